@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ.update(DVC_NO_ANALYTICS="1", MLFLOW_DISABLE_TELEMETRY="true", HF_HUB_DISABLE_TELEMETRY="1")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+def _folder_from(variable, content):
+    if not os.environ.get(variable):
+        pytest.skip(f"set {variable} to a folder of {content}")
+    return Path(os.environ[variable])
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    return _folder_from("GECFLOW_MIRROR", "the public corpora")
+
+
+@pytest.fixture(scope="session")
+def oracles():
+    return _folder_from("GECFLOW_ORACLES", "published system outputs with the official scorers' counts")

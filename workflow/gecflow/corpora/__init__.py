@@ -1,0 +1,1 @@
+"""The corpus catalogue, downloads, file formats, tokenising and edits."""

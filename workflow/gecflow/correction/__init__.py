@@ -1,0 +1,1 @@
+"""Prose in, corrected prose out, with explained edits."""

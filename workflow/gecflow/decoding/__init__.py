@@ -1,0 +1,1 @@
+"""One beam search over a grid of settings."""

@@ -1,0 +1,1 @@
+"""One encoder-decoder for inference, its checkpoint loaders, and training."""

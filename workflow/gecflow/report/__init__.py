@@ -1,0 +1,1 @@
+"""Tables, figures and MLflow records, built from per-sentence statistics."""

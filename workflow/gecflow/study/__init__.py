@@ -1,0 +1,1 @@
+"""The typed study config and the jobs that it implies."""

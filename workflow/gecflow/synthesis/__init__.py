@@ -1,0 +1,1 @@
+"""Error generation and targeted extraction."""
