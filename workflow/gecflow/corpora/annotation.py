@@ -1,0 +1,106 @@
+"""Extracting and tagging edits with ERRANT (Bryant, Felice and Briscoe 2017)."""
+
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from gecflow.corpora.edits import DETECTION_TAGS, Edit
+from gecflow.corpora.m2 import M2Sentence
+from gecflow.corpora.pair import Pair
+from gecflow.errors import GecflowError
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+    from spacy.tokens import Doc
+
+SPACY_MODEL = "en_core_web_sm"
+_PAIRS_PER_CHUNK = 512
+_SENTENCES_PER_BATCH = 64
+
+
+@cache
+def load_spacy() -> "Language":
+    """The English pipeline, set up as ERRANT sets it up."""
+    import spacy
+
+    try:
+        return spacy.load(SPACY_MODEL, exclude=["ner"])
+    except OSError:
+        raise GecflowError(
+            f"spaCy's English model is missing; install it with: python -m spacy download {SPACY_MODEL}"
+        ) from None
+
+
+class EditAnnotator:
+    """Annotates tokenised pairs. It remembers the most recently used parses and pairs, up to the given numbers."""
+
+    def __init__(self, max_parses: int = 20_000, max_pairs: int = 200_000) -> None:
+        self._max_parses = max_parses
+        self._max_pairs = max_pairs
+        self._parses: OrderedDict[str, Doc] = OrderedDict()
+        self._edits: OrderedDict[Pair, tuple[Edit, ...]] = OrderedDict()
+
+    def annotate(self, pairs: Iterable[Pair]) -> list[list[Edit]]:
+        """Each pair's tagged edits, from left to right."""
+        annotated: list[list[Edit]] = []
+        remaining = (Pair(" ".join(source.split()), " ".join(target.split())) for source, target in pairs)
+        while chunk := list(islice(remaining, _PAIRS_PER_CHUNK)):
+            self._extract([pair for pair in dict.fromkeys(chunk) if _is_changed(pair) and pair not in self._edits])
+            for pair in filter(_is_changed, chunk):
+                self._edits.move_to_end(pair)
+            annotated += (list(self._edits.get(pair, ())) for pair in chunk)
+            while len(self._edits) > self._max_pairs:
+                self._edits.popitem(last=False)
+            while len(self._parses) > self._max_parses:
+                self._parses.popitem(last=False)
+        return annotated
+
+    def reextract(self, sentences: Iterable[M2Sentence]) -> list[M2Sentence]:
+        """Gold in ERRANT's own spans and tags, as `errant_m2 -auto` gives it. Uncorrected spans become UNK."""
+        sentences = list(sentences)
+        pairs = (
+            Pair(sentence.source, sentence.corrected(who)) for sentence in sentences for who in sentence.annotators
+        )
+        extracted = iter(self.annotate(pairs))
+        converted = []
+        for sentence in sentences:
+            edits = {}
+            for who in sentence.annotators:
+                detections = [edit._replace(tag="UNK") for edit in sentence.edits[who] if edit.tag in DETECTION_TAGS]
+                edits[who] = sorted(detections + next(extracted), key=lambda edit: (edit.start, edit.end))
+            converted.append(M2Sentence(sentence.source, edits))
+        return converted
+
+    def _extract(self, pairs: Sequence[Pair]) -> None:
+        if not pairs:
+            return
+        import errant
+
+        annotator = errant.load("en", load_spacy())
+        self._parse(text for pair in pairs for text in pair)
+        for pair in pairs:
+            self._edits[pair] = tuple(
+                Edit(edit.o_start, edit.o_end, " ".join(token.text for token in edit.c_toks), edit.type)
+                for edit in annotator.annotate(self._parses[pair.source], self._parses[pair.target])
+            )
+
+    def _parse(self, texts: Iterable[str]) -> None:
+        import numpy as np
+        from spacy.tokens import Doc
+
+        nlp = load_spacy()
+        distinct = list(dict.fromkeys(texts))
+        # The parser steps through a batch until its longest sentence ends.
+        new = sorted((text for text in distinct if text not in self._parses), key=len)
+        docs = nlp.pipe((Doc(nlp.vocab, text.split()) for text in new), batch_size=_SENTENCES_PER_BATCH)
+        for text, doc in zip(new, docs, strict=True):
+            doc.tensor = np.empty((0,), np.float32)  # Most of a parse's memory, and ERRANT never reads it.
+            self._parses[text] = doc
+        for text in distinct:
+            self._parses.move_to_end(text)
+
+
+def _is_changed(pair: Pair) -> bool:
+    return pair.source != pair.target
