@@ -1,0 +1,107 @@
+"""What a corpus is made of, where its files come from and on what terms."""
+
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator, model_validator
+
+from gecflow.errors import GecflowError
+from gecflow.files import iter_lines
+
+CorpusFormat = Literal[
+    "m2", "m2_annotators", "parallel", "tsv", "source_only", "text", "wikisplit", "onestop", "c4_200m", "c4_200m_edits"
+]
+CLEAN_TEXT_FORMATS = ("text", "wikisplit", "onestop")
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+
+
+class CorpusFile(BaseModel):
+    """One file. A bare string in YAML stands for a file with only a path."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    path: str = Field(min_length=1)
+    url: Annotated[str, Field(pattern=r"^https?://")] | None = None
+    sha256: Sha256 | None = None  # of the file itself, also where it comes out of an archive
+    archive_member: str | None = None
+    archive_sha256: Sha256 | None = None
+    packaged: bool = False  # ships inside gecflow.corpora, under `path`
+
+    @property
+    def is_fetchable(self) -> bool:
+        return self.packaged or self.url is not None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_bare_path(cls, value: Any) -> Any:
+        return {"path": str(value)} if isinstance(value, str | Path) else value
+
+    @model_validator(mode="after")
+    def _stay_in_data_folder(self) -> Self:
+        path = PurePosixPath(self.path)
+        if self.is_fetchable and (path.is_absolute() or ".." in path.parts):
+            raise ValueError(f"{self.path} is fetched, so its path must lie inside the data folder")
+        return self
+
+
+class Corpus(BaseModel):
+    """A catalogued corpus, or a user's own, for which `format` and `files` are enough."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format: CorpusFormat
+    files: list[CorpusFile] = Field(min_length=1)
+    tokenized: bool = True  # False has `parallel`, `tsv` and `source_only` files tokenised as they are read
+    # For `m2` files in which every annotator saw every sentence, so that having no line means "no error".
+    annotators: int | None = Field(default=None, ge=1)
+    description: str = ""
+    terms: str = ""
+    citation: str = ""
+    ask_at: str | None = None  # how to get files that need an agreement or a login
+
+    @property
+    def has_references(self) -> bool:
+        return self.format not in (*CLEAN_TEXT_FORMATS, "source_only")
+
+    @field_validator("files", mode="before")
+    @classmethod
+    def _expand_shards(cls, files: Any) -> Any:
+        return [shard for entry in files for shard in _shards_of(entry)] if isinstance(files, list) else files
+
+    @model_validator(mode="after")
+    def _check_file_count(self) -> Self:
+        if self.format == "parallel" and len(self.files) < 2:
+            raise ValueError("format parallel needs the source file and then at least one reference file")
+        if self.format == "c4_200m_edits" and len(self.files) % 2:
+            raise ValueError("format c4_200m_edits needs the edit shards and then as many target sentence shards")
+        return self
+
+
+def load_catalogue(path: Path) -> dict[str, Corpus]:
+    try:
+        return TypeAdapter(dict[str, Corpus]).validate_python(yaml.safe_load("\n".join(iter_lines(path))))
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f":{mark.line + 1}" if mark else ""
+        raise GecflowError(f"{path}{place}: not valid YAML: {getattr(error, 'problem', error)}") from None
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg']}" for fault in error.errors())
+        raise GecflowError(f"{path}: {'; '.join(faults)}") from None
+
+
+def _shards_of(entry: Any) -> list[Any]:
+    """An entry with `shards: [first, last]` stands for one file per number, put in place of `#####`."""
+    if not isinstance(entry, dict) or "shards" not in entry:
+        return [entry]
+    match entry["shards"]:
+        case [int(first), int(last)]:
+            fields = {key: value for key, value in entry.items() if key != "shards"}
+            return [
+                {
+                    key: value.replace("#####", f"{number:05d}") if isinstance(value, str) else value
+                    for key, value in fields.items()
+                }
+                for number in range(first, last + 1)
+            ]
+    raise ValueError("shards must be [first, last]")

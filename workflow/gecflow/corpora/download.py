@@ -1,0 +1,119 @@
+"""Getting a corpus file: from the package, the mirror or its owner, always checked."""
+
+import logging
+import os
+import shutil
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from gecflow.corpora.catalogue import Corpus, CorpusFile
+from gecflow.errors import GecflowError
+from gecflow.files import atomic_path, sha256_of
+
+log = logging.getLogger(__name__)
+
+MIRROR_VARIABLE = "GECFLOW_MIRROR"
+TIMEOUT_SECONDS = 60
+
+
+def fetch_file(file: CorpusFile, destination: Path) -> None:
+    """Put `file` at `destination`, whole and with the catalogue's checksum, or raise and leave nothing."""
+    with atomic_path(destination) as scratch:
+        if local := _local_copy(file):
+            shutil.copyfile(local, scratch)
+            _verify(file, scratch, file.sha256, origin=str(local))
+        elif file.url is None:
+            raise GecflowError(f"{file.path}: has no public URL; put the file at {destination}")
+        elif file.archive_member is None:
+            _download(file, file.url, file.sha256, scratch)
+        else:
+            _fetch_member(file, file.url, file.archive_member, scratch)
+
+
+def missing_restricted_files(corpora: Mapping[str, Corpus], data_folder: Path) -> list[str]:
+    """One message per corpus that lacks files only the user can get: where to ask and where to put each."""
+    messages = []
+    for name, corpus in corpora.items():
+        missing = [
+            f"\n  put {file.archive_member or Path(file.path).name} at {data_folder / file.path}"
+            for file in corpus.files
+            if not (file.is_fetchable or (data_folder / file.path).is_file() or _local_copy(file))
+        ]
+        if corpus.ask_at and missing:
+            messages.append(f"{name}: {corpus.ask_at}{''.join(missing)}")
+    return messages
+
+
+def _local_copy(file: CorpusFile) -> Path | None:
+    if file.packaged:
+        return Path(__file__).parent / file.path
+    mirror = os.environ.get(MIRROR_VARIABLE)
+    if not mirror:
+        return None
+    if not Path(mirror).is_dir():
+        raise GecflowError(f"{MIRROR_VARIABLE} is {mirror}, which is not a folder")
+    copy = Path(mirror) / file.path
+    return copy if copy.is_file() else None
+
+
+def _download(file: CorpusFile, url: str, sha256: str | None, destination: Path) -> None:
+    import pooch
+
+    log.info("downloading %s", url)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    # A private scratch folder, since parallel jobs may want members of the same archive.
+    with tempfile.TemporaryDirectory(prefix=".partial.", dir=destination.parent) as folder:
+        received = Path(folder) / "download"
+        try:
+            pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 20)(url, str(received), None)
+        except OSError as error:  # the errors of requests are OSErrors
+            raise GecflowError(
+                f"{file.path}: could not download {url} ({error}); try again, "
+                f"or set {MIRROR_VARIABLE} to a folder that holds {file.path}"
+            ) from None
+        _verify(file, received, sha256, origin=url)
+        received.replace(destination)
+
+
+def _fetch_member(file: CorpusFile, url: str, member: str, destination: Path) -> None:
+    from pooch.utils import unique_file_name
+
+    # The archive stays beside its members, so that it is downloaded once for all of them.
+    archive = destination.with_name(f".archive.{unique_file_name(url)}")
+    if not archive.is_file():
+        _download(file, url, file.archive_sha256, archive)
+    try:
+        try:
+            _copy_member(archive, member, destination)
+        except KeyError:
+            raise GecflowError(f"{file.path}: {url} holds no regular file {member}") from None
+        except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError):
+            raise GecflowError(f"{file.path}: {url} is not a whole zip or tar archive") from None
+        _verify(file, destination, file.sha256, origin=f"{member} in {url}")
+    except GecflowError:
+        archive.unlink(missing_ok=True)
+        raise
+
+
+def _copy_member(archive: Path, member: str, destination: Path) -> None:
+    """Copy one member's bytes. No name or link from the archive ever reaches the file system."""
+    with open(destination, "wb") as output:
+        if zipfile.is_zipfile(archive):
+            with zipfile.ZipFile(archive) as zipped, zipped.open(member) as content:
+                shutil.copyfileobj(content, output)
+            return
+        with tarfile.open(archive) as tar:
+            for entry in tar:
+                if entry.isfile() and entry.name.removeprefix("./") == member and (data := tar.extractfile(entry)):
+                    shutil.copyfileobj(data, output)
+                    return
+        raise KeyError(member)
+
+
+def _verify(file: CorpusFile, path: Path, expected: str | None, *, origin: str) -> None:
+    if expected and (actual := sha256_of(path)) != expected:
+        raise GecflowError(f"{file.path}: {origin} has sha256 {actual}, but the catalogue says {expected}")
