@@ -20,9 +20,14 @@ def apply_edits(tokens: Sequence[str], edits: Iterable[Edit]) -> list[str]:
     """Return the corrected tokens. Edits tagged UNK, Um or noop change nothing.
 
     Insertions at one position keep their order. Of overlapping edits, the one that starts first wins, then the
-    longer: an annotator's rewrite of a phrase already covers the corrections nested in it.
+    longer: an annotator's rewrite of a phrase already covers the corrections nested in it. A deletion that overlaps
+    a rewrite is dropped, because CoNLL's annotators left a correction empty when another edit held it.
     """
-    corrections = (edit for edit in edits if edit.tag not in DETECTION_TAGS)
+    corrections = [edit for edit in edits if edit.tag not in DETECTION_TAGS]
+    rewritten = {index for edit in corrections if edit.replacement for index in range(edit.start, edit.end)}
+    corrections = [
+        edit for edit in corrections if edit.replacement or rewritten.isdisjoint(range(edit.start, edit.end))
+    ]
     corrected: list[str] = []
     position = 0
     for edit in sorted(corrections, key=lambda edit: (edit.start, edit.end > edit.start, -edit.end)):
