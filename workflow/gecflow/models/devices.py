@@ -1,0 +1,31 @@
+"""Checking a requested device and precision before any work starts."""
+
+import torch
+
+from gecflow.errors import GecflowError
+
+PRECISIONS = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
+
+
+def resolve_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        device = None
+    if device is None or device.type not in ("cpu", "cuda"):
+        raise GecflowError(f"unknown device {name!r}; use cpu, cuda or cuda:N")
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise GecflowError(f"device {name} was asked for, but PyTorch sees {torch.cuda.device_count()} GPUs")
+    return device
+
+
+def has_native_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def resolve_precision(name: str) -> torch.dtype:
+    if name not in PRECISIONS:
+        raise GecflowError(f"unknown precision {name!r}; use one of {', '.join(PRECISIONS)}")
+    return PRECISIONS[name]

@@ -1,0 +1,64 @@
+"""Loading a checkpoint for inference."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import torch
+
+from gecflow.errors import GecflowError
+from gecflow.files import sha256_of
+from gecflow.models.checkpoint import Checkpoint
+from gecflow.models.conversion import convert_bart, convert_t5
+from gecflow.models.devices import resolve_device, resolve_precision
+from gecflow.models.layers import ACTIVATIONS
+from gecflow.models.transformer import Transformer
+from gecflow.models.vocabulary import Vocabulary
+
+
+@dataclass
+class Model:
+    name: str
+    network: Transformer
+    vocabulary: Vocabulary
+    weight_files: list[Path]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Identifies what decides a datastore's keys: the weights and the prompt prefix."""
+        parts = [*map(sha256_of, self.weight_files), self.vocabulary.prefix]
+        return hashlib.sha256("\n".join(parts).encode()).hexdigest()
+
+    @property
+    def max_tokens(self) -> int:
+        """The longest source or target, in subwords."""
+        return self.network.architecture.max_positions - len(self.vocabulary.start) + 1
+
+
+def load_model(
+    name: str | Path, *, prefix: str | None = None, device: str = "cpu", precision: str = "float32"
+) -> Model:
+    """Load a T5 or BART model from a folder or by its Hugging Face name."""
+    place, dtype = resolve_device(device), resolve_precision(precision)
+    checkpoint = Checkpoint(name)
+    convert = convert_bart if checkpoint.family == "bart" else convert_t5
+    try:
+        architecture, weights = convert(checkpoint.config, checkpoint.weights())
+    except KeyError as error:
+        raise GecflowError(f"{name}: the checkpoint lacks {error}") from None
+    except ValueError as error:
+        raise GecflowError(f"{name}: not supported: {error}") from None
+    if architecture.activation not in ACTIVATIONS:
+        raise GecflowError(f"{name}: not supported: the activation {architecture.activation!r}")
+    if checkpoint.family == "t5" and dtype == torch.float16:
+        raise GecflowError(f"{name}: T5's activations overflow float16; use bfloat16")
+    if copy_head := checkpoint.copy_head_weights():
+        architecture = replace(architecture, copy_head=True)
+        weights |= {f"copy_head.{key}": tensor for key, tensor in copy_head.items()}
+    with torch.device("meta"):
+        network = Transformer(architecture)
+    moved = {id(tensor): tensor for tensor in weights.values()}  # tied matrices stay one copy
+    moved = {key: tensor.to(place, dtype) for key, tensor in moved.items()}
+    network.load_state_dict({key: moved[id(tensor)] for key, tensor in weights.items()}, assign=True)
+    return Model(str(name), network.requires_grad_(False), checkpoint.vocabulary(prefix), checkpoint.weight_files)

@@ -1,0 +1,45 @@
+"""Between tokenised text and a model's subword numbers."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from tokenizers import Tokenizer
+
+from gecflow.models.stand_ins import stand_in_for
+
+
+class Vocabulary:
+    """A Hugging Face tokenizer, with the model's prompt prefix and its framing of a sentence.
+
+    `start` is what the decoder is fed before its first choice, and `opening` what precedes a source.
+    """
+
+    def __init__(
+        self, tokenizer: Tokenizer, *, prefix: str, opening: Sequence[int], start: Sequence[int], end: int, pad: int
+    ) -> None:
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        tokenizer.encode_special_tokens = True  # a user's "</s>" is text
+        self.tokenizer, self.prefix = tokenizer, prefix
+        self.opening, self.start, self.end, self.pad = list(opening), list(start), end, pad
+        self._spellable = lru_cache(maxsize=1 << 16)(self._survives_round_trip)
+
+    def spell(self, text: str) -> str:
+        """The text as the model sees it, word for word, with a stand-in for each word that it cannot write."""
+        return " ".join(word if self._spellable(word) else stand_in_for(word, self._spellable) for word in text.split())
+
+    def encode_source(self, text: str) -> list[int]:
+        return [*self.opening, *self._encode(self.prefix + self.spell(text)), self.end]
+
+    def encode_target(self, text: str) -> list[int]:
+        """What the decoder must write, the end token included."""
+        return [*self._encode(self.spell(text)), self.end]
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return " ".join(self.tokenizer.decode(list(tokens), skip_special_tokens=True).split())
+
+    def _encode(self, text: str) -> list[int]:
+        return self.tokenizer.encode(text, add_special_tokens=False).ids
+
+    def _survives_round_trip(self, word: str) -> bool:
+        return self.decode(self._encode(word)) == word
