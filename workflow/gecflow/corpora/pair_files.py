@@ -1,5 +1,6 @@
 """Files of sentence pairs: M2, or TSV of source and target."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -9,11 +10,13 @@ from gecflow.corpora.pair import Pair
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines, write_lines
 
+log = logging.getLogger(__name__)
+
 _SOURCE_NAMES = {"source", "src", "original", "orig", "input", "incorrect", "erroneous", "error", "sentence", "text"}
 _TARGET_NAMES = {"target", "tgt", "trg", "corrected", "correction", "correct", "cor", "output", "reference", "ref"}
 # A cell as a spreadsheet quotes it. The csv module would also take the quotation mark that opens a tokenised
-# sentence for one, and swallow rows up to the next; such a mark is followed by a space.
-_QUOTED_CELL = re.compile(r'"(?! )((?:[^"]|"")*+)"')
+# sentence for one, and swallow rows up to the next; such a mark is followed by a space, and none in it is doubled.
+_QUOTED_CELL = re.compile(r'"(?! (?!.*""))((?:[^"]|"")*+)"')
 
 
 def iter_pairs(path: Path) -> Iterator[Pair]:
@@ -28,13 +31,13 @@ def iter_pairs(path: Path) -> Iterator[Pair]:
 def iter_tsv_pairs(path: Path) -> Iterator[Pair]:
     """Stream `source TAB target` rows. Under a header row, the two columns are found by name."""
     columns, width = (0, 1), 2
-    header_possible, started = True, False
+    header_possible, title_line = True, 0
     for number, line in enumerate(iter_lines(path), start=1):
         if not line.strip():
             continue
         cells = [_read_cell(cell) for cell in line.split("\t")]
         if header_possible and (named := _named_columns(cells)):
-            if started:
+            if title_line:
                 raise GecflowError(f"{path}:{number}: text stands above this header row; delete that text")
             columns, width, header_possible = named, _filled_width(cells), False
             continue
@@ -47,8 +50,16 @@ def iter_tsv_pairs(path: Path) -> Iterator[Pair]:
             )
         pair = Pair(cells[columns[0]], cells[columns[1]])
         # A spreadsheet saves a title as a row with an empty target, so a header may still follow one.
-        header_possible, started = header_possible and not pair.target, True
+        header_possible = header_possible and not pair.target
+        if header_possible and not title_line:
+            title_line = number
         yield pair
+    if title_line:
+        log.warning(
+            "%s:%d: read as a sentence that is deleted, since its target is empty; if it is a title, remove it",
+            path,
+            title_line,
+        )
 
 
 def write_pairs(path: Path, pairs: Iterable[Pair]) -> None:

@@ -11,6 +11,8 @@ from typing import Generic, TypeVar
 from gecflow import __version__
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
+from gecflow.metrics.line_checks import check_lines
+from gecflow.metrics.line_checks import line_count_error as line_count_error
 
 Output = TypeVar("Output", bound=Hashable)
 Result = TypeVar("Result")
@@ -54,17 +56,9 @@ class ReferenceScorer(Scorer[Output, Result]):
             raise GecflowError(f"{self.metric} needs at least one reference file")
         files = [_read_sentences(path) for path in reference_paths]
         for path, lines in zip(reference_paths, files, strict=True):
-            if len(lines) != len(sources):
-                raise line_count_error(path, len(lines), source_path, len(sources))
+            check_lines(path, lines, sources, source_path)
         self.references: list[tuple[str, ...]] = list(zip(*files, strict=True))
         super().__init__(source_path, sources, self.references, **settings, refs=len(files))
-
-
-def line_count_error(path: Path, lines: int, source_path: Path, sentences: int, hint: str = "") -> GecflowError:
-    return GecflowError(
-        f"{path}:{min(lines, sentences) + 1}: {lines} lines, but {source_path} has {sentences} sentences; "
-        f"{hint or 'each sentence needs exactly one line'}"
-    )
 
 
 def checked_beta(beta: float) -> float:
