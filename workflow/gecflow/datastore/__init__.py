@@ -1,1 +1,1 @@
-"""Keys, indexes, and the way from an entry back to its sentence pair."""
+"""Keys, shards, indexes, and the way from an entry back to its sentence pair."""

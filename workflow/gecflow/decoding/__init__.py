@@ -1,1 +1,1 @@
-"""One beam search over a grid of settings."""
+"""One beam search over a list of settings: plain, global and local, each with or without the kNN mixture."""

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gecflow.models.architecture import Architecture
+from gecflow.models.kernels import Linear
 
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
 
@@ -31,7 +32,7 @@ class Layer(nn.Module):
         super().__init__()
         self.architecture = architecture
         width, inner = architecture.width, architecture.heads * architecture.head_width
-        linear = partial(nn.Linear, bias=architecture.biases)
+        linear = partial(Linear, bias=architecture.biases)
         self.self_norm = make_norm(architecture)
         self.self_query_key_value = linear(width, 3 * inner)
         self.self_output = linear(inner, width)

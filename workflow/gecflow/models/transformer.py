@@ -7,10 +7,12 @@ from itertools import chain
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from gecflow.models.architecture import Architecture
 from gecflow.models.attention import Packing, SentenceAttention, cache_attention
-from gecflow.models.copy_head import CopyHead
+from gecflow.models.copy_head import CopyHead, mix_with_copy
+from gecflow.models.kernels import Linear
 from gecflow.models.layers import Attend
 from gecflow.models.stack import Stack
 
@@ -23,8 +25,8 @@ class EncodedSources:
 
     packing: Packing
     tokens: Tensor  # [rows]
-    states: Tensor  # [rows, width]
     projected: list[tuple[Tensor, Tensor]]  # per decoder layer, keys and values [rows, H, D]
+    copy_source: tuple[Tensor, Tensor] | None  # the copy head's keys [rows, width] and gate logits [rows]
 
 
 class Transformer(nn.Module):
@@ -33,7 +35,7 @@ class Transformer(nn.Module):
         self.architecture = architecture
         self.encoder = Stack(architecture, is_decoder=False)
         self.decoder = Stack(architecture, is_decoder=True)
-        self.output = nn.Linear(architecture.width, architecture.vocabulary)
+        self.output = Linear(architecture.width, architecture.vocabulary)
         self.copy_head = CopyHead(architecture.width) if architecture.copy_head else None
 
     @property
@@ -52,7 +54,9 @@ class Transformer(nn.Module):
         for layer in self.encoder.layers:
             states = layer.feed_forward(layer.attend_to_self(states, attend))
         states = self.encoder.final_norm(states)
-        return EncodedSources(packing, tokens, states, [layer.project_source(states) for layer in self.decoder.layers])
+        projected = [layer.project_source(states) for layer in self.decoder.layers]
+        copy_source = self.copy_head.project_source(states) if self.copy_head else None
+        return EncodedSources(packing, tokens, projected, copy_source)
 
     def teacher_forced_keys(self, sources: Sentences, decoder_inputs: Sentences) -> Tensor:
         """The kNN key of every decoder input, packed [rows, width]. Nothing past the key is computed."""
@@ -91,6 +95,21 @@ class Transformer(nn.Module):
         last = self.decoder.layers[-1]
         final = self.decoder.final_norm(last.feed_forward(states)) * self.architecture.output_scale
         return final, last.feed_forward_input(states)
+
+    def predict(self, encoded: EncodedSources, sentences: Tensor, final: Tensor) -> tuple[Tensor, Tensor]:
+        """Next-token log-probabilities [rows, vocabulary] in float32, and α [rows], which is 0 with no copy head."""
+        log_probs = self.output(final).float()
+        torch.log_softmax(log_probs, -1, out=log_probs)
+        if self.copy_head is None or encoded.copy_source is None:
+            return log_probs, log_probs.new_zeros(len(final))
+        rows, is_token = encoded.packing.rows[sentences], encoded.packing.is_token[sentences]
+        keys, gates = (part[rows] for part in encoded.copy_source)
+        attention, gate = (part[:, 0].float() for part in self.copy_head(final[:, None], keys, gates, is_token))
+        tokens = encoded.tokens[rows]
+        copied = ((tokens[:, :, None] == tokens[:, None]) * attention[:, None]).sum(-1)  # repeats pool their shares
+        mixed = mix_with_copy(log_probs.gather(1, tokens), copied, gate[:, None])
+        log_probs += functional.logsigmoid(-gate)[:, None]
+        return log_probs.scatter_(1, tokens, mixed), gate.sigmoid()
 
     def _decode_to_last_feed_forward(
         self, states: Tensor, encoded: EncodedSources, to_self: Sequence[Attend], to_source: Attend

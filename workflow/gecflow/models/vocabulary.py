@@ -38,6 +38,16 @@ class Vocabulary:
     def decode(self, tokens: Sequence[int]) -> str:
         return " ".join(self.tokenizer.decode(list(tokens), skip_special_tokens=True).split())
 
+    def word_numbers(self, tokens: Sequence[int]) -> list[int | None]:
+        """The word that each subword of a target writes in: None for a bare space, one past the last for the end."""
+        numbers: list[int | None] = []
+        text = ""
+        for length, token in enumerate(tokens, 1):
+            before, text = text, self.decode(tokens[:length])
+            words = len(text.split())
+            numbers.append(words if token == self.end else None if text == before else words - 1)
+        return numbers
+
     def _encode(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False).ids
 

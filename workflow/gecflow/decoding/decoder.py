@@ -1,0 +1,135 @@
+"""Decoding sentences under a list of settings in one pass."""
+
+import logging
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import torch
+
+from gecflow.batching import batches_by_length, chunks
+from gecflow.datastore.store import Datastore
+from gecflow.decoding.hypothesis import Hypothesis
+from gecflow.decoding.predictions import Predictions
+from gecflow.decoding.prefix_tree import PrefixTree, Request, Sentence
+from gecflow.decoding.search import Search
+from gecflow.decoding.setting import Setting
+from gecflow.errors import GecflowError
+from gecflow.models.model import Model
+from gecflow.models.stand_ins import restore_words
+from gecflow.progress import progress_bar
+
+log = logging.getLogger(__name__)
+
+# For one sentence: each setting's hypotheses, best first.
+Results = list[list[Hypothesis]]
+
+_SENTENCES_PER_WINDOW = 1024
+_TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 32768}
+
+
+@dataclass(frozen=True)
+class Shortcuts:
+    """Ways to save work. docs/performance.md gives their effect."""
+
+    # When only the best output is wanted, drop a hypothesis this far behind the leader in log-probability.
+    margin: float = 5.0
+    # Fill a small pass up to this many rows with guesses from the source. It changes no output.
+    draft_rows: int = 16
+
+
+NO_SHORTCUTS = Shortcuts(margin=math.inf, draft_rows=0)
+
+
+class Decoder:
+    """A hypothesis may have `length_ratio` times its source's subwords, and `length_slack` more."""
+
+    def __init__(
+        self,
+        model: Model,
+        datastores: Mapping[str, Datastore] | None = None,
+        *,
+        shortcuts: Shortcuts | None = None,
+        length_ratio: float = 1.5,
+        length_slack: int = 10,
+    ) -> None:
+        self.model, self.datastores, self.shortcuts = model, dict(datastores or {}), shortcuts or Shortcuts()
+        self._length_ratio, self._length_slack = length_ratio, length_slack
+        self.rows_computed = 0
+
+    def decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
+        """Yield each tokenised sentence's results, in order. Memory does not grow with the number of sentences."""
+        self.check(settings)
+        return self._decode(sources, settings)
+
+    def check(self, settings: Sequence[Setting]) -> None:
+        for setting in settings:
+            if setting.datastore is not None and setting.datastore not in self.datastores:
+                raise GecflowError(f"a setting asks for the datastore {setting.datastore!r}, which is not open")
+            if setting.search == "local" and self.model.network.copy_head is None:
+                raise GecflowError(
+                    f"local search needs a model with a copy head, and {self.model.name} has none; "
+                    "train one with `copy_head: true` in its recipe, or use plain or global search"
+                )
+
+    def _decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
+        # Settings share most prefixes, so a step's rows grow about as the root of their beams' sum.
+        crowding = max(1.0, math.sqrt(sum(setting.beam for setting in settings) / 10))
+        budget = int(_TOKENS_PER_BATCH[self.model.network.device.type] / crowding)
+        with progress_bar("decoding", "sentences", len(sources) if isinstance(sources, Sequence) else None) as bar:
+            for window in chunks((" ".join(source.split()) for source in sources), _SENTENCES_PER_WINDOW):
+                prepared = {text: sentence for text in dict.fromkeys(window) if (sentence := self._prepare(text))}
+                texts = list(prepared)
+                results: dict[str, Results] = {}
+                for batch in batches_by_length([len(prepared[text].source) for text in texts], budget):
+                    results |= self._search({texts[index]: prepared[texts[index]] for index in batch}, settings)
+                    bar.update(len(batch))
+                bar.update(len(window) - len(texts))
+                for text in window:
+                    lists = results.get(text) or [[] for _ in settings]
+                    yield [hypotheses or [Hypothesis(text, 0.0)] for hypotheses in lists]
+
+    def _prepare(self, text: str) -> Sentence | None:
+        if not text:
+            return None
+        vocabulary, most = self.model.vocabulary, self.model.max_tokens
+        source, copy = vocabulary.encode_source(text), vocabulary.encode_target(text)[:-1]
+        if len(source) > most:
+            log.warning("left unchanged, as its %d subwords exceed the model's %d: %.60s…", len(source), most, text)
+            return None
+        return Sentence(source, copy, min(int(self._length_ratio * len(copy)) + self._length_slack, most - 1))
+
+    @torch.inference_mode()
+    def _search(self, batch: Mapping[str, Sentence], settings: Sequence[Setting]) -> dict[str, Results]:
+        vocabulary, texts = self.model.vocabulary, list(batch)
+
+        @cache
+        def render(sentence: int, tokens: tuple[int, ...]) -> str:
+            return restore_words(texts[sentence], vocabulary.spell(texts[sentence]), vocabulary.decode(tokens))
+
+        tree = PrefixTree(self.model, list(batch.values()), self._predictions(settings), self.shortcuts.draft_rows)
+        roots = tree.roots()
+        searches = [
+            Search(setting, roots, tree.limits, vocabulary.end, render, self.shortcuts.margin) for setting in settings
+        ]
+        while True:
+            for search in searches:
+                search.advance(tree.predictions)
+            live = [(beam, search.setting) for search in searches for beam in search.groups if len(beam.slots)]
+            if not live:
+                break
+            answers = tree.extend([Request(beam.slots, beam.last_tokens, setting.datastore) for beam, setting in live])
+            for (beam, _), slots in zip(live, answers, strict=True):
+                beam.slots = slots
+        self.rows_computed += tree.rows_computed
+        return {text: [search.best(index) for search in searches] for index, text in enumerate(texts)}
+
+    def _predictions(self, settings: Sequence[Setting]) -> Predictions:
+        width = min(2 * max(setting.beam for setting in settings), self.model.network.architecture.vocabulary)
+        stores = {
+            name: (store, max(wanted))
+            for name, store in self.datastores.items()
+            if (wanted := [setting.k for setting in settings if setting.datastore == name])
+        }
+        return Predictions(width, stores)

@@ -1,0 +1,50 @@
+"""A setting's candidate tokens: the model's, or kNN-GEC's mixture (Vasselli and Watanabe 2023, equation 1).
+
+The cost is O(k² + k·beam) a prefix, whatever the vocabulary's size.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gecflow.decoding.predictions import Integers, Predictions
+from gecflow.decoding.setting import Setting
+
+
+class Candidates(NamedTuple):
+    """Each [prefixes, candidates]. A token stands at most once in a row with a finite score."""
+
+    tokens: Integers
+    scores: NDArray[np.float64]
+    entries: Integers
+
+
+def candidates(predictions: Predictions, slots: Integers, setting: Setting) -> Candidates:
+    """At least the 2 × beam likeliest tokens after each prefix, with their log-probabilities."""
+    tokens = predictions.model["tokens"][slots, : 2 * setting.beam]
+    log_probs = predictions.model["log_probs"][slots, : 2 * setting.beam].astype(np.float64)
+    unsupported = np.full(tokens.shape, -1)
+    if setting.datastore is None:
+        return Candidates(tokens, log_probs, unsupported)
+
+    table = predictions.neighbours[setting.datastore]
+    entries, values = (table[column][slots, : setting.k] for column in ("entries", "values"))
+    distances, at_values = (table[name][slots, : setting.k].astype(np.float64) for name in ("distances", "log_probs"))
+    is_hit = entries >= 0
+    has_hit = is_hit[:, :1]
+    weights = np.exp((np.where(has_hit, distances[:, :1], 0) - distances) / setting.temperature)
+    same_value = values[:, :, None] == values[:, None, :]
+    retrieved = np.einsum("rij,rj->ri", same_value, weights) / np.where(has_hit, weights.sum(1, keepdims=True), 1)
+    share = np.where(has_hit, setting.lambda_, 0.0)
+    with np.errstate(divide="ignore"):
+        model_share = np.log1p(-share)
+        mixed = np.logaddexp(np.log(share * retrieved), model_share + at_values)
+    # Each value is offered by its nearest entry. What the model may not write, the neighbours may not either.
+    is_offered = is_hit & (same_value.argmax(2) == np.arange(setting.k)) & (at_values > -np.inf)
+    is_retrieved = (tokens[:, :, None] == values[:, None, :]).any(2)
+    return Candidates(
+        np.hstack([tokens, values]),
+        np.hstack([np.where(is_retrieved, -np.inf, model_share + log_probs), np.where(is_offered, mixed, -np.inf)]),
+        np.hstack([unsupported, entries]),
+    )

@@ -1,0 +1,51 @@
+"""One way to decode. Free of torch, since study configs are checked against it."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+MAX_BEAM = 200
+MAX_NEIGHBOURS = 1024
+
+
+class Setting(BaseModel):
+    """The defaults are the two papers' values."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, populate_by_name=True)
+
+    beam: int = Field(5, ge=1, le=MAX_BEAM)
+    nbest: int = Field(1, ge=1, le=MAX_BEAM)
+    length_penalty: float = Field(1.0, ge=0, le=10)
+    # "fairseq" stops at `beam` finished hypotheses, even while a better one is still running.
+    stop: Literal["best", "fairseq"] = "best"
+
+    # The name of one of the decoder's datastores. Without it the next three have no effect.
+    datastore: str | None = None
+    lambda_: float = Field(0.5, ge=0, le=1, alias="lambda")
+    k: int = Field(16, ge=1, le=MAX_NEIGHBOURS)
+    temperature: float = Field(100.0, gt=0)
+
+    search: Literal["plain", "global", "local"] = "plain"
+    # Local search: the weight of α. Global search: the penalty for reusing a token. None is the paper's 4 or 0.7.
+    strength: float | None = Field(None, ge=0)
+    beta: float = Field(1.0, ge=0)
+    # Global search. None gives every hypothesis a group of its own.
+    groups: int | None = Field(None, ge=1)
+
+    @property
+    def search_strength(self) -> float:
+        return {"local": 4.0, "global": 0.7, "plain": 0.0}[self.search] if self.strength is None else self.strength
+
+    @property
+    def group_count(self) -> int:
+        return (self.groups or self.beam) if self.search == "global" else 1
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if self.nbest > self.beam:
+            raise ValueError(f"nbest {self.nbest} needs a beam of at least {self.nbest}, not {self.beam}")
+        if self.beam % self.group_count:
+            raise ValueError(f"a beam of {self.beam} cannot be divided into {self.groups} groups")
+        if self.search == "local" and not (self.search_strength or self.beta):
+            raise ValueError("local search with strength 0 and beta 0 would score every hypothesis 0")
+        return self

@@ -1,0 +1,45 @@
+"""The two operations that decide decoding speed on a CPU. Elsewhere they are PyTorch's own."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+_BLOCK = 64
+
+
+class Linear(nn.Linear):
+    """For inference. Plain `linear` rearranges its weights on every call; here oneDNN does that once."""
+
+    _packed: Tensor | None = None
+
+    def forward(self, rows: Tensor) -> Tensor:
+        if len(rows) == 1 or not can_pack(self.weight):
+            return functional.linear(rows, self.weight, self.bias)
+        if self._packed is None:
+            self._packed = pack(self.weight)
+        return packed_linear(rows, self._packed, self.bias)
+
+
+def can_pack(weight: Tensor) -> bool:
+    return weight.is_cpu and weight.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+
+
+def pack(weight: Tensor) -> Tensor:
+    return torch.ops.mkldnn._reorder_linear_weight(weight, _BLOCK)
+
+
+def packed_linear(rows: Tensor, packed: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(rows, packed, bias, "none", [], "")
+
+
+def top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """`topk` along wide rows. The k best lie in the k blocks with the highest maxima, and maxima are cheap."""
+    rows, width = scores.shape
+    if not scores.is_cpu or width < 4 * k * _BLOCK:
+        return scores.topk(min(k, width))
+    whole = width - width % _BLOCK
+    blocks = scores[:, :whole].unflatten(1, (-1, _BLOCK)).amax(-1).topk(k, sorted=False).indices
+    inside = (blocks[..., None] * _BLOCK + torch.arange(_BLOCK)).flatten(1)
+    columns = torch.cat([inside, torch.arange(whole, width).expand(rows, -1)], 1)
+    best, picked = scores.gather(1, columns).topk(k)
+    return best, columns.gather(1, picked)
