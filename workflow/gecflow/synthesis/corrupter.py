@@ -1,0 +1,104 @@
+"""A tagged corrupter: it picks, among the errors that each sentence allows, those whose tags are most behind."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from random import Random
+from typing import NamedTuple
+
+from gecflow.corpora.edits import Edit, apply_edits
+from gecflow.corpora.pair import Pair
+from gecflow.errors import GecflowError
+from gecflow.synthesis.profile import Profile
+from gecflow.synthesis.proposals import Proposals, iter_proposals
+from gecflow.synthesis.tags import checked_tags
+
+_TOKENS_PER_ERROR = 4  # The profile's longest error counts come from long sentences.
+_ATTEMPTS = 8
+_PAIRS_REMEMBERED = 250_000
+
+
+class Corruption(NamedTuple):
+    pair: Pair
+    tags: tuple[str, ...]  # as intended, from left to right
+
+
+def corrupt(
+    sentences: Iterable[str], profile: Profile, seed: int, workers: int = 1, tags: Sequence[str] | None = None
+) -> Iterator[Pair]:
+    """Stream at most one pair per tokenised sentence, in order. Each has an error, and none repeats a recent pair.
+
+    Tags and errors per sentence follow the profile. With `tags`, each pair has one error, spread evenly over them.
+    A pair depends on the seed and the sentences up to its own, never on later ones or on `workers`.
+    """
+    return (corruption.pair for corruption in iter_corruptions(sentences, profile, seed, workers, tags))
+
+
+def iter_corruptions(
+    sentences: Iterable[str], profile: Profile, seed: int, workers: int = 1, tags: Sequence[str] | None = None
+) -> Iterator[Corruption]:
+    """`corrupt`, with the tags that it meant each pair to have."""
+    if workers < 1:
+        raise GecflowError(f"the number of workers must be at least 1; got {workers}")
+    if tags is None:
+        shares = {tag: count for tag, count in profile.tag_counts.items() if count > 0}
+        error_counts = {errors: count for errors, count in profile.errors_per_sentence.items() if errors and count}
+    else:
+        shares, error_counts = dict.fromkeys(checked_tags(tags), 1), {1: 1}
+    if not shares or not error_counts:
+        raise GecflowError(f"no errors to make: the {'profile' if tags is None else 'list of tags'} is empty")
+    chooser = _Chooser(shares, error_counts, seed)
+    return filter(None, map(chooser.choose, iter_proposals(sentences, profile, frozenset(shares), seed, workers)))
+
+
+class _Chooser:
+    """Drawing tags independently would starve those that few sentences allow, so this keeps count."""
+
+    def __init__(self, shares: Mapping[str, int], error_counts: Mapping[int, int], seed: int) -> None:
+        self._shares = shares
+        self._error_counts = sorted(error_counts.items())
+        self._rng = Random(str(seed))
+        self._made: Counter[str] = Counter()
+        self._recent: set[bytes] = set()
+        self._older: set[bytes] = set()
+
+    def choose(self, proposals: Proposals) -> Corruption | None:
+        tokens, edits = proposals
+        (errors,) = self._rng.choices(*zip(*self._error_counts, strict=True))
+        errors = min(errors, max(1, len(tokens) // _TOKENS_PER_ERROR))
+        remaining = list(edits)
+        for _ in range(_ATTEMPTS):
+            if not remaining:
+                break
+            chosen = self._most_behind(remaining, errors)
+            pair = Pair(" ".join(apply_edits(tokens, chosen)), " ".join(tokens))
+            if pair.source and pair.source != pair.target and self._remember(pair):
+                tags = tuple(edit.tag for edit in sorted(chosen))
+                self._made.update(tags)
+                return Corruption(pair, tags)
+            remaining.remove(chosen[0])
+        return None
+
+    def _most_behind(self, edits: list[Edit], errors: int) -> list[Edit]:
+        """Sainte-Laguë's rule: the next error goes to the tag with the fewest made for its share."""
+        chosen: list[Edit] = []
+        pending: Counter[str] = Counter()
+        while edits and len(chosen) < errors:
+            best = min(
+                edits, key=lambda edit: (self._made[edit.tag] + pending[edit.tag] + 0.5) / self._shares[edit.tag]
+            )
+            chosen.append(best)
+            pending[best.tag] += 1
+            # ERRANT would merge edits that touch into one.
+            edits = [edit for edit in edits if edit.start > best.end or edit.end < best.start]
+        return chosen
+
+    def _remember(self, pair: Pair) -> bool:
+        """Whether the pair is new."""
+        digest = hashlib.blake2b("\t".join(pair).encode(), digest_size=8).digest()
+        if digest in self._recent or digest in self._older:
+            return False
+        if len(self._recent) == _PAIRS_REMEMBERED:
+            self._older, self._recent = self._recent, set()
+        self._recent.add(digest)
+        return True

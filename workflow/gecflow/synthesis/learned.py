@@ -1,0 +1,86 @@
+"""Repeating a profile's confusions where a clean sentence has the same words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from gecflow.synthesis.lexicon import is_word
+from gecflow.synthesis.profile import LONGEST_PHRASE, Confusion, Profile
+from gecflow.synthesis.slips import Slip, insert_before, replace
+from gecflow.synthesis.words import Word
+
+# The Penn tags of the words that each type applies to. Inflection, case and order are left to the rules: they
+# depend on the sentence's grammar, which a confusion does not record.
+_PENN_TAGS = {
+    "ADJ": ("JJ",),
+    "ADV": ("RB", "WRB"),
+    "CONJ": ("CC",),
+    "DET": ("DT", "PRP$", "WDT"),
+    "MORPH": ("JJ", "NN", "RB"),
+    "NOUN": ("NN",),
+    "OTHER": ("",),
+    "PART": ("RP",),
+    "PREP": ("IN",),
+    "PRON": ("PRP", "WP", "EX"),
+    "PUNCT": (",", ".", ":"),
+    "SPELL": ("",),
+    "VERB": ("VB",),
+}
+_SMOOTHING = 10  # One mistake in a word seen once is no rate of 100%.
+_WEIGHT_PER_RATE = 100  # A mistake made once in a hundred chances weighs as much as a rule's usual slip.
+
+_Key = tuple[str | None, str, str | None]  # the word before, the correct phrase, the word after; None is any word
+
+
+class LearnedErrors:
+    def __init__(self, profile: Profile) -> None:
+        self._errors: dict[_Key, dict[tuple[str, str], float]] = defaultdict(Counter)  # type: ignore[arg-type]
+        for confusion, count in sorted(profile.confusions.items()):
+            if _is_repeatable(confusion):
+                key = _key(confusion)
+                chances = min((profile.word_counts.get(word, 0) for word in _words_in(key)), default=0) + _SMOOTHING
+                self._errors[key][confusion.tag, confusion.wrong] += _WEIGHT_PER_RATE * count / chances
+
+    def slips_at(self, word: Word) -> Iterator[Slip]:
+        before = word.before.lower
+        if not word.is_auxiliary:
+            for (tag, wrong), weight in self._errors.get((before, "", word.lower), {}).items():
+                yield insert_before(tag, word, wrong, weight)
+        span: list[Word] = []
+        last = word
+        while len(span) < LONGEST_PHRASE and (last.is_plain or (last.text and not last.text[0].isalnum())):
+            span.append(last)
+            last = last.after
+            phrase = " ".join(member.lower for member in span)
+            for key in ((None, phrase, None), (before, phrase, None), (None, phrase, last.lower)):
+                for (tag, wrong), weight in self._errors.get(key, {}).items():
+                    if _fits(tag, span):
+                        yield replace(tag, word, wrong, weight, len(span))
+
+
+def _is_repeatable(confusion: Confusion) -> bool:
+    """Names, numbers and one-off typing accidents belong to their own sentence."""
+    kind, words = confusion.tag[2:], confusion.wrong.split()
+    if kind not in _PENN_TAGS or confusion.wrong in ("a", "an") or confusion.correct == confusion.wrong:
+        return False
+    return kind in ("PUNCT", "SPELL") or all(word == "," or (len(word) > 1 and is_word(word)) for word in words)
+
+
+def _key(confusion: Confusion) -> _Key:
+    """How much of its context a confusion needs to make sense elsewhere."""
+    tag, correct, _, before, after = confusion
+    if tag.startswith("U:"):
+        return before, "", after
+    if tag.startswith("M:") or (tag == "R:OTHER" and " " not in correct and len(correct) <= 4):
+        return (before, correct, None) if len(before) > len(after) else (None, correct, after)
+    return None, correct, None
+
+
+def _words_in(key: _Key) -> list[str]:
+    return " ".join(filter(None, key)).split()
+
+
+def _fits(tag: str, span: list[Word]) -> bool:
+    kind = tag[2:]
+    if kind not in ("OTHER", "SPELL") and any(word.is_auxiliary for word in span):
+        return False
+    return all(word.tag.startswith(_PENN_TAGS[kind]) for word in span)

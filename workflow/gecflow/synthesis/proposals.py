@@ -1,0 +1,96 @@
+"""Parsing sentences and listing the errors that each allows: the slow part, which workers share."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from multiprocessing import get_context
+from random import Random
+from typing import NamedTuple
+
+from gecflow.batching import chunks
+from gecflow.corpora.annotation import load_spacy
+from gecflow.corpora.edits import Edit
+from gecflow.synthesis.learned import LearnedErrors
+from gecflow.synthesis.profile import Profile
+from gecflow.synthesis.rules import RULES
+from gecflow.synthesis.slips import Slip, as_edit
+from gecflow.synthesis.words import Word, words_of
+
+_SENTENCES_PER_CHUNK = 128
+_EDITS_PER_TAG = 3
+
+Chunk = list[tuple[int, str]]  # sentences with their positions in the stream
+
+
+class Proposals(NamedTuple):
+    tokens: list[str]
+    edits: list[Edit]  # from the clean tokens to erroneous ones; within a tag, the preferred first
+
+
+def iter_proposals(
+    sentences: Iterable[str], profile: Profile, tags: frozenset[str], seed: int, workers: int
+) -> Iterator[Proposals]:
+    stream = chunks(enumerate(sentences), _SENTENCES_PER_CHUNK)
+    if workers == 1:
+        for proposed in map(_Proposer(profile, tags, seed).propose, stream):
+            yield from proposed
+        return
+    # Spawned, since forking a process that has threads can deadlock.
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker, (profile, tags, seed))
+    pending: deque[Future[list[Proposals]]] = deque()  # The pool's own map would read the whole stream first.
+    try:
+        for chunk in stream:
+            pending.append(pool.submit(_propose_in_worker, chunk))
+            if len(pending) == 2 * workers:
+                yield from pending.popleft().result()
+        for future in pending:
+            yield from future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class _Proposer:
+    def __init__(self, profile: Profile, tags: frozenset[str], seed: int) -> None:
+        self._learned = LearnedErrors(profile)
+        self._tags = tags
+        self._seed = seed
+
+    def propose(self, chunk: Chunk) -> list[Proposals]:
+        from spacy.tokens import Doc
+
+        nlp = load_spacy()
+        docs = nlp.pipe((Doc(nlp.vocab, text.split()) for _, text in chunk), batch_size=len(chunk))
+        return [
+            Proposals(text.split(), self._edits(words_of(doc), Random(f"{self._seed}:{position}")))
+            for (position, text), doc in zip(chunk, docs, strict=True)
+        ]
+
+    def _edits(self, words: Sequence[Word], rng: Random) -> list[Edit]:
+        slips = [slip for word in words for slip in self._slips_at(word, rng) if slip.tag in self._tags]
+        # Sorting by exponential draws is weighted sampling without replacement.
+        slips.sort(key=lambda slip: -math.log(1 - rng.random()) / slip.weight)
+        edits: list[Edit] = []
+        kept: Counter[str] = Counter()
+        for slip in slips:
+            if kept[slip.tag] < _EDITS_PER_TAG and (edit := as_edit(slip, words)) and edit not in edits:
+                edits.append(edit)
+                kept[slip.tag] += 1
+        return edits
+
+    def _slips_at(self, word: Word, rng: Random) -> Iterator[Slip]:
+        yield from self._learned.slips_at(word)
+        for rule in RULES:
+            yield from rule(word, rng)
+
+
+_worker: _Proposer
+
+
+def _start_worker(profile: Profile, tags: frozenset[str], seed: int) -> None:
+    global _worker
+    _worker = _Proposer(profile, tags, seed)
+
+
+def _propose_in_worker(chunk: Chunk) -> list[Proposals]:
+    return _worker.propose(chunk)
