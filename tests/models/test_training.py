@@ -1,0 +1,121 @@
+import json
+import random
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from transformers import AutoModelForSeq2SeqLM
+
+from gecflow.corpora.pair import Pair
+from gecflow.corpora.pair_files import write_pairs
+from gecflow.decoding.decoder import Decoder
+from gecflow.decoding.setting import Setting
+from gecflow.errors import GecflowError
+from gecflow.models import training
+from gecflow.models.checkpoint import Checkpoint
+from gecflow.models.model import load_model
+from gecflow.models.recipe import Recipe, Scratch
+from gecflow.models.trainable import Trainable
+from gecflow.models.training import train
+from gecflow.models.training_batches import kept_tokens, make_batch, training_order
+from tests.models.test_model import assert_equals_transformers
+from tests.tiny import WORDS, save_tiny
+
+
+@pytest.fixture
+def pairs_file(tmp_path):
+    generator = random.Random(0)
+    sentences = [" ".join(generator.choices(WORDS[1:], k=3)) for _ in range(200)]
+    write_pairs(tmp_path / "pairs.tsv", [Pair(sentence, f"{sentence} a") for sentence in sentences])
+    return tmp_path / "pairs.tsv"
+
+
+def same_weights(first, second):
+    one, other = (load_file(folder / "model.safetensors") for folder in (first, second))
+    return all(torch.equal(one[name], other[name]) for name in one)
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, pairs_file, monkeypatch):
+    save_tiny(tmp_path / "base")
+    recipe = Recipe(steps=8, dropout=0.1, learning_rate=1e-2)
+    train(tmp_path / "base", pairs_file, tmp_path / "whole", recipe)
+    train(tmp_path / "base", pairs_file, tmp_path / "reseeded", recipe, seed=1)
+    batches = []
+
+    def fail_on_the_sixth(*arguments):
+        batches.append(arguments)
+        if len(batches) == 6:
+            raise KeyboardInterrupt
+        return make_batch(*arguments)
+
+    monkeypatch.setattr(training, "make_batch", fail_on_the_sixth)
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "base", pairs_file, tmp_path / "resumed", recipe, save_every_seconds=0)
+    assert not (tmp_path / "resumed").exists()
+    train(tmp_path / "base", pairs_file, tmp_path / "resumed", recipe)
+    assert len(batches) == 6 + 3
+    assert same_weights(tmp_path / "whole", tmp_path / "resumed")
+    assert not same_weights(tmp_path / "whole", tmp_path / "reseeded")
+    assert not list(tmp_path.glob(".resume*"))
+
+
+def test_a_model_trained_from_scratch_learns_its_task(tmp_path, pairs_file):
+    scratch = Scratch(layers=1, width=32, feed_forward=64, heads=2, vocabulary=300)
+    recipe = Recipe(steps=700, learning_rate=3e-3, freeze_embeddings=False, copy_head=True, gate_loss_weight=1)
+    train(scratch, pairs_file, tmp_path / "model", recipe)
+    results = Decoder(load_model(tmp_path / "model")).decode(["b c d", "k e g"], [Setting()])
+    assert [result[0][0].text for result in results] == ["b c d a", "k e g a"]
+
+
+@pytest.mark.parametrize("family", ["bart", "t5"])
+@pytest.mark.parametrize("copy_head", [False, True])
+def test_decoding_scores_as_training_does(tmp_path, family, copy_head):
+    save_tiny(tmp_path, family, copy_head=copy_head)
+    model, source = load_model(tmp_path), "a b a c"
+    trainable = Trainable(Checkpoint(tmp_path), Recipe(steps=1)).eval()
+    ((hypotheses,),) = Decoder(model).decode([source], [Setting(beam=12, nbest=12, length_penalty=0)])
+    plain = [found for found in hypotheses if list(found.tokens) == model.vocabulary.encode_target(found.text)]
+    assert plain
+    for hypothesis in plain:
+        log_probs, _ = trainable(make_batch([Pair(source, hypothesis.text)], model.vocabulary, 64, "cpu"))
+        assert log_probs[-len(hypothesis.tokens) :].sum().item() == pytest.approx(hypothesis.score, abs=1e-3)
+
+
+def test_a_fine_tuned_gated_t5_keeps_its_own_output_layer_and_prefix(tmp_path):
+    write_pairs(tmp_path / "pairs.tsv", [Pair("He go .", "He goes .")])
+    name, out = "google/flan-t5-small", tmp_path / "model"
+    train(name, tmp_path / "pairs.tsv", out, Recipe(steps=1, learning_rate=1e-12), prefix="gec: ")
+    model = load_model(out)
+    assert model.vocabulary.prefix == "gec: "
+    for folder in (out, Checkpoint(name).folder):
+        reference = AutoModelForSeq2SeqLM.from_pretrained(folder).eval()
+        assert_equals_transformers(model, reference, ["He go ."], ["He goes ."])
+
+
+def test_generation_defaults_reach_neither_decoding_nor_the_trained_model(tmp_path, pairs_file):
+    base = tmp_path / "base"
+    save_tiny(base)
+    before = list(Decoder(load_model(base)).decode(["a a a a a a"], [Setting()]))
+    for name in ("config.json", "generation_config.json"):
+        (base / name).write_text(json.dumps(json.loads((base / name).read_text()) | {"no_repeat_ngram_size": 1}))
+    assert list(Decoder(load_model(base)).decode(["a a a a a a"], [Setting()])) == before
+    tokens = before[0][0][0].tokens
+    assert len(set(tokens)) < len(tokens)
+    train(base, pairs_file, tmp_path / "model", Recipe(steps=1))
+    assert not AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "model").generation_config.no_repeat_ngram_size
+
+
+@pytest.mark.parametrize(("share", "unchanged"), [(0, 0), (0.25, 10), (None, 100)])
+def test_unchanged_pairs_are_sampled_to_their_share(share, unchanged):
+    pairs = [Pair(f"x{i}", "y") for i in range(30)] + [Pair(f"z{i}", f"z{i}") for i in range(100)]
+    epoch = next(training_order(pairs, Recipe(steps=1, batch_size=1000, unchanged_share=share), seed=0))
+    assert (len(epoch), sum(source == target for source, target in epoch)) == (30 + unchanged, unchanged)
+
+
+def test_pairs_without_corrections_are_refused():
+    with pytest.raises(GecflowError, match="nothing to train on"):
+        next(training_order([Pair("a", "a")], Recipe(steps=1), seed=0))
+
+
+def test_the_token_after_a_deletion_counts_as_edited():
+    assert kept_tokens([1, 2, 3, 4, 5], [1, 3, 9, 5]) == [True, False, False, True]
