@@ -34,7 +34,8 @@ def join_shards(shards: Sequence[Path], out: Path, options: IndexOptions | None 
 
 
 def _check_replaceable(out: Path) -> None:
-    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+    # Snakemake removes the manifest, its output, before it builds a store again.
+    if out.exists() and not (out.is_dir() and {path.name for path in out.iterdir()} <= {INDEX_FILE}):
         try:
             read_manifest(out / MANIFEST, STORE_KIND, STORE_FORMAT)
         except GecflowError:

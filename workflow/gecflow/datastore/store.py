@@ -1,6 +1,7 @@
 """Searching a datastore, and finding the pair behind an entry."""
 
 from pathlib import Path
+from time import perf_counter
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -45,13 +46,13 @@ class Datastore:
         self._starts = np.cumsum([0, *(shard.entries for shard in self._shards)])
         self._device = model.network.device
         self._index: ExactIndex | QuantisedIndex | None = None
+        self.queries, self.search_seconds = 0, 0.0
 
     def __len__(self) -> int:
         return int(self._starts[-1])
 
-    @property
-    def index(self) -> "ExactIndex | QuantisedIndex":
-        """Loaded on first use: looking up examples needs none."""
+    def load(self) -> "ExactIndex | QuantisedIndex":
+        """The index, which the first search loads at the latest. Looking up examples needs none."""
         if self._index is None:
             if self.manifest["index"] == "exact":
                 self._index = ExactIndex(self._shards, self._device)
@@ -62,7 +63,10 @@ class Datastore:
         return self._index
 
     def search(self, queries: Tensor, k: int) -> Neighbours:
-        distances, found = self.index.search(queries, k)
+        index, started = self.load(), perf_counter()
+        distances, found = index.search(queries, k)
+        self.queries += len(queries)
+        self.search_seconds += perf_counter() - started
         entries = np.full((len(queries), k), -1)
         entries[:, : found.shape[1]] = found
         padded = np.full(entries.shape, np.inf, np.float32)

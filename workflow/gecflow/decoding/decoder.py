@@ -53,9 +53,11 @@ class Decoder:
         shortcuts: Shortcuts | None = None,
         length_ratio: float = 1.5,
         length_slack: int = 10,
+        show_progress: bool = True,
     ) -> None:
         self.model, self.datastores, self.shortcuts = model, dict(datastores or {}), shortcuts or Shortcuts()
         self._length_ratio, self._length_slack = length_ratio, length_slack
+        self._show_progress = show_progress
         self.rows_computed = 0
 
     def decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
@@ -77,7 +79,8 @@ class Decoder:
         # Settings share most prefixes, so a step's rows grow about as the root of their beams' sum.
         crowding = max(1.0, math.sqrt(sum(setting.beam for setting in settings) / 10))
         budget = int(_TOKENS_PER_BATCH[self.model.network.device.type] / crowding)
-        with progress_bar("decoding", "sentences", len(sources) if isinstance(sources, Sequence) else None) as bar:
+        total = len(sources) if isinstance(sources, Sequence) else None
+        with progress_bar("decoding", "sentences", total, shown=self._show_progress) as bar:
             for window in chunks((" ".join(source.split()) for source in sources), _SENTENCES_PER_WINDOW):
                 prepared = {text: sentence for text in dict.fromkeys(window) if (sentence := self._prepare(text))}
                 texts = list(prepared)

@@ -20,7 +20,7 @@ from gecflow.metrics.formulas import Values
 FORMAT_VERSION = 1
 GLEU_ROUNDS = 500
 F_SCORES = ("m2", "errant")
-_RATIO_SCALES = {"coverage": 100, "df": 100, "word-types": 1}
+_RATIO_SCALES = {"word-types": 1}  # any other ratio is a percentage
 
 Integers = NDArray[np.int64]
 
@@ -71,7 +71,7 @@ class Statistics:
             return formulas.f_score(totals, self.beta)
         if self.metric == "gleu":
             return {"score": formulas.gleu(totals)}
-        return {"score": _RATIO_SCALES[self.metric] * formulas.divide(totals[..., 0], totals[..., 1], 0)}
+        return {"score": _RATIO_SCALES.get(self.metric, 100) * formulas.divide(totals[..., 0], totals[..., 1], 0)}
 
     def for_tags(self, *tags: str) -> "Statistics":
         """ERRANT's per-sentence counts for these tags alone; zeros for a tag that never occurs."""

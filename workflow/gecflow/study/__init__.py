@@ -1,1 +1,1 @@
-"""The typed study config and the jobs that it implies."""
+"""The typed study config, and the jobs that it implies."""

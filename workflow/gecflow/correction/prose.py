@@ -1,0 +1,154 @@
+"""Between a line as it was typed and the tokenised sentences that a model corrects."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gecflow.corpora.edits import Edit
+from gecflow.corpora.tokenising import tokenize_with_offsets
+
+_STRAIGHT = str.maketrans("‘’“”", "''\"\"")
+_CLITIC = re.compile(r"n't|'(s|m|d|re|ve|ll)", re.IGNORECASE)
+_CLOSING = re.compile(r"[,;:!?%)\]}…]|\.+")
+_OPENING = re.compile(r"[(\[{$£€#]")
+_SENTENCE_END = re.compile(r"[!?…。！？]|\.+")
+_ADDRESS = re.compile(r"://|^www\.|\w@\w")
+
+
+class Token(NamedTuple):
+    text: str  # with straight quotation marks, as in the corpora
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Splice:
+    """Replace the characters `start:end` of a line."""
+
+    start: int
+    end: int
+    replacement: str
+
+
+def split_sentences(line: str) -> list[list[Token]]:
+    tokens = [Token(text.translate(_STRAIGHT), start, end) for text, start, end in tokenize_with_offsets(line)]
+    sentences: list[list[Token]] = []
+    ending = ""
+    for index, token in enumerate(tokens):
+        is_spaced = index > 0 and token.start > tokens[index - 1].end
+        # After `"Why?"` or `...` a word in lower case goes on; after a bare stop it is a writer's slip.
+        goes_on = token.text[0].islower() and ending not in (".", "!", "?")
+        if not sentences or (ending and is_spaced and not goes_on and not _CLOSING.fullmatch(token.text)):
+            sentences.append([])
+        sentences[-1].append(token)
+        closes = bool(ending) and not is_spaced and token.text in "\"')]"
+        ending = ending + token.text if closes else token.text if _SENTENCE_END.fullmatch(token.text) else ""
+    return sentences
+
+
+def is_editable(tokens: Sequence[Token], edit: Edit) -> bool:
+    """Addresses, emoji and other scripts are not a model of English's to change, nor to write."""
+    touched = [token.text for token in tokens[edit.start : edit.end]] + edit.replacement.split()
+    return not any(_ADDRESS.search(text) or not all(map(_is_english, text)) for text in touched)
+
+
+def splices(line: str, tokens: Sequence[Token], edits: Sequence[Edit]) -> list[Splice]:
+    """One splice for each edit of a sentence, with the spaces around it that prose needs and no others."""
+    typed = [_typed_piece(line, token) for token in tokens]
+    made: list[Splice] = []
+    before: list[_Piece] = []
+    position = 0
+    for index, edit in enumerate(edits):
+        before += typed[position : edit.start]
+        position = edit.end
+        is_last_here = index + 1 == len(edits) or edits[index + 1].start > edit.end
+        after = typed[edit.end : edit.end + 1] if is_last_here else []
+        # The edit owns the space before it and, unless the next edit starts there, the space after it.
+        start = tokens[edit.start - 1].end if edit.start else tokens[0].start
+        end = tokens[edit.end].start if after else tokens[edit.end - 1].end if edit.end else start
+        old, text = typed[edit.start : edit.end], ""
+        words = edit.replacement.split()
+        for number, word in enumerate(words):
+            piece = _written_piece(word, before, line)
+            replaced = old[0] if old and number == 0 else None
+            text += _space(before, piece, replaced, keeps=replaced is not None and replaced.role == piece.role)
+            text += piece.text
+            before.append(piece)
+        if after:
+            keeps = bool(old and words) and old[-1].role == before[-1].role
+            text += _space(before, after[0], after[0], keeps)
+        made.append(_trimmed(line, start, end, text))
+    return made
+
+
+def apply_splices(line: str, made: Sequence[Splice]) -> str:
+    for splice in reversed(made):
+        line = line[: splice.start] + splice.replacement + line[splice.end :]
+    return line
+
+
+class _Piece(NamedTuple):
+    text: str
+    role: str  # "closes" clings to the left, "opens" to the right, "joins" to both and "word" to neither
+    space_before: str = " "
+
+
+def _role(text: str) -> str:
+    if _CLITIC.fullmatch(text) or _CLOSING.fullmatch(text):
+        return "closes"
+    return "opens" if _OPENING.fullmatch(text) else "word"
+
+
+def _typed_piece(line: str, token: Token) -> _Piece:
+    head = line[: token.start]
+    space = head[len(head.rstrip()) :]
+    clings_left = bool(head) and not space and head[-1] not in "([{"
+    clings_right = line[token.end : token.end + 1].strip() != ""
+    role = _role(token.text)
+    if token.text in ('"', "'"):
+        role = "closes" if clings_left else "opens" if clings_right else "word"
+    elif token.text in ("-", "--", "–", "—", "/") and clings_left and clings_right:
+        role = "joins"
+    return _Piece(line[token.start : token.end], role, space)
+
+
+def _written_piece(word: str, before: Sequence[_Piece], line: str) -> _Piece:
+    """Quotation marks follow the line's own style."""
+    role = _role(word)
+    if word == '"':
+        role = "closes" if sum(piece.text in '"“”' for piece in before) % 2 else "opens"
+        word = word if {"“", "”"}.isdisjoint(line) else "”" if role == "closes" else "“"
+    elif word == "'":
+        role = "closes"
+    return _Piece(word.replace("'", "’") if "’" in line else word, role)
+
+
+def _space(before: Sequence[_Piece], piece: _Piece, typed: _Piece | None, keeps: bool) -> str:
+    """What goes before `piece`. With `keeps`, both sides are of the kinds that `typed`'s space stood between."""
+    if not before:
+        return ""
+    would_fuse = before[-1].text[-1].isalnum() and piece.text[0].isalnum() and piece.role != "closes"
+    if keeps and typed and (typed.space_before or not would_fuse):
+        return typed.space_before
+    if piece.role in ("closes", "joins") or before[-1].role in ("opens", "joins"):
+        return ""
+    return (typed.space_before if typed else "") or " "
+
+
+def _trimmed(line: str, start: int, end: int, text: str) -> Splice:
+    """Leave out the spaces that stay as they were."""
+    while start < end and text[:1].isspace() and text[0] == line[start]:
+        start, text = start + 1, text[1:]
+    while start < end and text[-1:].isspace() and text[-1] == line[end - 1]:
+        end, text = end - 1, text[:-1]
+    return Splice(start, end, text)
+
+
+def _is_english(character: str) -> bool:
+    return (
+        character.isascii()
+        or character in "–—…£€"
+        or unicodedata.name(character, "").startswith(("LATIN ", "COMBINING "))
+    )

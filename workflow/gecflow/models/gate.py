@@ -1,0 +1,45 @@
+"""Whether a copy head's gate tells kept tokens from edited ones. If it does not, local search is plain search."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+import transformers
+from sklearn.metrics import roc_auc_score
+
+from gecflow.batching import chunks
+from gecflow.corpora.pair import Pair
+from gecflow.errors import GecflowError
+from gecflow.models.checkpoint import Checkpoint
+from gecflow.models.devices import resolve_device
+from gecflow.models.recipe import Recipe
+from gecflow.models.trainable import Trainable
+from gecflow.models.training_batches import make_batch
+
+
+@torch.inference_mode()
+def measure_gate(
+    name: str | Path, pairs: Sequence[Pair], prefix: str | None = None, device: str = "cpu"
+) -> dict[str, float]:
+    """The AUC of α for "this target token is kept", and its mean on each side, with the targets teacher-forced."""
+    transformers.logging.disable_progress_bar()
+    checkpoint, place = Checkpoint(name), resolve_device(device)
+    model, vocabulary = Trainable(checkpoint, Recipe(steps=1)).to(place).eval(), checkpoint.vocabulary(prefix)
+    if model.copy_head is None:
+        raise GecflowError(f"{name}: has no copy head")
+    alphas, labels = [], []
+    for chunk in chunks(sorted(pairs, key=lambda pair: len(pair.source)), 16):
+        batch = make_batch(chunk, vocabulary, checkpoint.config.get("max_position_embeddings", 512), place)
+        is_chosen = batch.is_label.nonzero()[:, 1] >= len(vocabulary.start) - 1  # BART's opening token is forced
+        alphas.append(model(batch)[1].sigmoid()[is_chosen])
+        labels.append(batch.is_kept[batch.is_label][is_chosen])
+    alpha, is_kept = torch.cat(alphas).cpu().numpy(), torch.cat(labels).cpu().numpy()
+    if is_kept.all() or not is_kept.any():
+        raise GecflowError("the gate cannot be measured on pairs that lack either kept or edited tokens")
+    return {
+        "auc": float(roc_auc_score(is_kept, alpha)),
+        "alpha_kept": float(alpha[is_kept].mean()),
+        "alpha_edited": float(alpha[~is_kept].mean()),
+        "kept": int(is_kept.sum()),
+        "edited": int((~is_kept).sum()),
+    }

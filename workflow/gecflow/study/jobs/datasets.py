@@ -1,0 +1,126 @@
+"""Making the pairs that models train on and datastores hold, with no dev or test sentence among them."""
+
+import logging
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, zip_longest
+
+from gecflow.corpora.annotation import EditAnnotator
+from gecflow.corpora.pair import Pair
+from gecflow.corpora.pair_files import iter_pairs, write_pairs
+from gecflow.errors import GecflowError
+from gecflow.files import atomic_path, iter_lines, sha256_of
+from gecflow.manifest import MANIFEST
+from gecflow.progress import progress_bar
+from gecflow.study.jobs.sets import iter_part, reference_paths, source_path
+from gecflow.study.plan import Plan
+from gecflow.study.records import write_record
+from gecflow.study.resources import Dataset
+from gecflow.synthesis.tags import ERRANT_TAGS
+
+log = logging.getLogger(__name__)
+
+_MOST_PASSES = 50
+_MOST_PAIRS_TO_PROFILE = 200_000
+
+
+def make_dataset(plan: Plan, name: str) -> None:
+    spec, path = plan.study.datasets[name], plan.layout.pairs(name)
+    held_out = _held_out_sentences(plan)
+    counts: Counter[str] = Counter(pairs=0, changed=0)
+    leaks: Counter[str] = Counter()
+
+    def unleaked(pairs: Iterable[Pair]) -> Iterator[Pair]:
+        for pair in pairs:
+            if found := held_out.get(_letters(pair.source)) or held_out.get(_letters(pair.target)):
+                leaks[found] += 1
+                continue
+            counts.update(pairs=1, changed=int(pair.source != pair.target))
+            bar.update()
+            yield pair
+
+    with progress_bar(name, "pairs", spec.pairs) as bar:
+        write_pairs(path, islice(unleaked(_pairs(plan, spec)), spec.pairs))
+    if not counts["pairs"]:
+        raise GecflowError(f"datasets.{name}: no pairs are left; {leaks.total()} were dev or test sentences")
+    if spec.pairs and counts["pairs"] < spec.pairs:
+        log.warning("datasets.%s: only %d of the %d pairs asked for could be made", name, counts["pairs"], spec.pairs)
+    log.info("%s: %d pairs; dropped %d that hold a dev or test sentence", name, counts["pairs"], leaks.total())
+    facts = {"pairs": counts["pairs"], "changed": counts["changed"], "leaks": dict(leaks), "sha256": sha256_of(path)}
+    write_record(plan.layout.record("datasets", name), settings=spec.model_dump(), seed=plan.study.seed, **facts)
+
+
+def learn_error_profile(plan: Plan, dataset: str) -> None:
+    from gecflow.synthesis.profile import learn_profile, save_profile
+
+    path = plan.layout.pairs(dataset)
+    stride = 1 + sum(1 for _ in iter_lines(path)) // _MOST_PAIRS_TO_PROFILE
+    save_profile(
+        plan.layout.profile(dataset), learn_profile(islice(iter_pairs(path), 0, None, stride), EditAnnotator())
+    )
+
+
+def extract_targeted_pairs(plan: Plan, store: str) -> None:
+    from gecflow.synthesis.targeted import extract_targeted
+
+    spec = plan.study.datastores[store]
+    if not (spec.data and spec.per_tag):
+        raise GecflowError(f"datastores.{store} has no `per_tag`")
+    source = plan.layout.pairs(spec.data)
+    found = extract_targeted(iter_pairs(source), spec.per_tag, spec.tags or ERRANT_TAGS, EditAnnotator())
+    facts = {
+        "per_tag": spec.per_tag,
+        "pairs": {tag: len(pairs) for tag, pairs in found.items()},
+        "inputs": {"pairs": sha256_of(source)},
+    }
+    with atomic_path(plan.layout.targeted_pairs(store)) as folder:
+        for tag, pairs in found.items():
+            write_pairs(folder / f"{tag.replace(':', '-')}.tsv", pairs)
+        write_record(folder / MANIFEST, ["errant", "spacy"], **facts)
+    write_record(plan.layout.record("targeted", store), ["errant", "spacy"], **facts)
+
+
+def _pairs(plan: Plan, spec: Dataset) -> Iterator[Pair]:
+    if spec.make == "read":
+        for record in chain.from_iterable(iter_part(plan, part) for part in spec.corpora):
+            targets = record.references[:1] if spec.references == "first" else dict.fromkeys(record.references)
+            yield from (Pair(record.source, target) for target in targets)
+    elif spec.make == "denoise":
+        from gecflow.synthesis.noise import add_noise
+
+        yield from add_noise(_clean_text(plan, spec), plan.study.seed)
+    else:
+        from gecflow.synthesis.corrupter import corrupt
+        from gecflow.synthesis.profile import load_profile
+
+        profile, tags = (
+            load_profile(plan.layout.profile(str(spec.like))),
+            ERRANT_TAGS if spec.tags == "all" else spec.tags,
+        )
+        workers = int(os.environ.get("OMP_NUM_THREADS", 1))  # Snakemake sets it to the job's threads
+        yield from corrupt(_clean_text(plan, spec), profile, plan.study.seed, workers, tags)
+
+
+def _clean_text(plan: Plan, spec: Dataset) -> Iterator[str]:
+    """The corpora take turns, so that a store of the first pairs has the same mix as a store of all."""
+    for _ in range(_MOST_PASSES if spec.pairs else 1):
+        for records in zip_longest(*(iter_part(plan, part) for part in spec.corpora)):
+            yield from ((*record.references, record.source)[0] for record in records if record)
+
+
+def _held_out_sentences(plan: Plan) -> dict[str, str]:
+    """Every source and reference of every set, to the set's name."""
+    return {
+        letters: name
+        for name in reversed(plan.study.sets)
+        for path in [source_path(plan, name), *reference_paths(plan, name, with_more=True)]
+        for line in iter_lines(path)
+        if (letters := _letters(line))
+    }
+
+
+def _letters(sentence: str) -> str:
+    """Case, punctuation and tokenisation do not hide a copy."""
+    return re.sub(r"[\W_]+", "", sentence.casefold())

@@ -1,0 +1,78 @@
+"""Computing key shards, and making a study's datastores of them."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from gecflow.corpora.pair_files import iter_pairs
+from gecflow.datastore.build import build_datastore, join_shards
+from gecflow.datastore.shard import write_shard
+from gecflow.datastore.store import STORE_FORMAT, STORE_KIND
+from gecflow.errors import GecflowError
+from gecflow.files import atomic_path
+from gecflow.manifest import MANIFEST, read_manifest
+from gecflow.models.model import Model, load_model
+from gecflow.study.experiments import targeted_store
+from gecflow.study.plan import OPEN_END, Plan
+from gecflow.study.records import read_record, write_record
+
+_SIZES = ("pairs", "entries", "bytes", "seconds")
+
+
+def open_model(plan: Plan, name: str) -> Model:
+    study = plan.study
+    return load_model(plan.model_source(name), prefix=plan.prefix(name), device=study.device, precision=study.precision)
+
+
+def compute_key_shard(plan: Plan, model: str, dataset: str, span: str) -> None:
+    start, stop = span.split("-")
+    pairs = islice(iter_pairs(plan.layout.pairs(dataset)), int(start), None if stop == OPEN_END else int(stop))
+    write_shard(open_model(plan, model), pairs, plan.layout.keys(model, dataset, span))
+
+
+def make_datastore(plan: Plan, model: str, store: str) -> None:
+    spec, out = plan.study.datastores[store], plan.layout.datastore(model, store)
+    if spec.per_tag:
+        facts = _make_targeted(plan, model, store)
+    else:
+        join_shards(list(dict.fromkeys(_shards(plan, model, store, None))), out, spec.index, plan.study.seed)
+        manifest = read_manifest(out / MANIFEST, STORE_KIND, STORE_FORMAT)
+        facts = {key: manifest[key] for key in (*_SIZES, "index", "fingerprint")}
+    write_record(plan.layout.record("datastores", model, store), **facts)
+
+
+def _make_targeted(plan: Plan, model_name: str, store: str) -> dict[str, object]:
+    """A store for each tag that has any pair. Experiments take those that are full; a join takes what there is."""
+    source, spec = plan.layout.targeted_pairs(store), plan.study.datastores[store]
+    counts = {tag: count for tag, count in read_record(source / MANIFEST)["pairs"].items() if count}
+    model, manifests = open_model(plan, model_name), []
+    with atomic_path(plan.layout.datastore(model_name, store)) as folder:
+        for tag in counts:
+            name = Path(targeted_store(store, tag)).name
+            build_datastore(model, iter_pairs(source / f"{name}.tsv"), folder / name, spec.index, plan.study.seed)
+            manifests.append(read_manifest(folder / name / MANIFEST, STORE_KIND, STORE_FORMAT))
+        facts = {key: round(sum(manifest[key] for manifest in manifests), 1) for key in _SIZES} | {
+            "index": f"{len(counts)} stores",
+            "fingerprint": model.fingerprint,
+            "tags": list(counts),
+            "full_tags": [tag for tag, count in counts.items() if count == spec.per_tag],
+        }
+        write_record(folder / MANIFEST, **facts)
+    return facts
+
+
+def _shards(plan: Plan, model: str, store: str, tags: list[str] | None) -> Iterator[Path]:
+    spec = plan.study.datastores[store]
+    if spec.per_tag:
+        built = read_record(plan.layout.datastore(model, store) / MANIFEST)["tags"]
+        for tag in tags or built:
+            if tag not in built:
+                raise GecflowError(
+                    f"datastores.{store}: its data has no pair for {tag}; join other tags, or give it more"
+                )
+            yield plan.layout.datastore(model, targeted_store(store, tag)) / "shard"
+    elif spec.data:
+        yield from (plan.layout.keys(model, spec.data, span) for span in plan.key_spans(store))
+    else:
+        for member in spec.join or []:
+            yield from _shards(plan, model, member, spec.tags)

@@ -1,0 +1,54 @@
+"""The file in which a decoding job leaves its shard of a set."""
+
+import gzip
+import json
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any
+
+from gecflow.decoding.hypothesis import Hypothesis
+from gecflow.errors import GecflowError
+from gecflow.files import atomic_path
+
+_FORMAT = 1
+
+
+@dataclass
+class Decoded:
+    # By system: its label, setting and baseline; and its hypotheses for each sentence.
+    systems: dict[str, dict[str, Any]]
+    hypotheses: dict[str, list[list[Hypothesis]]]
+    # Numbers that add up over shards: seconds and decoder rows, and each datastore's queries and seconds.
+    costs: dict[str, float]
+    facts: dict[str, Any]
+
+    def save(self, path: Path) -> None:
+        lists = {name: [list(map(astuple, found)) for found in rows] for name, rows in self.hypotheses.items()}
+        with atomic_path(path) as scratch:
+            content = json.dumps(vars(self) | {"format": _FORMAT, "hypotheses": lists})
+            scratch.write_bytes(gzip.compress(content.encode(), mtime=0))
+
+    @classmethod
+    def load(cls, path: Path) -> "Decoded":
+        try:
+            content = json.loads(gzip.decompress(path.read_bytes()))
+        except (EOFError, ValueError, gzip.BadGzipFile):
+            raise GecflowError(f"{path}: damaged; delete it to decode its sentences again") from None
+        if content.pop("format") > _FORMAT:
+            raise GecflowError(f"{path}: written by a later gecflow")
+        content["hypotheses"] = {
+            name: [
+                [
+                    Hypothesis(text, score, tuple(tokens), tuple(entries), cut)
+                    for text, score, tokens, entries, cut in found
+                ]
+                for found in rows
+            ]
+            for name, rows in content["hypotheses"].items()
+        }
+        return cls(**content)
+
+    def extend(self, following: "Decoded") -> None:
+        for name, rows in following.hypotheses.items():
+            self.hypotheses[name] += rows
+        self.costs = {name: cost + following.costs[name] for name, cost in self.costs.items()}

@@ -1,0 +1,84 @@
+"""Downloading corpora, and cutting evaluation sets from them."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from gecflow.corpora.annotation import EditAnnotator
+from gecflow.corpora.download import fetch_file
+from gecflow.corpora.m2 import M2Sentence, read_m2, write_m2
+from gecflow.corpora.pair import Pair
+from gecflow.corpora.reading import Record, iter_records
+from gecflow.errors import GecflowError
+from gecflow.files import atomic_path, read_lines, sha256_of, write_lines
+from gecflow.manifest import MANIFEST
+from gecflow.study.layout import DATA, corpus_paths
+from gecflow.study.plan import Plan
+from gecflow.study.records import read_record, write_record
+from gecflow.study.resources import Part
+
+
+def download(plan: Plan, path: str) -> None:
+    if path not in plan.downloads():
+        raise GecflowError(f"{path}: not a file that this study has to fetch")
+    fetch_file(plan.downloads()[path], DATA / path)
+
+
+def iter_part(plan: Plan, part: Part) -> Iterator[Record]:
+    corpus, (start, stop) = plan.study.corpora[part.corpus], part.sentences
+    if min(start or 0, stop or 0) < 0:
+        count = sum(1 for _ in iter_records(corpus, corpus_paths(corpus)))
+        start, stop, _ = slice(start, stop).indices(count)
+    return islice(iter_records(corpus, corpus_paths(corpus)), start, stop)
+
+
+def prepare_set(plan: Plan, name: str) -> None:
+    spec = plan.study.sets[name]
+    corpus, records = plan.study.corpora[spec.corpus], list(iter_part(plan, spec))
+    if not records:
+        raise GecflowError(f"sets.{name}: {spec.corpus} has no sentences in {list(spec.sentences)}")
+    references = _columns(records)
+    own = len(references)
+    for other in spec.more_references or []:
+        more = list(iter_part(plan, Part(corpus=other, sentences=spec.sentences)))
+        if [record.source for record in more] != [record.source for record in records]:
+            raise GecflowError(f"sets.{name}.more_references: {other} has other sentences than {spec.corpus}")
+        references += _columns(more)
+    with atomic_path(plan.layout.set(name)) as folder:
+        write_lines(folder / "source.txt", (record.source for record in records))
+        for number, lines in enumerate(references):
+            write_lines(folder / f"reference{number}.txt", lines)
+        if corpus.format == "m2":
+            sentences = [sentence for path in corpus_paths(corpus) for sentence in read_m2(path)]
+            write_m2(folder / "gold.m2", sentences[slice(*spec.sentences)])
+        hashes = {path.name: sha256_of(path) for path in sorted(folder.iterdir())}
+        write_record(folder / MANIFEST, sentences=len(records), own=own, references=len(references), files=hashes)
+
+
+def source_path(plan: Plan, name: str) -> Path:
+    return plan.layout.set(name) / "source.txt"
+
+
+def reference_paths(plan: Plan, name: str, with_more: bool = False) -> list[Path]:
+    folder = plan.layout.set(name)
+    count = read_record(folder / MANIFEST)["references" if with_more else "own"]
+    return [folder / f"reference{number}.txt" for number in range(count)]
+
+
+def extract_errant_gold(plan: Plan, name: str) -> None:
+    annotator, gold = EditAnnotator(), plan.layout.set(name) / "gold.m2"
+    if gold.is_file():
+        sentences = annotator.reextract(read_m2(gold))
+    else:
+        sources = read_lines(source_path(plan, name))
+        edits = [annotator.annotate(map(Pair, sources, read_lines(path))) for path in reference_paths(plan, name)]
+        sentences = [M2Sentence(source, dict(enumerate(row))) for source, *row in zip(sources, *edits, strict=True)]
+    write_m2(plan.layout.errant_gold(name), sentences)
+
+
+def _columns(records: list[Record]) -> list[list[str]]:
+    """A file per reference. A sentence that fewer annotators saw repeats theirs."""
+    return [
+        [record.references[number % len(record.references)] for record in records]
+        for number in range(max(len(record.references) for record in records))
+    ]

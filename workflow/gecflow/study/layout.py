@@ -1,0 +1,86 @@
+"""Where a study's files lie. Arguments may be Snakemake wildcards, so rules and jobs share one definition."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gecflow.corpora.catalogue import Corpus
+
+DATA = Path("data")
+RESULTS = Path("results")
+TABLE_SUFFIXES = ("md", "csv", "tex")
+FIGURE_SUFFIXES = ("png", "pdf")
+
+
+def corpus_paths(corpus: Corpus) -> list[Path]:
+    """Catalogued files lie under data/, and a user's own where they are."""
+    return [DATA / file.path if file.is_fetchable or corpus.ask_at else Path(file.path) for file in corpus.files]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`artifacts/` holds text and weights, for DVC. The rest is free of both, for git."""
+
+    study: str
+
+    @property
+    def root(self) -> Path:
+        return RESULTS / self.study
+
+    @property
+    def artifacts(self) -> Path:
+        return self.root / "artifacts"
+
+    def set(self, name: str) -> Path:
+        return self.artifacts / "sets" / name
+
+    def errant_gold(self, name: str) -> Path:
+        return self.artifacts / "errant-gold" / f"{name}.m2"
+
+    def pairs(self, dataset: str) -> Path:
+        return self.artifacts / "datasets" / f"{dataset}.tsv"
+
+    def profile(self, dataset: str) -> Path:
+        return self.artifacts / "error-profiles" / f"{dataset}.json"
+
+    def targeted_pairs(self, store: str) -> Path:
+        return self.artifacts / "targeted" / store
+
+    def model(self, name: str) -> Path:
+        return self.artifacts / "models" / name
+
+    def keys(self, model: str, dataset: str, span: str) -> Path:
+        return self.artifacts / "keys" / model / dataset / span
+
+    def datastore(self, model: str, store: str) -> Path:
+        return self.artifacts / "datastores" / model / store
+
+    def decoded(self, experiment: str, model: str, set_name: str, shard: int | str) -> Path:
+        return self.artifacts / "decoded" / experiment / model / set_name / f"{shard}.json.gz"
+
+    def outputs(self, experiment: str, model: str, set_name: str) -> Path:
+        return self.artifacts / "outputs" / experiment / model / set_name
+
+    def quotations(self, experiment: str) -> Path:
+        """Like `table` and `figure`, without its suffix."""
+        return self.artifacts / "quotations" / experiment
+
+    @property
+    def tracked(self) -> Path:
+        return self.artifacts / "tracked.json"
+
+    def record(self, kind: str, *names: str) -> Path:
+        """Text-free facts about a dataset, a model, a datastore or a decoded set."""
+        return self.root / "statistics" / kind / f"{'/'.join(names)}.json"
+
+    def statistics(self, experiment: str, model: str, set_name: str) -> Path:
+        return self.root / "statistics" / "decoded" / experiment / model / f"{set_name}.counts.xz"
+
+    def table(self, name: str) -> Path:
+        return self.root / "tables" / name
+
+    def figure(self, name: str) -> Path:
+        return self.root / "figures" / name
+
+
+def with_suffixes(stem: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    return [stem.with_name(f"{stem.name}.{suffix}") for suffix in suffixes]

@@ -1,0 +1,228 @@
+"""What each job reads, and the part of the config that decides what it writes."""
+
+import json
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from gecflow import corpora
+from gecflow.corpora.catalogue import Corpus, CorpusFile
+from gecflow.files import sha256_of
+from gecflow.manifest import MANIFEST
+from gecflow.study.config import Study
+from gecflow.study.experiments import Diversity, Examples, Findings, Targeted, Tune
+from gecflow.study.layout import DATA, Layout, corpus_paths
+
+# Raise a stage's version when its output changes: its jobs, and those that follow, then run again.
+STAGE_VERSIONS = {
+    "set": 1,
+    "errant-gold": 1,
+    "dataset": 1,
+    "profile": 1,
+    "extract-targeted": 1,
+    "train": 1,
+    "gate": 1,
+    "keys": 1,
+    "datastore": 1,
+    "decode": 1,
+    "score": 1,
+    "compare": 1,
+    "report": 1,
+}
+OPEN_END = "end"
+
+
+def signature(stage: str, *decisive: Any) -> str:
+    """A rule's parameter. Defaults are left out, so that a release with a new option reruns nothing."""
+    values = [part.model_dump(exclude_defaults=True) if hasattr(part, "model_dump") else part for part in decisive]
+    return json.dumps([STAGE_VERSIONS[stage], *to_jsonable_python(values)], sort_keys=True)
+
+
+class Plan:
+    def __init__(self, study: Study) -> None:
+        self.study, self.layout = study, Layout(study.name)
+
+    def used_corpora(self) -> dict[str, Corpus]:
+        names = [name for set_name in self.study.sets for name in self.set_corpora(set_name)]
+        names += [part.corpus for dataset in self.used_datasets() for part in self.study.datasets[dataset].corpora]
+        return {name: self.study.corpora[name] for name in names}
+
+    def used_models(self) -> list[str]:
+        """Those in experiments, and those that they continue."""
+        used = [model for experiment in self.study.experiments.values() for model in experiment.models]
+        for name in used:
+            used += filter(None, [self.study.models[name].continues])
+        return [name for name in self.study.models if name in used]
+
+    def used_datastores(self) -> list[tuple[str, str]]:
+        used = {
+            (model, store)
+            for experiment in self.study.experiments.values()
+            for model in experiment.models
+            for store in experiment.datastores_for(model)
+        }
+        return [
+            (model, store) for model in self.study.models for store in self.study.datastores if (model, store) in used
+        ]
+
+    def used_datasets(self) -> list[str]:
+        used = [self.study.models[name].data for name in self.used_models()]
+        used += [dataset for _, store in self.used_datastores() for dataset in self.store_datasets(store)]
+        for name in used:
+            used += filter(None, [name and self.study.datasets[name].like])
+        return [name for name in self.study.datasets if name in used]
+
+    def downloads(self) -> dict[str, CorpusFile]:
+        """By path under data/. A restricted file that the user has put there is no job's output, so none deletes it."""
+        return {
+            file.path: file
+            for corpus in self.used_corpora().values()
+            for file in corpus.files
+            if file.is_fetchable or (corpus.ask_at and not (DATA / file.path).exists())
+        }
+
+    def download_checksum(self, path: str) -> str | None:
+        file = self.downloads()[path]
+        if file.packaged:
+            return sha256_of(Path(corpora.__file__).parent / path)
+        return file.sha256 or file.archive_sha256
+
+    def set_corpora(self, name: str) -> list[str]:
+        return [self.study.sets[name].corpus, *(self.study.sets[name].more_references or [])]
+
+    def corpus_files(self, names: list[str]) -> list[Path]:
+        return list(dict.fromkeys(path for name in names for path in corpus_paths(self.study.corpora[name])))
+
+    def corpus_forms(self, names: list[str]) -> list[Any]:
+        return [self.study.corpora[name].model_dump(include={"format", "tokenized", "annotators"}) for name in names]
+
+    def model_source(self, name: str) -> str:
+        """The folder or Hugging Face name to load."""
+        spec = self.study.models[name]
+        return str(self.layout.model(name) if spec.recipe else spec.base)
+
+    def model_files(self, name: str) -> list[Path]:
+        return [self.layout.model(name) / MANIFEST] if self.study.models[name].recipe else self.base_files(name)
+
+    def base_files(self, name: str) -> list[Path]:
+        spec = self.study.models[name]
+        if spec.continues:
+            return self.model_files(spec.continues)
+        folder = Path(spec.base or "")
+        is_local = spec.base is not None and folder.is_dir()
+        return sorted(path for path in folder.iterdir() if path.is_file()) if is_local else []
+
+    def prefix(self, name: str) -> str | None:
+        spec = self.study.models[name]
+        return self.prefix(spec.continues) if spec.prefix is None and spec.continues else spec.prefix
+
+    def model_identity(self, name: str) -> list[Any]:
+        return [self.model_source(name), self.prefix(name), self.study.precision]
+
+    def key_spans(self, store: str) -> list[str]:
+        """Cut at the size of every store of the same dataset, so that nested stores share their shards."""
+        spec, step = self.study.datastores[store], self.study.pairs_per_key_shard
+        sizes = [other.pairs for other in self.study.datastores.values() if other.data == spec.data and other.pairs]
+        cuts = sorted({0, *sizes, *range(0, max(sizes, default=0), step)})
+        if spec.pairs:
+            return [f"{start}-{stop}" for start, stop in pairwise(cuts) if stop <= spec.pairs]
+        return [f"{start}-{stop}" for start, stop in pairwise([*cuts, OPEN_END])]
+
+    def store_datasets(self, store: str) -> list[str]:
+        spec = self.study.datastores[store]
+        return (
+            [spec.data] if spec.data else [name for member in spec.join or [] for name in self.store_datasets(member)]
+        )
+
+    def store_inputs(self, model: str, store: str) -> list[Path]:
+        spec = self.study.datastores[store]
+        if spec.per_tag:
+            return [self.layout.targeted_pairs(store) / MANIFEST, *self.model_files(model)]
+        if spec.data:
+            return [self.layout.keys(model, spec.data, span) / MANIFEST for span in self.key_spans(store)]
+        return [self.layout.datastore(model, member) / MANIFEST for member in spec.join or []]
+
+    def tuning_record(self, experiment: str, model: str, set_name: str) -> Path | None:
+        tuner = self.study.experiments[experiment].tuner
+        if tuner is None or model not in self.study.experiments[tuner].models:
+            return None
+        return self.layout.record("decoded", tuner, model, str(self.study.dev_of(set_name)))
+
+    def decode_inputs(self, experiment: str, model: str, set_name: str) -> list[Path]:
+        stores = self.study.experiments[experiment].datastores_for(model)
+        return [
+            self.layout.set(set_name) / MANIFEST,
+            *self.model_files(model),
+            *(self.layout.datastore(model, store) / MANIFEST for store in stores),
+            *filter(None, [self.tuning_record(experiment, model, set_name)]),
+        ]
+
+    def decode_signature(self, experiment: str, model: str, set_name: str) -> str:
+        spec = self.study.experiments[experiment]
+        systems = [
+            (system.name, system.baseline, system.baseline_model, system.setting.model_dump(exclude_defaults=True))
+            for system in spec.systems(model, Findings())
+        ]
+        shared = spec.decoding.model_dump(exclude_defaults=True)
+        return signature("decode", systems, shared, self.model_identity(model), self.study.sets[set_name].shards)
+
+    def metrics(self, experiment: str, set_name: str) -> list[str]:
+        spec = self.study.experiments[experiment]
+        is_scored = self.study.has_gold(set_name) or isinstance(spec, Examples)
+        return spec.metrics(self.study.sets[set_name].metrics) if is_scored else []
+
+    def gold_file(self, metric: str, set_name: str) -> Path | None:
+        """M2 keeps a corpus's own spans. ERRANT, and M2 on plain references, take ERRANT's."""
+        has_spans = self.study.corpora[self.study.sets[set_name].corpus].format == "m2"
+        if metric == "m2" and has_spans:
+            return self.layout.set(set_name) / "gold.m2"
+        return self.layout.errant_gold(set_name) if metric in ("m2", "errant") else None
+
+    def score_inputs(self, experiment: str, model: str, set_name: str) -> list[Path]:
+        shards = range(self.study.sets[set_name].shards)
+        golds = [self.gold_file(metric, set_name) for metric in self.metrics(experiment, set_name)]
+        extracted = [self.layout.errant_gold(set_name)] if self.layout.errant_gold(set_name) in golds else []
+        return [*(self.layout.decoded(experiment, model, set_name, shard) for shard in shards), *extracted]
+
+    def cells(self, experiment: str) -> list[tuple[str, str]]:
+        spec = self.study.experiments[experiment]
+        return [(model, set_name) for model in spec.models for set_name in spec.sets]
+
+    def experiment_records(self, experiment: str, only_model: str | None = None) -> list[Path]:
+        """Everything that its tables and figures are made from."""
+        spec, paths = self.study.experiments[experiment], []
+        for model, set_name in self.cells(experiment):
+            if only_model in (None, model):
+                paths.append(self.layout.record("decoded", experiment, model, set_name))
+                paths.append(self.layout.statistics(experiment, model, set_name))
+                if isinstance(spec, Diversity) and (dev := self.study.dev_of(set_name)):
+                    paths.append(self.layout.record("gates", model, dev))
+                if isinstance(spec, Targeted):
+                    paths.append(self.layout.record("targeted", spec.datastore))
+        return list(dict.fromkeys(paths))
+
+    def overview_records(self) -> list[Path]:
+        """What the tables of data use and datastore sizes are made from."""
+        costs = [
+            self.layout.record("decoded", name, *cell)
+            for name, spec in self.study.experiments.items()
+            if not isinstance(spec, Tune)
+            for cell in self.cells(name)
+        ]
+        return [
+            *(self.layout.record("datasets", name) for name in self.used_datasets()),
+            *(self.layout.record("models", name) for name in self.used_models() if self.study.models[name].recipe),
+            *(self.layout.record("datastores", *names) for names in self.used_datastores()),
+            *costs,
+        ]
+
+    def figures(self, experiment: str) -> list[str]:
+        kind = self.study.experiments[experiment].kind
+        if kind == "diversity":
+            return ["word-types" if experiment == kind else f"{experiment}-word-types"]
+        return [experiment] if kind in ("lambda", "targeted") else []
+
+    def quoting_experiments(self) -> list[str]:
+        return [name for name, spec in self.study.experiments.items() if isinstance(spec, Diversity | Examples)]

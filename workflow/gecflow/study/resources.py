@@ -1,0 +1,100 @@
+"""The config of what experiments draw on: evaluation sets, datasets, models and datastores."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from gecflow.datastore.index_options import IndexOptions
+from gecflow.models.recipe import Recipe, Scratch
+from gecflow.study.section import LISTED, Name, Names, Section, Tags
+
+Metric = Literal["m2", "errant", "gleu"]
+
+
+class Part(Section):
+    """A corpus, or a contiguous block of it: `sentences` is a Python slice, so [-250, null] is the last 250."""
+
+    corpus: Name
+    sentences: tuple[int | None, int | None] = (None, None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_bare_name(cls, value: Any) -> Any:
+        return {"corpus": value} if isinstance(value, str) else value
+
+
+class EvaluationSet(Part):
+    role: Literal["dev", "test"] = "test"
+    # The first is the one that tuning and single-score tables use.
+    metrics: Annotated[list[Metric], Field(min_length=1), *LISTED] = ["errant"]  # noqa: RUF012
+    # Corpora with further references of the same sentences, for the n-best metrics.
+    more_references: Names | None = None
+    # The dev set whose tuned settings apply here.
+    dev: Name | None = None
+    # The number of decoding jobs that share its sentences.
+    shards: int = Field(1, ge=1)
+    # For a set without public gold: the scores that its server gave, by model and system.
+    scores: dict[Name, dict[str, float]] = Field(default_factory=dict)
+
+
+class Dataset(Section):
+    """Sentence pairs: from corpora that have corrections, or made from clean text."""
+
+    corpora: Annotated[list[Part], Field(min_length=1), *LISTED]
+    make: Literal["read", "corrupt", "denoise"] = "read"
+    # When reading: a pair for the first reference, or for each distinct one.
+    references: Literal["first", "all"] = "first"
+    # When corrupting: the dataset whose errors to imitate. With `tags`, single errors spread evenly over those.
+    like: Name | None = None
+    tags: Tags | Literal["all"] | None = None
+    # The most pairs to keep. Clean text is gone through again, with other errors, until there are so many.
+    pairs: int | None = Field(None, gt=0)
+
+    @model_validator(mode="after")
+    def _check_corruption(self) -> Self:
+        if self.make == "corrupt" and self.like is None:
+            raise ValueError("`make: corrupt` needs `like`, the dataset whose errors it imitates")
+        if self.make != "corrupt" and (self.like or self.tags):
+            raise ValueError("`like` and `tags` belong to `make: corrupt`")
+        return self
+
+
+class ModelSpec(Section):
+    """One of `base`, `continues` and `scratch` says where it starts. Without `data` it is used as it is."""
+
+    base: str | None = Field(None, min_length=1)
+    continues: Name | None = None
+    scratch: Scratch | None = None
+    prefix: str | None = None
+    data: Name | None = None
+    recipe: Recipe | None = None
+
+    @model_validator(mode="after")
+    def _check_origin(self) -> Self:
+        if sum(origin is not None for origin in (self.base, self.continues, self.scratch)) != 1:
+            raise ValueError("give exactly one of `base`, `continues` and `scratch`")
+        if (self.data is None) != (self.recipe is None) or (self.base is None and self.data is None):
+            raise ValueError("training needs both `data` and `recipe`")
+        return self
+
+
+class DatastoreSpec(Section):
+    """The first `pairs` of a dataset; one store for each tag, with `per_tag`; or a `join` of other stores."""
+
+    data: Name | None = None
+    pairs: int | None = Field(None, gt=0)
+    per_tag: int | None = Field(None, gt=0)
+    join: Names | None = None
+    # The tags to extract, or to take from the targeted stores in a join. None is all of them.
+    tags: Tags | None = None
+    index: IndexOptions = IndexOptions()
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if (self.data is None) == (self.join is None):
+            raise ValueError("give exactly one of `data` and `join`")
+        if (self.pairs and self.per_tag) or (self.join and (self.pairs or self.per_tag)):
+            raise ValueError("give at most one of `pairs`, `per_tag` and `join`")
+        if self.tags and not (self.per_tag or self.join):
+            raise ValueError("`tags` needs `per_tag` or `join`")
+        return self
