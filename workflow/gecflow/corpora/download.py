@@ -1,6 +1,7 @@
 """Getting a corpus file: from the package, the mirror or its owner, always checked."""
 
 import logging
+import lzma
 import os
 import shutil
 import tarfile
@@ -82,16 +83,19 @@ def _download(file: CorpusFile, url: str, sha256: str | None, destination: Path)
 def _fetch_member(file: CorpusFile, url: str, member: str, destination: Path) -> None:
     from pooch.utils import unique_file_name
 
-    # The archive stays beside its members, so that it is downloaded once for all of them.
-    archive = destination.with_name(f".archive.{unique_file_name(url)}")
+    # The archive stays beside its members, so that it is downloaded once for all of them. Its name holds its
+    # checksum, so that a new release at the same URL is not read from the old one.
+    archive = destination.with_name(f".archive.{(file.archive_sha256 or 'unchecked')[:12]}.{unique_file_name(url)}")
     if not archive.is_file():
         _download(file, url, file.archive_sha256, archive)
     try:
         try:
-            _copy_member(archive, member, destination)
+            _copy_member(archive, member, destination, read_to_end=not (file.sha256 or file.archive_sha256))
         except KeyError:
             raise GecflowError(f"{file.path}: {url} holds no regular file {member}") from None
-        except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError):
+        except (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError) as error:
+            if getattr(error, "errno", None):  # a fault of the disk; gzip's and bzip2's OSErrors have no number
+                raise
             raise GecflowError(f"{file.path}: {url} is not a whole zip or tar archive") from None
         _verify(file, destination, file.sha256, origin=f"{member} in {url}")
     except GecflowError:
@@ -99,7 +103,7 @@ def _fetch_member(file: CorpusFile, url: str, member: str, destination: Path) ->
         raise
 
 
-def _copy_member(archive: Path, member: str, destination: Path) -> None:
+def _copy_member(archive: Path, member: str, destination: Path, *, read_to_end: bool) -> None:
     """Copy one member's bytes. No name or link from the archive ever reaches the file system."""
     with open(destination, "wb") as output:
         if zipfile.is_zipfile(archive):
@@ -110,6 +114,9 @@ def _copy_member(archive: Path, member: str, destination: Path) -> None:
             for entry in tar:
                 if entry.isfile() and entry.name.removeprefix("./") == member and (data := tar.extractfile(entry)):
                     shutil.copyfileobj(data, output)
+                    # A compressed tar's own checksum is at its end.
+                    while read_to_end and tar.fileobj and tar.fileobj.read(1 << 20):
+                        pass
                     return
         raise KeyError(member)
 
