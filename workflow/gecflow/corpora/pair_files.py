@@ -15,8 +15,8 @@ log = logging.getLogger(__name__)
 _SOURCE_NAMES = {"source", "src", "original", "orig", "input", "incorrect", "erroneous", "error", "sentence", "text"}
 _TARGET_NAMES = {"target", "tgt", "trg", "corrected", "correction", "correct", "cor", "output", "reference", "ref"}
 # A cell as a spreadsheet quotes it. The csv module would also take the quotation mark that opens a tokenised
-# sentence for one, and swallow rows up to the next; such a mark is followed by a space, and none in it is doubled.
-_QUOTED_CELL = re.compile(r'"(?! (?!.*""))((?:[^"]|"")*+)"')
+# sentence for one, and swallow rows up to the next; such marks stand apart from the words, and none is doubled.
+_QUOTED_CELL = re.compile(r'"(?! (?!.*"")(?:.* )?"$)((?:[^"]|"")*+)"')
 
 
 def iter_pairs(path: Path) -> Iterator[Pair]:
@@ -42,7 +42,9 @@ def iter_tsv_pairs(path: Path) -> Iterator[Pair]:
             columns, width, header_possible = named, _filled_width(cells), False
             continue
         if len(cells) == 1:
-            raise GecflowError(f"{path}:{number}: no tab; each row must be a source, a tab and its correction")
+            raise GecflowError(
+                f"{path}:{number}: no tab; each row must be a source, a tab and its correction, on one line"
+            )
         if len(cells) <= max(columns) or _filled_width(cells) > width:
             raise GecflowError(
                 f"{path}:{number}: {_filled_width(cells)} columns where {width} are expected; "

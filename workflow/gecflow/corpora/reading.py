@@ -37,11 +37,11 @@ def iter_records(corpus: Corpus, paths: Sequence[Path]) -> Iterator[Record]:
         case "m2_annotators":
             return _merged_annotators(paths)
         case "parallel":
-            return _records(_side_by_side(paths, [_sentences(path) for path in paths]), prepare)
+            return _records(_parallel_lines(*paths), prepare)
         case "tsv":
             return _records(each_file(iter_tsv_pairs), prepare)
         case "source_only":
-            return map(Record, map(prepare, each_file(_sentences)))
+            return _records(each_file(_parallel_lines), prepare)
         case "c4_200m":
             return _records(each_file(c4_200m.iter_assembled), tokenize)
         case "c4_200m_edits":
@@ -74,27 +74,35 @@ def _m2_records(path: Path, annotators: int | None = None) -> Iterator[Record]:
 
 
 def _sentences(path: Path) -> Iterator[str]:
-    """A text file's lines without blank ones at its end, or the sources of an M2 file."""
-    if path.suffix == ".m2":
-        yield from (sentence.source for sentence in iter_m2(path))
-        return
-    blank_lines = 0
-    for line in iter_lines(path):
-        if line.strip():
-            yield from [""] * blank_lines + [line]
-        blank_lines = 0 if line.strip() else blank_lines + 1
+    """A text file's lines, or the sources of an M2 file."""
+    return (sentence.source for sentence in iter_m2(path)) if path.suffix == ".m2" else iter_lines(path)
+
+
+def _parallel_lines(*paths: Path) -> Iterator[tuple[str, ...]]:
+    return _complete_rows(paths, _without_blank_end(zip_longest(*map(_sentences, paths))))
+
+
+def _without_blank_end(rows: Iterable[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
+    """Only rows that are blank in every file go: a blank reference alone is a sentence deleted."""
+    held = []
+    for row in rows:
+        held.append(row)
+        if any(line and line.strip() for line in row):
+            yield from held
+            held.clear()
 
 
 def _merged_annotators(paths: Sequence[Path]) -> Iterator[Record]:
-    for number, records in enumerate(_side_by_side(paths, [_m2_records(path) for path in paths]), start=1):
+    for number, records in enumerate(_complete_rows(paths, zip_longest(*map(_m2_records, paths))), start=1):
         for path, record in zip(paths, records, strict=True):
             if record.source != records[0].source:
                 raise GecflowError(f"{path}: sentence {number} differs from sentence {number} of {paths[0]}")
         yield Record(records[0].source, tuple(chain.from_iterable(record.references for record in records)))
 
 
-def _side_by_side(paths: Sequence[Path], streams: Sequence[Iterable[Item]]) -> Iterator[tuple[Item, ...]]:
-    for count, row in enumerate(zip_longest(*streams)):
+def _complete_rows(paths: Sequence[Path], rows: Iterable[tuple[Item, ...]]) -> Iterator[tuple[Item, ...]]:
+    """Pass on the rows of `zip_longest`, and name the file that ends early."""
+    for count, row in enumerate(rows):
         if None in row:
             longer = next(path for path, item in zip(paths, row, strict=True) if item is not None)
             raise GecflowError(f"{paths[row.index(None)]}: ends after {count} sentences, but {longer} has more")

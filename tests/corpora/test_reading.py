@@ -1,0 +1,109 @@
+import pytest
+
+from gecflow.corpora.catalogue import Corpus
+from gecflow.corpora.reading import iter_records
+from gecflow.errors import GecflowError
+
+FIRST, SECOND, THIRD = "1" * 32, "2" * 32, "3" * 32
+
+
+def block(correction, annotator=0, source="It work ."):
+    return f"S {source}\nA 1 2|||R:VERB|||{correction}|||REQUIRED|||-NONE-|||{annotator}\n\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Each record of files with these contents, as its source followed by its references."""
+
+    def rows(corpus_format, *contents, **keys):
+        paths = [tmp_path / f"{n}.{'m2' if text.startswith('S ') else 'txt'}" for n, text in enumerate(contents)]
+        for path, text in zip(paths, contents, strict=True):
+            path.write_text(text, encoding="utf-8")
+        records = iter_records(Corpus(format=corpus_format, files=paths, **keys), paths)
+        return [[record.source, *record.references] for record in records]
+
+    return rows
+
+
+def test_m2_files_follow_each_other(read):
+    assert read("m2", block("works"), "S Fine .\n") == [["It work .", "It works ."], ["Fine .", "Fine ."]]
+
+
+def test_a_declared_annotator_without_a_line_found_no_error(read):
+    assert read("m2", block("works", annotator=1), annotators=2) == [["It work .", "It work .", "It works ."]]
+
+
+def test_m2_annotators_stand_side_by_side(read):
+    assert read("m2_annotators", block("works"), block("worked")) == [["It work .", "It works .", "It worked ."]]
+
+
+def test_parallel_ignores_spacing_and_blank_lines_at_the_end(read):
+    assert read("parallel", "a  b \nc\n\n", "\ufeffd\ne", "f\ng\n \n\n") == [["a b", "d", "f"], ["c", "e", "g"]]
+
+
+def test_an_empty_reference_is_a_sentence_deleted_even_in_the_last_line(read):
+    assert read("parallel", "a\nb\nc\n", "\nB\n\n") == [["a", ""], ["b", "B"], ["c", ""]]
+
+
+def test_parallel_takes_its_sources_from_m2(read):
+    assert read("parallel", block("works"), "It ran .\n") == [["It work .", "It ran ."]]
+
+
+def test_source_only_keeps_its_line_numbers(read):
+    assert read("source_only", "a\n\nb\n\n") == [["a"], [""], ["b"]]
+
+
+def test_raw_text_is_tokenised_on_request(read):
+    assert read("tsv", "It dont.\tIt doesn't.\n", tokenized=False) == [["It dont .", "It does n't ."]]
+    assert read("tsv", "It dont.\tIt doesn't.\n") == [["It dont.", "It doesn't."]]
+
+
+def test_text_keeps_whole_sentences_once(read):
+    lines = ["“We don’t mind,” she said.", "Too short.", "no capital at the start.", "See the [1] note here."]
+    lines += [
+        "A heading without a stop",
+        "An (open bracket stays open.",
+        "They don 't mind it .",
+        "They DON'T mind it.",
+    ]
+    assert read("text", "\n".join(lines)) == [['" We do n\'t mind , " she said .'], ["They do n't mind it ."]]
+
+
+def test_wikisplit_gives_three_sentences_a_row_less_the_noisy(read):
+    row = "The mill is old and well - known .\tThe mill is old . <::::> It is called '' Anna '' .\n"
+    assert read("wikisplit", row) == [["The mill is old ."], ['It is called " Anna " .']]
+
+
+def test_onestop_restores_sure_apostrophes_and_drops_doubtful_lines(read):
+    text = "They dont think theyre late.\nIts a long way home.\n*******\n"
+    assert read("onestop", text) == [["They do n't think they 're late ."]]
+
+
+def test_c4_200m_skips_and_counts_rows_with_stray_tabs(read, caplog):
+    assert read("c4_200m", '"Go, he say.\t"Go," he says.\na\tb\tc\n') == [['" Go , he say .', '" Go , " he says .']]
+    assert "skipped 1 rows" in caplog.text
+
+
+def test_c4_200m_edits_are_byte_offsets_into_the_clean_line(read, caplog):
+    edits = f"{FIRST}\t0\t4\t\n{FIRST}\t10\t15\topen\n{SECOND}\t0\t1\tno clean line\n{THIRD}\t1\t2\thalf a letter\n"
+    targets = f"{'0' * 32}\tUnused.\n{FIRST}\tThe café opens.\n{THIRD}\tÉcole\n"
+    assert read("c4_200m_edits", edits, targets) == [["café open .", "The café opens ."]]
+    assert "skipped 2 sentences" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("corpus_format", "contents", "message"),
+    [
+        ("parallel", ["a\nb\n", "a\n"], r"1.txt: ends after 1 sentences, but .*0.txt has more"),
+        ("parallel", ["a\n", "a\nb\n"], r"0.txt: ends after 1 sentences, but .*1.txt has more"),
+        ("m2_annotators", [block("a") * 2, block("a")], "1.m2: ends after 1 sentences"),
+        ("m2_annotators", [block("a"), block("a", source="We go")], "1.m2: sentence 1 differs"),
+        ("c4_200m", ["no tab\n"], "0.txt:1: expected a source, a tab and a target"),
+        ("c4_200m_edits", [f"{SECOND}\t0\t1\ta\n{FIRST}\t0\t1\ta\n", ""], "0.txt:2: the rows are not sorted"),
+        ("c4_200m_edits", [f"{FIRST}\tclean\n", ""], "0.txt:1: expected md5, byte start"),
+        ("c4_200m_edits", ["a\tb\n", ""], "0.txt:1: expected an md5"),
+    ],
+)
+def test_faulty_files_are_named(read, corpus_format, contents, message):
+    with pytest.raises(GecflowError, match=message):
+        read(corpus_format, *contents)
