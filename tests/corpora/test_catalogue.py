@@ -1,0 +1,76 @@
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+
+from gecflow.corpora.catalogue import load_catalogue
+from gecflow.corpora.reading import iter_records
+from gecflow.errors import GecflowError
+from gecflow.files import sha256_of
+
+ROOT = Path(__file__).parents[2]
+CATALOGUE = load_catalogue(ROOT / "config/corpora.yaml")
+
+
+def test_every_corpus_is_credited_and_checked_or_says_where_to_ask():
+    manual = (ROOT / "docs/corpora.md").read_text(encoding="utf-8")
+    for name, corpus in CATALOGUE.items():
+        assert corpus.terms and f"`{name}`" in manual, name
+        for file in corpus.files:
+            assert file.packaged or corpus.citation, name
+            assert file.packaged or (file.sha256 or file.archive_sha256 if file.url else corpus.ask_at), file.path
+
+
+def test_the_mirror_matches_the_checksums(mirror):
+    hashed = [file for corpus in CATALOGUE.values() for file in corpus.files if file.sha256]
+    assert {file.path: sha256_of(mirror / file.path) for file in hashed} == {file.path: file.sha256 for file in hashed}
+
+
+@pytest.mark.parametrize(
+    ("name", "sentences", "references"),
+    [
+        ("demo-train", 409, 1),
+        ("demo-dev", 20, 2),
+        ("demo-test", 40, 2),
+        ("demo-text", 250, 0),
+        ("conll13", 1381, 1),
+        ("conll14", 1312, 2),
+        ("conll14-bryant-ng", 1312, 8),
+        ("conll14-sakaguchi", 1312, 4),
+        ("jfleg-dev", 754, 4),
+        ("jfleg-test", 747, 4),
+        ("cweb-dev", 6729, 2),
+        ("cweb-test", 6845, 2),
+    ],
+)
+def test_corpora_have_their_known_sizes(request, name, sentences, references):
+    corpus = CATALOGUE[name]
+    folder = files("gecflow.corpora") if corpus.files[0].packaged else request.getfixturevalue("mirror")
+    records = list(iter_records(corpus, [folder / file.path for file in corpus.files]))
+    assert (len(records), {len(record.references) for record in records}) == (sentences, {references})
+
+
+def test_bare_paths_and_shards(tmp_path):
+    (tmp_path / "c.yaml").write_text("own: {format: text, files: [a.txt, {path: 'part-#####', shards: [9, 10]}]}")
+    corpus = load_catalogue(tmp_path / "c.yaml")["own"]
+    assert [file.path for file in corpus.files] == ["a.txt", "part-00009", "part-00010"]
+    assert not corpus.has_references
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("{format: csv, files: [a]}", "own.format: Input should be 'm2'"),
+        ("{format: m2, files: [a], licence: MIT}", "own.licence: Extra inputs"),
+        ("{format: m2, files: [{path: a, sha256: abc}]}", "own.files.0.sha256"),
+        ("{format: m2, files: [{path: ../a, url: 'http://127.0.0.1/a'}]}", "must lie inside the data folder"),
+        ("{format: m2, files: [{path: a, shards: 3}]}", "shards must be"),
+        ("{format: parallel, files: [a]}", "at least one reference file"),
+        ("{format: c4_200m_edits, files: [a]}", "as many target sentence shards"),
+        ("\n\tformat: m2", "c.yaml:2: not valid YAML"),
+    ],
+)
+def test_a_faulty_entry_is_named(tmp_path, entry, message):
+    (tmp_path / "c.yaml").write_text(f"own: {entry}")
+    with pytest.raises(GecflowError, match=message):
+        load_catalogue(tmp_path / "c.yaml")

@@ -1,0 +1,44 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gecflow.corpora.annotation import EditAnnotator
+from gecflow.corpora.edits import Edit, apply_edits
+from gecflow.corpora.pair import Pair
+
+_WORDS = ["the", "The", "a", "cat", "cats", "is", "are", "to", "run", "n't", "'s", "sub", "way", "subway", ",", "語"]
+_SENTENCES = st.lists(st.sampled_from(_WORDS), max_size=8).map(" ".join)
+
+
+@given(_SENTENCES, _SENTENCES)
+def test_applying_the_extracted_edits_gives_the_target(source, target):
+    (edits,) = EditAnnotator().annotate([Pair(source, target)])
+    assert apply_edits(source.split(), edits) == target.split()
+
+
+@pytest.mark.parametrize("memory", [0, 100])
+def test_pairs_get_tagged_edits_in_order_whatever_is_remembered(memory):
+    changed, unchanged = Pair("She have  dog .", "She has a dog ."), Pair("Fine .", "Fine .")
+    edits = [Edit(1, 2, "has", "R:VERB:SVA"), Edit(2, 2, "a", "M:DET")]
+    annotator = EditAnnotator(max_parses=memory, max_pairs=memory)
+    for _ in range(2):
+        assert annotator.annotate([changed, unchanged, changed]) == [edits, [], edits]
+
+
+@pytest.mark.parametrize(
+    ("edits", "expected"),
+    [
+        pytest.param([Edit(3, 3, "z"), Edit(0, 1, "")], "b c z", id="any order"),
+        pytest.param([Edit(1, 2, "B"), Edit(1, 1, "y"), Edit(1, 1, "x")], "a y x B c", id="insertions keep order"),
+        pytest.param([Edit(0, 1, "A"), Edit(0, 2, "x"), Edit(1, 3, "y")], "x c", id="first, then longer"),
+        pytest.param([Edit(0, 2, ""), Edit(1, 3, "y")], "a y", id="rewrite beats deletion"),
+        pytest.param([Edit(0, 1, "", "Um"), Edit(1, 2, "x", "UNK")], "a b c", id="detections"),
+    ],
+)
+def test_apply_edits(edits, expected):
+    assert apply_edits(["a", "b", "c"], edits) == expected.split()
+
+
+def test_an_edit_outside_the_sentence_is_refused():
+    with pytest.raises(ValueError, match="outside a sentence of 1 tokens"):
+        apply_edits(["a"], [Edit(1, 2, "x")])
