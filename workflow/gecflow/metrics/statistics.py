@@ -110,7 +110,7 @@ def load_statistics(path: Path) -> dict[str, Statistics]:
                 f"{path}: statistics in format {content['format']}, but this gecflow reads format {FORMAT_VERSION}"
             )
         return {name: _decode(system) for name, system in content["systems"].items()}
-    except (lzma.LZMAError, ValueError, KeyError, TypeError):
+    except (lzma.LZMAError, ValueError, KeyError, TypeError, AttributeError):
         raise GecflowError(f"{path}: not a gecflow statistics file, or a damaged one") from None
 
 

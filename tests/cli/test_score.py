@@ -1,0 +1,256 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gecflow import __version__
+from gecflow.cli.main import main
+
+SOURCES = [
+    "My brother like green apples .",
+    "Two dog ran across our garden .",
+    "Nobody knows why it rained .",
+    "She bought umbrella at the café .",
+    "They was late for school .",
+]
+CORRECT = [
+    "My brother likes green apples .",
+    "Two dogs ran across our garden .",
+    SOURCES[2],
+    "She bought an umbrella at the café .",
+    "They were late for school .",
+]
+OUTPUT = [*CORRECT[:2], "Nobody knows how it rained .", *SOURCES[3:]]
+EDITS = [
+    "2 3|||R:VERB:SVA|||likes",
+    "1 2|||R:NOUN:NUM|||dogs",
+    "-1 -1|||noop|||-NONE-",
+    "2 2|||M:DET|||an",
+    "1 2|||R:VERB:SVA|||were",
+]
+TAIL = "|||REQUIRED|||-NONE-|||0"
+GOLD = "".join(f"S {source}\nA {edit}{TAIL}\n\n" for source, edit in zip(SOURCES, EDITS, strict=True))
+M2 = "--metric m2 --gold gold.m2"
+ERRANT = "--metric errant --gold gold.m2"
+PARALLEL = "--source src.txt --refs ref.txt"
+GLEU = f"--metric gleu {PARALLEL}"
+
+
+def write(name, content):
+    Path(name).write_bytes((content if isinstance(content, str) else "".join(f"{x}\n" for x in content)).encode())
+
+
+@pytest.fixture(autouse=True)
+def _files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    nbest = [
+        json.dumps({"candidates": [{"text": text} for text in pair]}) for pair in zip(OUTPUT, SOURCES, strict=True)
+    ]
+    files = {"gold.m2": GOLD, "src.txt": SOURCES, "ref.txt": CORRECT, "out.txt": OUTPUT, "nbest.jsonl": nbest}
+    for name, content in files.items():
+        write(name, content)
+
+
+@pytest.fixture
+def run(capsys):
+    return lambda command: (main(command.split()), *capsys.readouterr())
+
+
+@pytest.fixture
+def result(run):
+    """The JSON of a command that succeeds without a warning."""
+
+    def parse(command):
+        status, out, err = run(f"{command} --json")
+        assert (status, err) == (0, "")
+        return json.loads(out)
+
+    return parse
+
+
+@pytest.fixture
+def error(run):
+    """The one line of a command that fails and prints no score."""
+
+    def message(command):
+        status, out, err = run(command)
+        assert (status, out, err.count("\n")) == (1, "", 1)
+        return err.removeprefix("gecflow: error: ")
+
+    return message
+
+
+@pytest.mark.parametrize("metric", [M2, ERRANT])
+def test_f_scores_as_json(result, metric):
+    found = result(f"score out.txt {metric}")
+    assert found.pop("signature").endswith(f"|gecflow:{__version__}")
+    assert found == pytest.approx({"score": 62.5, "precision": 200 / 3, "recall": 50, "tp": 2, "fp": 1, "fn": 2})
+
+
+def test_text_has_the_score_and_its_signature(run):
+    header, row, signature = run(f"score out.txt {M2}")[1].splitlines()
+    assert header.split() == ["M2", "F0.5", "precision", "recall", "tp", "fp", "fn"]
+    assert row.split() == ["out.txt", "62.50", "66.67", "50.00", "2", "1", "2"]
+    assert signature.startswith("signature: m2|beta:0.5|unchanged:2|spacing_case:counted|data:")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "score", "signature"),
+    [
+        (f"ref.txt {GLEU}", 100, "gleu|order:4|rounds:500|"),
+        (f"nbest.jsonl --metric coverage {PARALLEL}", 60, "coverage|match:exact|"),
+        (f"nbest.jsonl --metric coverage {PARALLEL} --ignore-case-punctuation", 60, "coverage|match:loose|"),
+        # Only the third sentence's first candidate loses anything: 9 of 18 n-grams.
+        (f"nbest.jsonl --metric df {PARALLEL}", 95, "df|order:4|"),
+        (f"nbest.jsonl --metric word-types {PARALLEL}", 7, "word-types|refs:1|"),
+        (
+            f"out.txt {M2} --beta 1 --max-unchanged-words 0 --ignore-whitespace-casing",
+            400 / 7,
+            "m2|beta:1.0|unchanged:0|spacing_case:ignored|",
+        ),
+        (f"out.txt {ERRANT} --reextract", 62.5, "errant|beta:0.5|gold:reextracted|errant:"),
+    ],
+)
+def test_each_metric_and_option(result, arguments, score, signature):
+    found = result(f"score {arguments}")
+    assert found["score"] == pytest.approx(score)
+    assert found["signature"].startswith(signature)
+
+
+def test_errant_breaks_its_counts_down(result, run):
+    assert result(f"score out.txt {ERRANT} --by tag")["by_tag"]["R:VERB:SVA"]["recall"] == 50
+    rows = run(f"score out.txt {ERRANT} --by operation")[1].splitlines()[1:-1]
+    assert [row.split()[0] for row in rows] == ["M", "R", "out.txt"]
+
+
+@pytest.mark.parametrize("metric", [M2, ERRANT, GLEU])
+def test_compare(result, metric):
+    same, better = result(f"compare out.txt out.txt ref.txt {metric}")
+    assert [same[name] for name in ("system", "delta", "ci", "p_value", "p_holm")] == ["out.txt", 0, [0, 0], 1, 1]
+    assert (better["score"], better["delta"]) == (100, 100 - same["score"])
+    assert better["p_holm"] == 2 * better["p_value"]
+    assert better["signature"].endswith("|resamples:10000|seed:0")
+
+
+def test_compare_as_text_has_stars(run):
+    _, base, system, _ = run(f"compare src.txt ref.txt {M2} --resamples 99 --seed 1")[1].splitlines()
+    assert base.split() == ["src.txt", "0.00"]
+    assert system.split() == ["ref.txt", "100.00", "+100.00", "[+100.00,", "+100.00]", "0.0100*", "0.0100*"]
+
+
+@pytest.mark.parametrize("command", [f"score out.txt {M2}", f"compare out.txt ref.txt {GLEU}"])
+def test_m2_and_gleu_import_no_heavy_library(command):
+    process = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "gecflow", *command.split()],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.split("|")[-1].strip().split(".")[0] for line in process.stderr.splitlines()}
+    assert imported & {"numpy", "torch", "spacy", "errant", "transformers"} == {"numpy"}
+
+
+HARMLESS = {
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "no last newline": str.rstrip,
+    "trailing spaces": lambda text: text.replace("\n", "  \n"),
+    "U+2028 in a line": lambda text: text.replace(" green ", "\u2028green "),
+    "form feed in a line": lambda text: text.replace(" green ", " \fgreen "),
+}
+
+
+@pytest.mark.parametrize("change", HARMLESS)
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("out.txt", f"out.txt {M2}"),
+        ("gold.m2", f"out.txt {M2}"),
+        ("out.txt", f"out.txt {ERRANT}"),
+        ("src.txt", f"out.txt {GLEU}"),
+        ("ref.txt", f"out.txt {GLEU}"),
+    ],
+)
+def test_harmless_variations_change_nothing(result, name, arguments, change):
+    expected = result(f"score {arguments}")
+    write(name, HARMLESS[change](Path(name).read_text(encoding="utf-8")))
+    assert result(f"score {arguments}") == expected
+
+
+@pytest.mark.parametrize("metric", [M2, ERRANT])
+@pytest.mark.parametrize(
+    "gold",
+    ["\n" + GOLD.replace("\n\n", "\n\n \n\n"), GOLD.replace(f"A {EDITS[2]}{TAIL}\n", "")],
+    ids=["extra blank lines", "block with no A line"],
+)
+def test_harmless_forms_of_gold_change_nothing(result, metric, gold):
+    expected = result(f"score out.txt {metric}")
+    write("gold.m2", gold)
+    assert result(f"score out.txt {metric}") == expected
+
+
+@pytest.mark.parametrize("metric", [M2, ERRANT])
+@pytest.mark.parametrize("line", [0, 4])
+def test_an_empty_line_is_a_sentence_deleted(result, metric, line):
+    write("out.txt", [*CORRECT[:line], "", *CORRECT[line + 1 :]])
+    found = result(f"score out.txt {metric}")
+    assert (found["tp"], found["fp"], found["fn"]) == (3, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "metric", "message"),
+    [
+        ("out.txt", OUTPUT[:4], M2, "out.txt:5: 4 lines, but gold.m2 has 5 sentences"),
+        ("out.txt", [*OUTPUT, ""], M2, "out.txt:6: 6 lines, but gold.m2 has 5 sentences; remove the empty lines"),
+        ("out.txt", OUTPUT[1:], GLEU, "out.txt:5: 4 lines, but src.txt has 5 sentences; the file looks shifted"),
+        ("ref.txt", CORRECT[:4], GLEU, "ref.txt:5: 4 lines, but src.txt has 5 sentences"),
+        ("gold.m2", GOLD.replace("|||dogs", "|dogs"), M2, "gold.m2:5: malformed M2 line"),
+        ("gold.m2", GOLD.replace("A 2 2", "A 2 8"), M2, "gold.m2:11: span 2 8 is outside its sentence of 7 tokens"),
+        ("gold.m2", GOLD.replace("A 2 2", "A 2 8"), ERRANT, "gold.m2:11: span 2 8 is outside"),
+        ("gold.m2", SOURCES, M2, "gold.m2:1: an M2 block starts with 'S SENTENCE'"),
+        ("gold.m2", "", M2, "gold.m2: no sentences"),
+        ("src.txt", "", GLEU, "src.txt: no sentences"),
+        ("out.txt", ['{"candidates": []}'], M2, "out.txt:1: this is an n-best list"),
+        ("out.txt", OUTPUT, f"--metric df {PARALLEL}", "out.txt:1: not JSON"),
+        ("out.txt", ['{"text": "a"}'], f"--metric df {PARALLEL}", "out.txt:1: no list of candidates"),
+        ("out.txt", ['{"candidates": ["a"]}'], f"--metric df {PARALLEL}", "out.txt:1: a candidate has no text"),
+    ],
+)
+def test_a_faulty_file_gets_one_message_and_no_score(error, name, content, metric, message):
+    write(name, content)
+    assert error(f"score out.txt {metric}").startswith(message)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("score out.txt --metric gleu", "--metric gleu needs --source and --refs"),
+        (f"score out.txt {GLEU} --beta 1", "--beta does not apply to --metric gleu"),
+        (f"score out.txt {M2} --by tag", "--by does not apply to --metric m2"),
+        (f"score out.txt {M2} --beta 0", "beta must be a positive number"),
+        (f"score out.txt {M2} --max-unchanged-words -1", "the maximum of unchanged words must be 0 or more"),
+        (f"compare out.txt absent.txt {M2}", "absent.txt: No such file"),
+    ],
+)
+def test_a_faulty_command_gets_one_message(error, command, message):
+    assert error(command).startswith(message)
+
+
+@pytest.mark.parametrize(
+    ("lines", "warning"),
+    [
+        ([*OUTPUT[1:], ""], "out.txt: the file looks shifted from line 1 on, which resembles source sentence 2"),
+        ([OUTPUT[0], "", *OUTPUT[1:4]], "out.txt: the file looks shifted from line 3 on"),
+        ([line.replace(" .", ".") for line in OUTPUT], "out.txt:1: the text looks untokenised ('apples.' here"),
+        ([line.replace("é", "e\u0301") for line in OUTPUT], "out.txt:4: 'cafe\u0301' is in another Unicode form"),
+    ],
+    ids=["line lost", "line added", "untokenised", "decomposed accent"],
+)
+def test_a_suspicious_output_gets_a_warning_and_a_score(run, lines, warning):
+    write("out.txt", lines)
+    status, out, err = run(f"score out.txt {M2} --json")
+    assert (status, err.count("\n")) == (0, 1)
+    assert err.startswith(f"gecflow: warning: {warning}")
+    assert json.loads(out)["score"] < 62.5

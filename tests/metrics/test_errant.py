@@ -1,0 +1,102 @@
+"""The errant package's own commands are the oracle. They run in this process, which has spaCy imported already."""
+
+import importlib
+import sys
+from importlib.resources import files
+
+import pytest
+
+from gecflow.corpora.annotation import EditAnnotator
+from gecflow.corpora.edits import Edit
+from gecflow.corpora.m2 import M2Sentence, read_m2, write_m2
+from gecflow.files import read_lines, write_lines
+from gecflow.metrics.errant import ErrantScorer
+
+HAND_MADE = [
+    M2Sentence("My sister have two cat .", {0: [Edit(1, 5, "sister has two cats", "SVA")], 1: []}),
+    M2Sentence("It is much the blue of .", {0: [Edit(0, 1, "This", "Pref"), Edit(2, 6, "much the blue of", "Um")]}),
+]
+
+
+@pytest.fixture
+def errant_command(monkeypatch, capsys):
+    def run(module, *arguments):
+        monkeypatch.setattr(sys, "argv", [module, *map(str, arguments)])
+        importlib.import_module(f"errant.commands.{module}").main()
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
+def hand_made(tmp_path):
+    write_m2(tmp_path / "hand.m2", HAND_MADE)
+    return tmp_path / "hand.m2"
+
+
+@pytest.fixture(params=["demo", "jfleg"])
+def texts(request):
+    """Sources, a system's output, and two references."""
+    if request.param == "jfleg":
+        mirror = request.getfixturevalue("mirror")
+        return [read_lines(mirror / f"jfleg/test.{name}")[:60] for name in ("src", "ref2", "ref0", "ref1")]
+    sources, *references = (read_lines(files("gecflow.corpora") / f"demo/test.{x}") for x in ("src", "ref0", "ref1"))
+    choices = zip(sources, *references, strict=True)
+    output = [[*lines, "", lines[1].replace(" the ", " a ")][index % 5] for index, lines in enumerate(choices)]
+    return [sources, output, *references]
+
+
+def counts(summary):
+    return [summary[name] for name in ("tp", "fp", "fn")]
+
+
+def test_counts_equal_errant_compare_overall_by_operation_and_by_tag(texts, tmp_path, errant_command, caplog):
+    source, output, *references = paths = [tmp_path / f"{index}.txt" for index in range(len(texts))]
+    for path, lines in zip(paths, texts, strict=True):
+        write_lines(path, lines)
+    gold, proposed = tmp_path / "gold.m2", tmp_path / "proposed.m2"
+    errant_command("parallel_to_m2", "-orig", source, "-cor", *references, "-out", gold)
+    errant_command("parallel_to_m2", "-orig", source, "-cor", output, "-out", proposed)
+    annotator = EditAnnotator()
+    for beta in (0.5, 2):
+        statistics = ErrantScorer(gold, beta, annotator=annotator).statistics(texts[1])
+        for level, parts in ((1, statistics.by_operation()), (3, statistics.by_tag())):
+            report = errant_command("compare_m2", "-hyp", proposed, "-ref", gold, "-cat", level, "-b", beta)
+            *categories, overall = (
+                line.split() for line in report.splitlines() if line[-1:].isdigit() and "TP" not in line
+            )
+            assert {name: counts(part) for name, part in parts.items()} == {
+                row[0]: list(map(int, row[1:4])) for row in categories
+            }
+            assert counts(statistics.summary()) == list(map(int, overall[:3]))
+            assert statistics.summary()["score"] == pytest.approx(100 * float(overall[5]), abs=0.005)
+    assert min(counts(statistics.summary())) > 0
+    assert caplog.messages == []
+
+
+def test_reextracted_gold_equals_errant_m2(hand_made, tmp_path, errant_command):
+    errant_command("m2_to_m2", "-auto", hand_made, "-out", tmp_path / "auto.m2")
+    assert EditAnnotator().reextract(HAND_MADE) == read_m2(tmp_path / "auto.m2")
+
+
+def test_hand_made_spans_warn_unless_they_are_reextracted(hand_made, caplog):
+    output = [sentence.corrected() for sentence in HAND_MADE]
+    assert counts(ErrantScorer(hand_made, reextract=True).statistics(output).summary()) == [3, 0, 0]
+    assert caplog.messages == []
+    assert ErrantScorer(hand_made).statistics(output).summary()["score"] < 100
+    assert "--reextract" in caplog.text
+
+
+def test_a_grid_annotates_each_distinct_pair_once(hand_made, monkeypatch):
+    from errant.annotator import Annotator
+
+    scorer, annotate, seen = ErrantScorer(hand_made), Annotator.annotate, []
+
+    def record(self, source, target):
+        seen.append(target.text.strip())
+        return annotate(self, source, target)
+
+    monkeypatch.setattr(Annotator, "annotate", record)
+    for first in ("My sister has two cat .", "My sister has two cats .") * 20:
+        scorer.statistics([first, "It is blue ."])
+    assert sorted(seen) == ["It is blue .", "My sister has two cat .", "My sister has two cats ."]
