@@ -1,6 +1,6 @@
 """Repeating a profile's confusions where a clean sentence has the same words."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 from gecflow.synthesis.lexicon import is_word
@@ -25,6 +25,7 @@ _PENN_TAGS = {
     "SPELL": ("",),
     "VERB": ("VB",),
 }
+_OPEN_TYPES = ("ADJ", "ADV", "NOUN", "OTHER", "VERB")
 _SMOOTHING = 10  # One mistake in a word seen once is no rate of 100%.
 _WEIGHT_PER_RATE = 100  # A mistake made once in a hundred chances weighs as much as a rule's usual slip.
 
@@ -33,12 +34,16 @@ _Key = tuple[str | None, str, str | None]  # the word before, the correct phrase
 
 class LearnedErrors:
     def __init__(self, profile: Profile) -> None:
-        self._errors: dict[_Key, dict[tuple[str, str], float]] = defaultdict(Counter)  # type: ignore[arg-type]
+        seen: Counter[tuple[str, str]] = Counter()
+        for confusion, count in profile.confusions.items():
+            seen[confusion.correct, confusion.wrong] += count
+        self._errors: dict[_Key, dict[tuple[str, str], float]] = {}  # the weight of each tag and wrong phrase
         for confusion, count in sorted(profile.confusions.items()):
-            if _is_repeatable(confusion):
-                key = _key(confusion)
+            if _is_repeatable(confusion, seen[confusion.correct, confusion.wrong]):
+                key, error = _key(confusion), (confusion.tag, confusion.wrong)
                 chances = min((profile.word_counts.get(word, 0) for word in _words_in(key)), default=0) + _SMOOTHING
-                self._errors[key][confusion.tag, confusion.wrong] += _WEIGHT_PER_RATE * count / chances
+                weights = self._errors.setdefault(key, {})
+                weights[error] = weights.get(error, 0) + _WEIGHT_PER_RATE * count / chances
 
     def slips_at(self, word: Word) -> Iterator[Slip]:
         before = word.before.lower
@@ -57,12 +62,19 @@ class LearnedErrors:
                         yield replace(tag, word, wrong, weight, len(span))
 
 
-def _is_repeatable(confusion: Confusion) -> bool:
-    """Names, numbers and one-off typing accidents belong to their own sentence."""
+def _is_repeatable(confusion: Confusion, times_seen: int) -> bool:
+    """Names, numbers and one-off rewordings belong to their own sentence. "A" and "an" depend on the next word."""
     kind, words = confusion.tag[2:], confusion.wrong.split()
     if kind not in _PENN_TAGS or confusion.wrong in ("a", "an") or confusion.correct == confusion.wrong:
         return False
+    if times_seen == 1 and kind in _OPEN_TYPES and not _shares_a_stem(confusion):
+        return False
     return kind in ("PUNCT", "SPELL") or all(word == "," or (len(word) > 1 and is_word(word)) for word in words)
+
+
+def _shares_a_stem(confusion: Confusion) -> bool:
+    correct, wrong = ({word[:4] for word in phrase.split()} for phrase in (confusion.correct, confusion.wrong))
+    return not correct.isdisjoint(wrong)
 
 
 def _key(confusion: Confusion) -> _Key:

@@ -7,7 +7,7 @@ from gecflow.synthesis.lexicon import confusable
 from gecflow.synthesis.slips import Slip, drop, insert_before, replace
 from gecflow.synthesis.words import Word
 
-_PRONOUNS = confusable("he she", "him her", "it them", "it they", "they them", "who whom", "themselves them", "we us")
+_PRONOUNS = confusable("he him", "she her", "it them", "it they", "they them", "who whom", "themselves them", "we us")
 _CONJUNCTIONS = confusable("and or", "and but")
 _CONTRACTED = {"not": "n't", "are": "'re", "am": "'m", "have": "'ve", "will": "'ll", "would": "'d", "is": "'s"}
 

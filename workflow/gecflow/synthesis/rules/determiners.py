@@ -7,7 +7,7 @@ from gecflow.synthesis.lexicon import confusable
 from gecflow.synthesis.slips import Slip, article_for, drop, insert_before, replace
 from gecflow.synthesis.words import Word
 
-_CONFUSED = confusable("this these", "that those", "his her", "its their", "some any", "each every", "every all")
+_CONFUSED = confusable("this these", "that those", "its their", "some any", "each every", "every all")
 
 
 def present(word: Word, rng: Random) -> Iterator[Slip]:

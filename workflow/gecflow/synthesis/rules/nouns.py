@@ -9,7 +9,8 @@ from gecflow.synthesis.words import Word
 
 UNCOUNTABLE = word_set(
     "advice baggage clothing equipment evidence feedback furniture garbage homework housework information knowledge "
-    "luggage music pollution progress research software traffic transportation violence wealth"
+    "luggage music pollution progress research software traffic transportation violence wealth "
+    "assistance awareness employment electricity happiness health hardware machinery poverty safety scenery spam"
 )
 
 
@@ -23,8 +24,9 @@ def number(word: Word, rng: Random) -> Iterator[Slip]:
 
 
 def regularised(word: Word, rng: Random) -> Iterator[Slip]:
-    """A plain -s where English has another plural or none: childs, citys, informations."""
-    takes_no_s = word.tag == "NNS" or (word.tag == "NN" and word.lower in UNCOUNTABLE and word.dep != "compound")
+    """A plain -s where English has another plural or none: childs, lifes, informations."""
+    irregular = word.tag == "NNS" and not word.lower.endswith(("ies", "ches", "shes", "xes"))  # Those are spelling.
+    takes_no_s = irregular or (word.tag == "NN" and word.lower in UNCOUNTABLE and word.dep != "compound")
     if takes_no_s and word.is_plain and not word.lemma.endswith("s") and is_word(word.lemma):
         wrong = word.lemma + "s"
         if not is_word(wrong):

@@ -36,8 +36,14 @@ _DERIVATIONS = {
 }  # fmt: skip
 _SHORTEST_STEM = 4  # Below it, endings are accidents: "only", "real", "city".
 _PARAPHRASES = {
-    "many": "a lot", "because": "due to", "if": "in case", "about": "more or less", "not": "no", "now": "in these days",
+    "many": "a lot", "if": "in case", "about": "more or less", "not": "no", "now": "in these days",
     "often": "many times", "today": "this day", "also": "as well as", "after": "next to", "always": "all the time",
+    "because": "for the reason", "later": "after time", "since": "from when", "during": "in time of", "when": "at time",
+    "most": "almost all", "several": "a few of", "first": "number one", "both": "the two", "another": "one more",
+}  # fmt: skip
+_OTHER_CLASS = {
+    ("and", "cc"): ",", ("their", "poss"): "they", ("his", "poss"): "him", ("with", "prep"): "have",
+    ("no", "det"): "not", ("other", "amod"): "others",
 }  # fmt: skip
 
 
@@ -67,4 +73,14 @@ def paraphrase(word: Word, rng: Random) -> Iterator[Slip]:
         yield replace("R:OTHER", word, _PARAPHRASES[word.lower])
 
 
-RULES = (near_synonym, derivation, paraphrase)
+def wrong_word_class(word: Word, rng: Random) -> Iterator[Slip]:
+    """A function word from another class, or a phrase for an adverb."""
+    if word.is_plain and (word.lower, word.dep) in _OTHER_CLASS:
+        yield replace("R:OTHER", word, _OTHER_CLASS[word.lower, word.dep])
+    elif word.tag == "RB" and word.is_plain and word.lower.endswith("ly") and word.head is word.before:
+        adjective = word.lower.removesuffix("ly")
+        if "ADJ" in word_classes(adjective):
+            yield replace("R:OTHER", word, f"in {adjective} way", 3)
+
+
+RULES = (near_synonym, derivation, paraphrase, wrong_word_class)
