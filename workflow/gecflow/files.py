@@ -9,14 +9,15 @@ from pathlib import Path
 from gecflow.errors import GecflowError
 
 
-def iter_lines(path: Path) -> Iterator[str]:
-    """Stream a UTF-8 file's lines. Only LF, CRLF and CR end one: U+2028 and form feeds are text."""
+def iter_lines(path: Path | int) -> Iterator[str]:
+    """Stream the lines of a UTF-8 file or descriptor. Only LF, CRLF and CR end one: U+2028 and form feeds are text."""
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        with open(path, encoding="utf-8-sig", closefd=not isinstance(path, int)) as file:
             for line in file:
                 yield line.removesuffix("\n")
     except UnicodeDecodeError as error:
-        raise GecflowError(f"{path}: not UTF-8 text ({error.reason}); save it as UTF-8") from None
+        name = "standard input" if isinstance(path, int) else path
+        raise GecflowError(f"{name}: not UTF-8 text ({error.reason}); save it as UTF-8") from None
 
 
 def read_lines(path: Path) -> list[str]:

@@ -10,7 +10,7 @@ from gecflow import __version__
 from gecflow.errors import GecflowError
 
 # Each module has `register(commands)` and imports its heavy libraries only when it runs.
-COMMAND_MODULES = ("score",)
+COMMAND_MODULES = ("init", "correct", "score", "stage")
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -1,1 +1,1 @@
-"""Tables, figures and MLflow records, built from per-sentence statistics."""
+"""Tables, figures, verdicts, the HTML page and MLflow, all made from a study's committed statistics."""

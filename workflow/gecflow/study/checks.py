@@ -114,7 +114,7 @@ def _experiment_faults(study: "Study", experiment: Experiment) -> Iterator[str]:
             yield f"datastores: none is given for {model}"
         for store in stores:
             if bool(study.datastores[store].per_tag) != isinstance(experiment, Targeted):
-                yield f"datastores: {store} does not fit; stores with `per_tag` are for targeted experiments, and only they"
+                yield f"datastores: {store} does not fit; targeted experiments, and only they, take a `per_tag` store"
         try:
             searches = {system.setting.search for system in experiment.systems(model, Findings())}
         except ValidationError as error:

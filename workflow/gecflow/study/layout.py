@@ -7,6 +7,7 @@ from gecflow.corpora.catalogue import Corpus
 
 DATA = Path("data")
 RESULTS = Path("results")
+MLFLOW_DATABASE = Path("mlflow.db")
 TABLE_SUFFIXES = ("md", "csv", "tex")
 FIGURE_SUFFIXES = ("png", "pdf")
 

@@ -1,11 +1,8 @@
 """What each job reads, and the part of the config that decides what it writes."""
 
-import json
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
-
-from pydantic_core import to_jsonable_python
 
 from gecflow import corpora
 from gecflow.corpora.catalogue import Corpus, CorpusFile
@@ -13,31 +10,11 @@ from gecflow.files import sha256_of
 from gecflow.manifest import MANIFEST
 from gecflow.study.config import Study
 from gecflow.study.experiments import Diversity, Examples, Findings, Targeted, Tune
-from gecflow.study.layout import DATA, Layout, corpus_paths
+from gecflow.study.layout import DATA, FIGURE_SUFFIXES, TABLE_SUFFIXES, Layout, corpus_paths, with_suffixes
+from gecflow.study.versions import signature
 
-# Raise a stage's version when its output changes: its jobs, and those that follow, then run again.
-STAGE_VERSIONS = {
-    "set": 1,
-    "errant-gold": 1,
-    "dataset": 1,
-    "profile": 1,
-    "extract-targeted": 1,
-    "train": 1,
-    "gate": 1,
-    "keys": 1,
-    "datastore": 1,
-    "decode": 1,
-    "score": 1,
-    "compare": 1,
-    "report": 1,
-}
 OPEN_END = "end"
-
-
-def signature(stage: str, *decisive: Any) -> str:
-    """A rule's parameter. Defaults are left out, so that a release with a new option reruns nothing."""
-    values = [part.model_dump(exclude_defaults=True) if hasattr(part, "model_dump") else part for part in decisive]
-    return json.dumps([STAGE_VERSIONS[stage], *to_jsonable_python(values)], sort_keys=True)
+OVERVIEW_TABLES = ("data-use", "datastore-sizes")
 
 
 class Plan:
@@ -97,6 +74,16 @@ class Plan:
 
     def corpus_forms(self, names: list[str]) -> list[Any]:
         return [self.study.corpora[name].model_dump(include={"format", "tokenized", "annotators"}) for name in names]
+
+    def dataset_inputs(self, name: str) -> list[Path]:
+        spec = self.study.datasets[name]
+        profile = [self.layout.profile(spec.like)] if spec.like else []
+        return [*self.corpus_files([part.corpus for part in spec.corpora]), *profile]
+
+    def dataset_signature(self, name: str) -> str:
+        spec = self.study.datasets[name]
+        forms = self.corpus_forms([part.corpus for part in spec.corpora])
+        return signature("dataset", spec, forms, None if spec.make == "read" else self.study.seed)
 
     def model_source(self, name: str) -> str:
         """The folder or Hugging Face name to load."""
@@ -201,7 +188,18 @@ class Plan:
                     paths.append(self.layout.record("gates", model, dev))
                 if isinstance(spec, Targeted):
                     paths.append(self.layout.record("targeted", spec.datastore))
+        if spec.tuner and only_model is None:
+            paths += self.experiment_records(spec.tuner)
         return list(dict.fromkeys(paths))
+
+    def compare_signature(self, experiment: str) -> str:
+        entered = [self.study.sets[name].scores for name in self.study.experiments[experiment].sets]
+        return signature("compare", self.cells(experiment), entered, self.study.resamples, self.study.seed)
+
+    def model_records(self, model: str) -> list[Path]:
+        """All that the report needs of one model."""
+        trained = [self.layout.record("models", model)] if self.study.models[model].recipe else []
+        return trained + [path for name in self.study.experiments for path in self.experiment_records(name, model)]
 
     def overview_records(self) -> list[Path]:
         """What the tables of data use and datastore sizes are made from."""
@@ -218,11 +216,26 @@ class Plan:
             *costs,
         ]
 
-    def figures(self, experiment: str) -> list[str]:
-        kind = self.study.experiments[experiment].kind
-        if kind == "diversity":
-            return ["word-types" if experiment == kind else f"{experiment}-word-types"]
-        return [experiment] if kind in ("lambda", "targeted") else []
+    def figures(self) -> dict[str, str]:
+        """Each figure's experiment."""
+        figures = {}
+        for name, spec in self.study.experiments.items():
+            if isinstance(spec, Diversity):
+                figures["word-types" if name == spec.kind else f"{name}-word-types"] = name
+            elif spec.kind in ("lambda", "targeted"):
+                figures[name] = name
+        return figures
 
-    def quoting_experiments(self) -> list[str]:
-        return [name for name, spec in self.study.experiments.items() if isinstance(spec, Diversity | Examples)]
+    def table_files(self) -> list[Path]:
+        names = [*OVERVIEW_TABLES, *self.study.experiments]
+        return [path for name in names for path in with_suffixes(self.layout.table(name), TABLE_SUFFIXES)]
+
+    def figure_files(self) -> list[Path]:
+        return [path for name in self.figures() for path in with_suffixes(self.layout.figure(name), FIGURE_SUFFIXES)]
+
+    def quoting_files(self) -> list[Path]:
+        names = [name for name, spec in self.study.experiments.items() if isinstance(spec, Diversity | Examples)]
+        return [path for name in names for path in with_suffixes(self.layout.quotations(name), TABLE_SUFFIXES)]
+
+    def output_manifests(self, experiment: str) -> list[Path]:
+        return [self.layout.outputs(experiment, *cell) / MANIFEST for cell in self.cells(experiment)]

@@ -37,7 +37,9 @@ def score_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
 
     with atomic_path(layout.outputs(*cell)) as folder:
         for name, lists in decoded.hypotheses.items():
-            _write_outputs(folder, name, lists, submit=not plan.study.has_gold(set_name))
+            _write_outputs(
+                folder, name, lists, decoded.systems[name]["setting"]["nbest"], not plan.study.has_gold(set_name)
+            )
         if isinstance(spec, Examples):
             from gecflow.study.jobs.explain import explain_systems
 
@@ -55,9 +57,9 @@ def score_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
     write_record(layout.record("decoded", *cell), **facts)
 
 
-def _write_outputs(folder: Path, name: str, lists: Lists, submit: bool) -> None:
+def _write_outputs(folder: Path, name: str, lists: Lists, nbest: int, submit: bool) -> None:
     write_lines(folder / f"{name}.txt", (found[0].text for found in lists))
-    if any(len(found) > 1 for found in lists):
+    if nbest > 1:
         rows = ({"candidates": [{"text": one.text, "score": one.score} for one in found]} for found in lists)
         write_lines(folder / f"{name}.jsonl", map(json.dumps, rows))
     if submit:

@@ -1,0 +1,40 @@
+"""Training, and measuring the copy gate."""
+
+
+rule train:
+    input:
+        pairs=lambda w: layout.pairs(study.models[w.model].data),
+        base=lambda w: plan.base_files(w.model),
+    output:
+        model=layout.model("{model}") / MANIFEST,
+        record=layout.record("models", "{model}"),
+    log:
+        log_of("train", "{model}"),
+    params:
+        signature=lambda w: signature("train", study.models[w.model], plan.prefix(w.model), study.seed),
+    threads: study.threads
+    resources:
+        gpu=GPUS,
+    conda:
+        "../envs/main.yaml"
+    shell:
+        "gecflow stage train {wildcards.model:q} 2>&1 | tee {log:q}"
+
+
+rule gate:
+    input:
+        model=lambda w: plan.model_files(w.model),
+        set=layout.set("{set}") / MANIFEST,
+    output:
+        layout.record("gates", "{model}", "{set}"),
+    log:
+        log_of("gate", "{model}", "{set}"),
+    params:
+        signature=lambda w: signature("gate", plan.model_identity(w.model)),
+    threads: study.threads
+    resources:
+        gpu=GPUS,
+    conda:
+        "../envs/main.yaml"
+    shell:
+        "gecflow stage gate {wildcards.model:q} {wildcards.set:q} 2>&1 | tee {log:q}"

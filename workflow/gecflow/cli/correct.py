@@ -1,0 +1,136 @@
+"""`gecflow correct` and `gecflow build`."""
+
+import argparse
+import io
+import json
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gecflow.errors import GecflowError
+from gecflow.files import iter_lines
+
+if TYPE_CHECKING:
+    from gecflow.correction.corrector import Correction
+    from gecflow.decoding.setting import Setting
+    from gecflow.models.model import Model
+
+_KNN_OPTIONS = ("lambda", "k", "temperature")
+_SETTING_OPTIONS = ("beam", "nbest", *_KNN_OPTIONS, "search", "strength", "beta")
+
+
+def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    correct = commands.add_parser(
+        "correct", help="correct text", description="Correct text, and print one line for each line of input."
+    )
+    correct.add_argument("file", type=Path, nargs="?", metavar="FILE", help="UTF-8 text (default: standard input)")
+    _add_model_options(correct)
+    correct.add_argument("--beam", type=int, metavar="B", help="default: 5, or --nbest if that is more")
+    correct.add_argument("--nbest", type=int, metavar="N", help="show this many alternatives")
+    correct.add_argument("--datastore", type=Path, metavar="STORE", help="mix with examples from `gecflow build`")
+    correct.add_argument("--lambda", type=float, metavar="X", help="the examples' weight, 0 to 1 (default: 0.5)")
+    correct.add_argument("--k", type=int, metavar="K", help="neighbours (default: 16)")
+    correct.add_argument("--temperature", type=float, metavar="T", help="default: 100")
+    correct.add_argument("--search", choices=("plain", "global", "local"), help="default: plain")
+    correct.add_argument("--strength", type=float, metavar="X", help="default: 4 for local search, 0.7 for global")
+    correct.add_argument("--beta", type=float, metavar="X", help="local search's constant weight (default: 1)")
+    correct.add_argument("--tokenized", action="store_true", help="each line is one tokenised sentence")
+    correct.add_argument("--explain", action="store_true", help="show each edit, its type and its example")
+    correct.add_argument("--json", action="store_true", help="print one JSON object per line")
+    correct.set_defaults(run=_correct)
+
+    build = commands.add_parser("build", help="build a datastore", description="Build a datastore of sentence pairs.")
+    _add_model_options(build)
+    build.add_argument("--pairs", type=Path, required=True, metavar="FILE", help="M2, or TSV of source and target")
+    build.add_argument("--out", type=Path, required=True, metavar="STORE", help="the folder to make")
+    build.add_argument("--tokenize", action="store_true", help="the pairs are prose: tokenise them as `correct` does")
+    build.add_argument("--exact-limit", type=int, metavar="N", help="search up to N entries exactly (default: 300000)")
+    build.set_defaults(run=_build)
+
+
+def _add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", required=True, metavar="M", help="a folder, or a name on Hugging Face")
+    parser.add_argument("--prefix", metavar="TEXT", help="the model's prompt, such as 'gec: '")
+    parser.add_argument("--device", default="cpu", metavar="D", help="cpu, cuda or cuda:N (default: cpu)")
+    parser.add_argument("--precision", default="float32", choices=("float32", "float16", "bfloat16"))
+
+
+def _load_model(arguments: argparse.Namespace) -> "Model":
+    from gecflow.models.model import load_model
+
+    return load_model(arguments.model, prefix=arguments.prefix, device=arguments.device, precision=arguments.precision)
+
+
+def _validated(section: Any, options: dict[str, Any]) -> Any:
+    from pydantic import ValidationError
+
+    try:
+        return section.model_validate({name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        flags = "".join(f"--{str(name).replace('_', '-')}: " for name in fault["loc"])
+        raise GecflowError(flags + fault["msg"].removeprefix("Value error, ")) from None
+
+
+def _setting(arguments: argparse.Namespace) -> "Setting":
+    from gecflow.decoding.setting import Setting
+
+    options = {name: getattr(arguments, name) for name in _SETTING_OPTIONS}
+    needs = dict.fromkeys(_KNN_OPTIONS, ("--datastore", arguments.datastore))
+    needs["strength"] = "--search global or local", arguments.search in ("global", "local")
+    needs["beta"] = "--search local", arguments.search == "local"
+    for name, (need, is_met) in needs.items():
+        if options[name] is not None and not is_met:
+            raise GecflowError(f"--{name} has no effect without {need}")
+    if options["beam"] is None:
+        options["beam"] = max(Setting().beam, _validated(Setting, {"beam": 200, "nbest": options["nbest"]}).nbest)
+    return _validated(Setting, options)
+
+
+def _correct(arguments: argparse.Namespace) -> None:
+    setting, from_input = _setting(arguments), arguments.file in (None, Path("-"))
+    lines = iter_lines(sys.stdin.fileno() if from_input else arguments.file)
+    if not from_input:
+        arguments.file.stat()  # before the model takes its seconds to load
+    from gecflow.cli.explanation import describe
+    from gecflow.correction.corrector import Corrector
+
+    corrector = Corrector(_load_model(arguments), setting, arguments.datastore, arguments.tokenized)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    in_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    for correction in corrector.correct_lines(lines, 1 if from_input and sys.stdin.isatty() else 256):
+        if arguments.json:
+            shown: Iterator[str] = iter([_as_json(correction)])
+        else:
+            shown = describe(correction, arguments.explain, arguments.datastore is not None, in_colour)
+        print(*shown, sep="\n", flush=True)
+
+
+def _as_json(correction: "Correction") -> str:
+    content = asdict(correction)
+    for edit, fields in zip(correction.edits, content["edits"], strict=True):
+        if edit.example:
+            fields["example"] |= {"edit": edit.example.edit and edit.example.edit._asdict()}
+    return json.dumps(content)
+
+
+def _build(arguments: argparse.Namespace) -> None:
+    from gecflow.corpora.pair import Pair
+    from gecflow.corpora.pair_files import iter_pairs
+    from gecflow.corpora.tokenising import tokenize
+    from gecflow.datastore.index_options import IndexOptions
+
+    options = _validated(IndexOptions, {"exact_limit": arguments.exact_limit})
+    # A fault on the last line should not cost the hours before it.
+    if not sum(1 for _ in iter_pairs(arguments.pairs)):
+        raise GecflowError(f"{arguments.pairs}: no sentence pairs in this file")
+    from gecflow.datastore.build import build_datastore
+
+    pairs = iter_pairs(arguments.pairs)
+    if arguments.tokenize:
+        pairs = (Pair(*map(tokenize, pair)) for pair in pairs)
+    build_datastore(_load_model(arguments), pairs, arguments.out, options)

@@ -1,0 +1,58 @@
+"""`gecflow stage`: one job of a study, as Snakemake runs it."""
+
+import argparse
+import importlib
+import os
+from pathlib import Path
+
+from gecflow.errors import GecflowError
+
+# Each stage's function, its arguments, and what it does.
+_STAGES = {
+    "download": ("study.jobs.sets.download", "path", "fetch and verify one corpus file"),
+    "set": ("study.jobs.sets.prepare_set", "set", "cut an evaluation set from its corpus"),
+    "errant-gold": ("study.jobs.sets.extract_errant_gold", "set", "extract a set's gold edits with ERRANT"),
+    "dataset": ("study.jobs.datasets.make_dataset", "dataset", "read or make pairs, without dev or test sentences"),
+    "profile": ("study.jobs.datasets.learn_error_profile", "dataset", "learn a dataset's errors"),
+    "extract-targeted": ("study.jobs.datasets.extract_targeted_pairs", "datastore", "extract pairs of single errors"),
+    "train": ("study.jobs.models.train_model", "model", "train a model"),
+    "gate": ("study.jobs.models.measure_model_gate", "model set", "measure a model's copy gate"),
+    "keys": ("study.jobs.datastores.compute_key_shard", "model dataset span", "compute a shard of keys"),
+    "datastore": ("study.jobs.datastores.make_datastore", "model datastore", "join and index shards"),
+    "decode": ("study.jobs.decode.decode_shard", "experiment model set shard", "decode under every system"),
+    "score": ("study.jobs.score.score_set", "experiment model set", "write outputs and per-sentence statistics"),
+    "compare": ("report.results.compare_experiment", "experiment", "run the paired bootstrap"),
+    "table": ("report.experiment.write_experiment_tables", "experiment", "write an experiment's tables"),
+    "figure": ("report.experiment.write_figure", "figure", "draw a figure"),
+    "overview": ("report.overview_tables.write_overview", "", "write the tables of data use and datastore sizes"),
+    "quote": ("report.quotations.write_quotations", "experiment", "write the tables that quote a corpus"),
+    "track": ("report.tracking.track_study", "", "log the study to MLflow"),
+}
+
+
+def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = commands.add_parser("stage", help="run one job of a study by hand", description=__doc__)
+    default = os.environ.get("GECFLOW_STUDY", "config/config.yaml")
+    parser.add_argument("--config", type=Path, default=default, metavar="FILE", help="default: %(default)s")
+    stages = parser.add_subparsers(title="stages", metavar="STAGE", dest="stage", required=True)
+    for name, (_, wildcards, meaning) in _STAGES.items():
+        stage = stages.add_parser(name, help=meaning, description=f"{meaning.capitalize()}.")
+        for wildcard in wildcards.split():
+            stage.add_argument(wildcard, metavar=wildcard.upper())
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from gecflow.study.config import load_study
+    from gecflow.study.plan import Plan
+    from gecflow.study.section import nearest
+
+    target, wildcards, _ = _STAGES[arguments.stage]
+    plan = Plan(load_study(arguments.config))
+    values = {wildcard: getattr(arguments, wildcard) for wildcard in wildcards.split()}
+    for wildcard, value in values.items():
+        known = plan.figures() if wildcard == "figure" else getattr(plan.study, f"{wildcard}s", [value])
+        if value not in known:
+            raise GecflowError(f"{arguments.config} has no {wildcard} {value!r}; {nearest(value, known)}")
+    module, function = target.rsplit(".", 1)
+    getattr(importlib.import_module(f"gecflow.{module}"), function)(plan, *values.values())

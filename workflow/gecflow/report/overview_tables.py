@@ -1,0 +1,61 @@
+"""The tables of a whole study: what each dataset is used for, and each datastore's size and cost."""
+
+from collections import Counter
+
+from gecflow.report.published import published_tables
+from gecflow.report.results import cells_of
+from gecflow.report.table import Row, Table, write_tables
+from gecflow.study.experiments import Tune
+from gecflow.study.plan import Plan
+from gecflow.study.records import read_record
+
+
+def write_overview(plan: Plan) -> None:
+    for name, table in (("data-use", data_use(plan)), ("datastore-sizes", datastore_sizes(plan))):
+        write_tables(plan.layout.table(name), [table, *published_tables(name)])
+
+
+def data_use(plan: Plan) -> Table:
+    rows, leaks = [], []
+    for name in plan.used_datasets():
+        record, spec = read_record(plan.layout.record("datasets", name)), plan.study.datasets[name]
+        corpora = ", ".join(part.corpus for part in spec.corpora)
+        row: Row = {"Dataset": name, "From": corpora if spec.make == "read" else f"{corpora} ({spec.make})"}
+        row |= {"Pairs": record["pairs"], "Changed": record["changed"], "Dropped": sum(record["leaks"].values())}
+        rows.append(row | {model: ", ".join(_uses(plan, model, name)) for model in plan.used_models()})
+        leaks += [f"{count} of {name} in {set_name}" for set_name, count in record["leaks"].items()]
+    note = "Dropped pairs had a side that equals a dev or test sentence or reference, whatever the case and punctuation"
+    return Table("Data use", rows, f"{note}: {'; '.join(leaks) or 'there were none'}.")
+
+
+def _uses(plan: Plan, model: str, dataset: str) -> list[str]:
+    spec = plan.study.models[model]
+    uses = ["training" if spec.scratch else "fine-tuning"] if spec.data == dataset else []
+    while spec.continues:
+        spec = plan.study.models[spec.continues]
+        uses += ["pre-training"] if spec.data == dataset else []
+    stores = [store for owner, store in plan.used_datastores() if owner == model]
+    return uses + (["datastore"] if any(dataset in plan.store_datasets(store) for store in stores) else [])
+
+
+def datastore_sizes(plan: Plan) -> Table:
+    costs = {model: Counter[str]() for model in plan.study.models}
+    for name, spec in plan.study.experiments.items():
+        for cell in [] if isinstance(spec, Tune) else cells_of(plan, name).values():
+            for key, cost in cell.record["costs"].items():
+                costs[cell.model]["/".join(key.split("/")[:2])] += cost  # a tag's store counts for its family
+    rows = []
+    for model, store in plan.used_datastores():
+        record, cost = read_record(plan.layout.record("datastores", model, store)), costs[model]
+        row: Row = {"Model": model, "Datastore": store, "Sentences": record["pairs"], "Entries": record["entries"]}
+        row |= {"Bytes": record["bytes"], "Index": record["index"], "Build, s": float(record["seconds"])}
+        if queries := cost[f"queries/{store}"]:
+            searching = sum(seconds for key, seconds in cost.items() if key.startswith("search_seconds/"))
+            search, step = cost[f"search_seconds/{store}"] / queries, (cost["seconds"] - searching) / cost["rows"]
+            row |= {"Search, ms": 1000 * search, "Step cost, × plain": 1 + search / step}
+        rows.append(row)
+    note = (
+        "Bytes are the keys, or their index, and the values. Search is the time for one prefix, and step cost relates "
+        "it to the rest of a decoding step. Both were clocked during the study's own jobs, so they vary with the load."
+    )
+    return Table("Datastore sizes and costs", rows, note)

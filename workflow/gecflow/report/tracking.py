@@ -1,0 +1,83 @@
+"""Keeping MLflow equal to results/. A run whose content is unchanged is left alone, so reruns add nothing."""
+
+import json
+import logging
+import os
+import time
+from dataclasses import asdict
+from hashlib import sha256
+from typing import Any
+
+from filelock import FileLock
+
+from gecflow.errors import GecflowError
+from gecflow.files import sha256_of
+from gecflow.report.runs import Run, study_runs
+from gecflow.study.layout import MLFLOW_DATABASE
+from gecflow.study.plan import Plan
+from gecflow.study.records import write_record
+
+log = logging.getLogger(__name__)
+
+_DIGEST = "gecflow.digest"
+_UNFINISHED = "unfinished"
+
+
+def track_study(plan: Plan) -> None:
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # its default waits four minutes for a dead server
+    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    from mlflow import MlflowClient
+    from mlflow.exceptions import MlflowException
+    from sqlalchemy.exc import SQLAlchemyError
+
+    runs = {_digest(run): run for run in study_runs(plan)}
+    uri = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{MLFLOW_DATABASE}"
+    try:
+        with FileLock(f".{MLFLOW_DATABASE}.lock"):  # two studies may finish at once
+            added = _synchronise(MlflowClient(uri), plan.study.name, runs)
+    except (MlflowException, SQLAlchemyError) as error:
+        place = "MLFLOW_TRACKING_URI" if os.environ.get("MLFLOW_TRACKING_URI") else MLFLOW_DATABASE
+        raise GecflowError(
+            f"could not log to MLflow at {place} ({str(error).splitlines()[0][:200]}). "
+            f"The results are safe in {plan.layout.root}; run the same command again to log them"
+        ) from None
+    log.info("MLflow experiment %s has %d runs, %d of them new", plan.study.name, len(runs), added)
+    write_record(plan.layout.tracked, ["mlflow"], runs=sorted(runs))
+
+
+def _synchronise(client: Any, study: str, runs: dict[str, Run]) -> int:
+    experiment = client.get_experiment_by_name(study)
+    identifier = experiment.experiment_id if experiment else client.create_experiment(study)
+    if experiment and experiment.lifecycle_stage == "deleted":
+        client.restore_experiment(identifier)
+    missing = dict(runs)
+    for logged in client.search_runs([identifier], max_results=50_000):
+        digest = logged.data.tags.get(_DIGEST)
+        if digest is not None and missing.pop(digest, None) is None:  # runs without the tag are the user's own
+            client.delete_run(logged.info.run_id)
+    for digest, run in missing.items():
+        _log_run(client, identifier, run, digest)
+    return len(missing)
+
+
+def _log_run(client: Any, experiment: str, run: Run, digest: str) -> None:
+    from mlflow.entities import Metric, Param
+
+    tags = {key: value for key, value in run.tags.items() if value is not None} | {_DIGEST: _UNFINISHED}
+    identifier = client.create_run(experiment, tags=tags, run_name=run.name).info.run_id
+    now = int(time.time() * 1000)
+    metrics = [Metric(name, value, now, 0) for name, value in run.metrics.items()]
+    metrics += [Metric(name, value, now, step) for name, curve in run.curves.items() for step, value in curve]
+    client.log_batch(identifier, metrics, [Param(name, str(value)) for name, value in run.params.items()])
+    for folder, paths in run.artifacts.items():
+        for path in paths:
+            client.log_artifact(identifier, str(path), folder)
+    client.set_terminated(identifier)
+    client.set_tag(identifier, _DIGEST, digest)  # last, so that a run cut short is replaced
+
+
+def _digest(run: Run) -> str:
+    content = json.dumps(asdict(run), sort_keys=True, default=lambda path: [path.name, sha256_of(path)])
+    return sha256(content.encode()).hexdigest()
