@@ -101,7 +101,7 @@ def test_ivf_pq_finds_the_neighbours_and_masks_missing_hits(tiny, tmp_path):
 
 @pytest.mark.parametrize(
     ("entries", "factory"),
-    [(300_000, None), (1_000_000, "OPQ64,IVF2048,PQ64np"), (7_000_000_000, "OPQ64,IVF131072_HNSW32,PQ64np")],
+    [(100_000, None), (1_000_000, "OPQ64,IVF2048,PQ64np"), (7_000_000_000, "OPQ64,IVF131072_HNSW32,PQ64np")],
 )
 def test_the_index_is_sized_from_the_data(entries, factory):
     assert IndexOptions().factory(entries, 1024) == factory

@@ -47,7 +47,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     build.add_argument("--pairs", type=Path, required=True, metavar="FILE", help="M2, or TSV of source and target")
     build.add_argument("--out", type=Path, required=True, metavar="STORE", help="the folder to make")
     build.add_argument("--tokenize", action="store_true", help="the pairs are prose: tokenise them as `correct` does")
-    build.add_argument("--exact-limit", type=int, metavar="N", help="search up to N entries exactly (default: 300000)")
+    build.add_argument("--exact-limit", type=int, metavar="N", help="search up to N entries exactly (default: 100000)")
     build.set_defaults(run=_build)
 
 

@@ -14,12 +14,12 @@ class IndexOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     # Up to this many entries are searched exactly.
-    exact_limit: int = Field(300_000, ge=0)
+    exact_limit: int = Field(default=100_000, ge=0)
     # None follows the store's size. Either way there are never fewer than 40 keys a list.
-    lists: int | None = Field(None, gt=0)
-    subspaces: int = Field(64, gt=0)
+    lists: int | None = Field(default=None, gt=0)
+    subspaces: int = Field(default=64, gt=0)
     opq: bool = True
-    nprobe: int = Field(32, gt=0)
+    nprobe: int = Field(default=32, gt=0)
 
     def factory(self, entries: int, width: int) -> str | None:
         """FAISS's description of the index for a store of this size, or None for exact search."""

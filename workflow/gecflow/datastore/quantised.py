@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import faiss
 import numpy as np
@@ -21,11 +22,11 @@ _OPQ_ITERATIONS = 10
 def write_index(shards: Sequence[Shard], factory: str, path: Path, seed: int) -> None:
     """Train on a sample of the keys, then add them all in blocks. An entry's number is its place in the shards."""
     index = faiss.index_factory(shards[0].width, factory)
-    inverted = faiss.downcast_index(faiss.extract_index_ivf(index))
+    inverted: Any = faiss.downcast_index(faiss.extract_index_ivf(index))
     for clustering in (inverted.cp, inverted.pq.cp):
         clustering.seed, clustering.min_points_per_centroid = seed, 1
     if isinstance(index, faiss.IndexPreTransform):
-        rotation = faiss.downcast_VectorTransform(index.chain.at(0))
+        rotation: Any = faiss.downcast_VectorTransform(index.chain.at(0))
         rotation.niter, rotation.niter_pq_0, rotation.max_train_points = _OPQ_ITERATIONS, 10, _FEWEST_TRAINING_KEYS
     index.train(_sample(shards, max(inverted.nlist * TRAINING_KEYS_PER_LIST, _FEWEST_TRAINING_KEYS), seed))
     with progress_bar("indexing", "keys", sum(shard.entries for shard in shards)) as bar:
@@ -34,7 +35,7 @@ def write_index(shards: Sequence[Shard], factory: str, path: Path, seed: int) ->
                 index.add(keys)
                 bar.update(len(keys))
     with open(path, "wb") as file:  # Python's file reports a full disk as such
-        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
 
 
 def _sample(shards: Sequence[Shard], size: int, seed: int) -> NDArray[np.float32]:

@@ -73,7 +73,7 @@ class PrefixTree:
         level = self._levels[self._depth]
         edges = [list(zip(request.parents.tolist(), request.tokens.tolist(), strict=True)) for request in requests]
         new = np.array([edge for edge in dict.fromkeys(edge for asked in edges for edge in asked) if edge not in level])
-        slots = self._add(*new.T, self._nodes["sentence"][new[:, 0]], self._depth) if len(new) else None
+        slots = self._add(new[:, 0], new[:, 1], self._nodes["sentence"][new[:, 0]], self._depth) if len(new) else None
         answers = [np.array([level[edge] for edge in asked], np.int64) for asked in edges]
         if slots is not None:
             asked_for = {name: np.zeros(len(self._nodes), bool) for name in self.predictions.neighbours}

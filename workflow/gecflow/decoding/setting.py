@@ -13,24 +13,24 @@ class Setting(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, populate_by_name=True)
 
-    beam: int = Field(5, ge=1, le=MAX_BEAM)
-    nbest: int = Field(1, ge=1, le=MAX_BEAM)
-    length_penalty: float = Field(1.0, ge=0, le=10)
+    beam: int = Field(default=5, ge=1, le=MAX_BEAM)
+    nbest: int = Field(default=1, ge=1, le=MAX_BEAM)
+    length_penalty: float = Field(default=1.0, ge=0, le=10)
     # "fairseq" stops at `beam` finished hypotheses, even while a better one is still running.
     stop: Literal["best", "fairseq"] = "best"
 
     # The name of one of the decoder's datastores. Without it the next three have no effect.
     datastore: str | None = None
-    lambda_: float = Field(0.5, ge=0, le=1, alias="lambda")
-    k: int = Field(16, ge=1, le=MAX_NEIGHBOURS)
-    temperature: float = Field(100.0, gt=0)
+    lambda_: float = Field(default=0.5, ge=0, le=1, alias="lambda")
+    k: int = Field(default=16, ge=1, le=MAX_NEIGHBOURS)
+    temperature: float = Field(default=100.0, gt=0)
 
     search: Literal["plain", "global", "local"] = "plain"
     # Local search: the weight of α. Global search: the penalty for reusing a token. None is the paper's 4 or 0.7.
-    strength: float | None = Field(None, ge=0)
-    beta: float = Field(1.0, ge=0)
+    strength: float | None = Field(default=None, ge=0)
+    beta: float = Field(default=1.0, ge=0)
     # Global search. None gives every hypothesis a group of its own.
-    groups: int | None = Field(None, ge=1)
+    groups: int | None = Field(default=None, ge=1)
 
     @property
     def search_strength(self) -> float:

@@ -27,15 +27,12 @@ def save_untrained(scratch: Scratch, pairs: Iterable[Pair], folder: Path, seed: 
         d_model=scratch.width,
         activation_function="relu",
         scale_embedding=True,
-        **{
-            f"{side}_{name}": size
-            for side in ("encoder", "decoder")
-            for name, size in (
-                ("layers", scratch.layers),
-                ("ffn_dim", scratch.feed_forward),
-                ("attention_heads", scratch.heads),
-            )
-        },
+        encoder_layers=scratch.layers,
+        decoder_layers=scratch.layers,
+        encoder_ffn_dim=scratch.feed_forward,
+        decoder_ffn_dim=scratch.feed_forward,
+        encoder_attention_heads=scratch.heads,
+        decoder_attention_heads=scratch.heads,
     )
     torch.manual_seed(seed)
     BartForConditionalGeneration(config).save_pretrained(folder)

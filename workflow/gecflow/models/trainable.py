@@ -68,7 +68,10 @@ class Trainable(nn.Module):
         kept = batch.is_kept[batch.is_label]
         loss = -(log_probs * torch.where(kept, 1.0, self.recipe.edit_weight)).mean()
         if gate is not None and self.recipe.gate_loss_weight:
-            loss += self.recipe.gate_loss_weight * functional.binary_cross_entropy_with_logits(gate, kept.float())
+            # Kept and edited tokens weigh half each. Nine in ten are kept, and α would otherwise stay high for all.
+            weights = 0.5 / torch.where(kept, kept.sum(), (~kept).sum())
+            gate_loss = functional.binary_cross_entropy_with_logits(gate, kept.float(), weights, reduction="sum")
+            loss += self.recipe.gate_loss_weight * gate_loss
         return loss
 
     def save(self, folder: Path) -> None:

@@ -18,14 +18,14 @@ CATALOGUE = Path("config/corpora.yaml")
 
 class Study(Section):
     name: Name
-    seed: int = Field(0, ge=0, lt=2**32)
-    device: str = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
     precision: Literal["float32", "float16", "bfloat16"] = "float32"
     # The most cores that one job uses.
-    threads: int = Field(8, ge=1)
-    resamples: int = Field(10_000, ge=1)
+    threads: int = Field(default=8, ge=1)
+    resamples: int = Field(default=10_000, ge=1)
     # The most pairs whose keys one job computes, in a store that states its size.
-    pairs_per_key_shard: int = Field(1_000_000, ge=1)
+    pairs_per_key_shard: int = Field(default=1_000_000, ge=1)
     corpora: dict[Name, Corpus] = Field(default_factory=dict)
     sets: dict[Name, EvaluationSet] = Field(min_length=1)
     datasets: dict[Name, Dataset] = Field(default_factory=dict)

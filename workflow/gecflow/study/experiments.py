@@ -85,7 +85,7 @@ class StoreExperiment(Experiment):
 class Main(StoreExperiment):
     """Every model × datastore × λ against the plain model."""
 
-    lambdas: Lambdas = [0.5]  # noqa: RUF012
+    lambdas: Lambdas = Field(default=[0.5])
     tuned_by: Name | None = None
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
@@ -101,7 +101,7 @@ class Lambda(StoreExperiment):
     """True and false positives against λ."""
 
     own_metrics = ("errant",)
-    lambdas: Lambdas = [step / 10 for step in range(10)]  # noqa: RUF012
+    lambdas: Lambdas = Field(default=[step / 10 for step in range(10)])
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
         yield self._plain()
@@ -169,7 +169,9 @@ class FinetuneVsKnn(Experiment):
 class Diversity(Experiment):
     """n-best lists of global and local search against plain search's."""
 
-    sizes: Annotated[list[Annotated[int, Field(ge=2, le=MAX_BEAM)]], Field(min_length=1), *LISTED] = [10, 15, 20]  # noqa: RUF012
+    sizes: Annotated[list[Annotated[int, Field(ge=2, le=MAX_BEAM)]], Field(min_length=1), *LISTED] = Field(
+        default=[10, 15, 20]
+    )
     # Every search then mixes with it.
     datastore: Name | None = None
     tuned_by: Name | None = None

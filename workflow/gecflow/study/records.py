@@ -11,7 +11,7 @@ RECORD_FORMAT = 1
 _KIND = "study record"
 
 
-def write_record(path: Path, libraries: Iterable[str] = (), **facts: Any) -> None:
+def write_record(path: Path, libraries: Iterable[str] = (), /, **facts: Any) -> None:
     write_manifest(path, make_manifest(_KIND, RECORD_FORMAT, libraries, **facts))
 
 

@@ -26,13 +26,13 @@ class Part(Section):
 class EvaluationSet(Part):
     role: Literal["dev", "test"] = "test"
     # The first is the one that tuning and single-score tables use.
-    metrics: Annotated[list[Metric], Field(min_length=1), *LISTED] = ["errant"]  # noqa: RUF012
+    metrics: Annotated[list[Metric], Field(min_length=1), *LISTED] = Field(default=["errant"])
     # Corpora with further references of the same sentences, for the n-best metrics.
     more_references: Names | None = None
     # The dev set whose tuned settings apply here.
     dev: Name | None = None
     # The number of decoding jobs that share its sentences.
-    shards: int = Field(1, ge=1)
+    shards: int = Field(default=1, ge=1)
     # For a set without public gold: the scores that its server gave, by model and system.
     scores: dict[Name, dict[str, float]] = Field(default_factory=dict)
 
@@ -48,7 +48,7 @@ class Dataset(Section):
     like: Name | None = None
     tags: Tags | Literal["all"] | None = None
     # The most pairs to keep. Clean text is gone through again, with other errors, until there are so many.
-    pairs: int | None = Field(None, gt=0)
+    pairs: int | None = Field(default=None, gt=0)
 
     @model_validator(mode="after")
     def _check_corruption(self) -> Self:
@@ -62,7 +62,7 @@ class Dataset(Section):
 class ModelSpec(Section):
     """One of `base`, `continues` and `scratch` says where it starts. Without `data` it is used as it is."""
 
-    base: str | None = Field(None, min_length=1)
+    base: str | None = Field(default=None, min_length=1)
     continues: Name | None = None
     scratch: Scratch | None = None
     prefix: str | None = None
@@ -82,8 +82,8 @@ class DatastoreSpec(Section):
     """The first `pairs` of a dataset; one store for each tag, with `per_tag`; or a `join` of other stores."""
 
     data: Name | None = None
-    pairs: int | None = Field(None, gt=0)
-    per_tag: int | None = Field(None, gt=0)
+    pairs: int | None = Field(default=None, gt=0)
+    per_tag: int | None = Field(default=None, gt=0)
     join: Names | None = None
     # The tags to extract, or to take from the targeted stores in a join. None is all of them.
     tags: Tags | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from gecflow.corpora.pair_files import iter_pairs
 from gecflow.datastore.build import build_datastore, join_shards
@@ -41,7 +42,7 @@ def make_datastore(plan: Plan, model: str, store: str) -> None:
     write_record(plan.layout.record("datastores", model, store), **facts)
 
 
-def _make_targeted(plan: Plan, model_name: str, store: str) -> dict[str, object]:
+def _make_targeted(plan: Plan, model_name: str, store: str) -> dict[str, Any]:
     """A store for each tag that has any pair. Experiments take those that are full; a join takes what there is."""
     source, spec = plan.layout.targeted_pairs(store), plan.study.datastores[store]
     counts = {tag: count for tag, count in read_record(source / MANIFEST)["pairs"].items() if count}
@@ -51,7 +52,7 @@ def _make_targeted(plan: Plan, model_name: str, store: str) -> dict[str, object]
             name = Path(targeted_store(store, tag)).name
             build_datastore(model, iter_pairs(source / f"{name}.tsv"), folder / name, spec.index, plan.study.seed)
             manifests.append(read_manifest(folder / name / MANIFEST, STORE_KIND, STORE_FORMAT))
-        facts = {key: round(sum(manifest[key] for manifest in manifests), 1) for key in _SIZES} | {
+        facts: dict[str, Any] = {key: round(sum(manifest[key] for manifest in manifests), 1) for key in _SIZES} | {
             "index": f"{len(counts)} stores",
             "fingerprint": model.fingerprint,
             "tags": list(counts),

@@ -1,0 +1,116 @@
+# The open study: real corpora that need no agreement, on two cores. config/README.md explains each key.
+name: open
+
+sets:
+  # Contiguous blocks, so that an essay's sentences stay together.
+  conll13-dev: {corpus: conll13, sentences: [-250, null], role: dev, metrics: m2}
+  jfleg-dev: {corpus: jfleg-dev, sentences: [-250, null], role: dev, metrics: gleu}
+  conll14:
+    corpus: conll14
+    metrics: [m2, errant]
+    more_references: [conll14-bryant-ng, conll14-sakaguchi]
+    dev: conll13-dev
+    shards: 4
+  jfleg-test: {corpus: jfleg-test, metrics: gleu, dev: jfleg-dev, shards: 2}
+
+datasets:
+  authentic:
+    corpora: &learner-corpora
+      - {corpus: conll13, sentences: [0, -250]}
+      - {corpus: jfleg-dev, sentences: [0, -250]}
+      - cweb-dev
+  authentic-all-references:
+    corpora: *learner-corpora
+    references: all
+  synthetic:
+    corpora: [wikisplit, onestop]
+    make: corrupt
+    like: authentic
+    pairs: 16000
+  single-errors:
+    corpora: [wikisplit, onestop]
+    make: corrupt
+    like: authentic
+    tags: all
+    pairs: 13000
+
+models:
+  bart-base:
+    base: facebook/bart-base
+    data: authentic-all-references
+    recipe: {steps: 330, learning_rate: 8.0e-5, mixed_precision: true}
+  t5-pretrained:
+    base: google-t5/t5-small
+    data: synthetic
+    recipe: {steps: 200, learning_rate: 5.0e-4, mixed_precision: true}
+  t5-small:
+    continues: t5-pretrained
+    data: authentic-all-references
+    recipe: {steps: 330, learning_rate: 5.0e-4, mixed_precision: true}
+  t5-copy:
+    continues: t5-pretrained
+    data: authentic-all-references
+    recipe: {steps: 330, learning_rate: 5.0e-4, mixed_precision: true, copy_head: true, gate_loss_weight: 1}
+
+datastores:
+  authentic: {data: authentic}
+  synthetic-1k: {data: synthetic, pairs: 1000}
+  synthetic-4k: {data: synthetic, pairs: 4000}
+  synthetic-16k: {data: synthetic, pairs: 16000}
+  targeted: {data: single-errors, per_tag: 200}
+  authentic-targeted: {join: [authentic, targeted], tags: ["M:ADJ", "M:PART", "R:VERB:INFL"]}
+
+experiments:
+  # Distances differ from model to model, so the paper's temperature of 100 need not suit ours.
+  tune-knn:
+    kind: tune
+    models: [bart-base, t5-small]
+    sets: &dev [conll13-dev, jfleg-dev]
+    datastores: authentic
+    grid: {lambda: [0.1, 0.25, 0.5], temperature: [1, 10, 100]}
+  main:
+    models: bart-base
+    sets: [conll14, jfleg-test]
+    datastores: authentic
+    lambdas: [0.5]
+    tuned_by: tune-knn
+
+  # The rest runs on the dev sets.
+  main-dev:
+    kind: main
+    models: t5-small
+    sets: *dev
+    datastores: [authentic, synthetic-1k, synthetic-4k, synthetic-16k]
+  lambda:
+    models: t5-small
+    sets: conll13-dev
+    datastores: [authentic, synthetic-16k]
+  targeted:
+    models: t5-small
+    sets: conll13-dev
+    datastore: targeted
+  targeted-mix:
+    models: t5-small
+    sets: conll13-dev
+    datastores: [authentic, authentic-targeted]
+  finetune-vs-knn:
+    models: [t5-small, t5-pretrained]
+    sets: *dev
+    datastore: authentic
+  example-match:
+    models: t5-small
+    sets: *dev
+    datastores: [authentic, synthetic-16k]
+  # Only the ratio of strength to beta matters, so a few points span the range of the paper's grid.
+  tune-local:
+    kind: tune
+    models: t5-copy
+    sets: *dev
+    decoding: {search: local, beam: 10, nbest: 10}
+    grid: {strength: [1, 4], beta: [0, 0.5, 1]}
+    metric: coverage
+  diversity:
+    models: t5-copy
+    sets: *dev
+    sizes: [10]
+    tuned_by: tune-local
