@@ -25,6 +25,7 @@ rule all:
         plan.table_files(),
         plan.figure_files(),
         plan.quoting_files(),
+        layout.page,
         layout.tracked,
 
 

@@ -46,3 +46,4 @@ dependencies:
       - hypothesis==6.177.3
       - ctranslate2==4.9.4
       - build==1.6.1
+      - playwright==1.66.1

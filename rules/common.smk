@@ -14,9 +14,8 @@ sys.path.insert(0, str(OWN_CODE))
 from gecflow.corpora.download import missing_restricted_files
 from gecflow.errors import GecflowError
 from gecflow.manifest import MANIFEST
-from gecflow.study.config import load_study
-from gecflow.study.layout import DATA, FIGURE_SUFFIXES, MLFLOW_DATABASE, TABLE_SUFFIXES, with_suffixes
-from gecflow.study.plan import OVERVIEW_TABLES, Plan
+from gecflow.study.layout import DATA, FIGURE_SUFFIXES, MLFLOW_DATABASE, OVERVIEW_TABLES, TABLE_SUFFIXES, with_suffixes
+from gecflow.study.plan import Plan
 from gecflow.study.versions import signature
 
 
@@ -48,11 +47,10 @@ study_files = list(dict.fromkeys(workflow.overwrite_configfiles)) or [Path("conf
 if len(study_files) > 1 or workflow.config_settings.config:
     stop("a study is exactly one file: give one --configfile, and edit that instead of using --config")
 try:
-    study = load_study(Path(study_files[0]))
+    plan = Plan(Path(study_files[0]))
 except (GecflowError, OSError) as error:
     stop(error)
-plan = Plan(study)
-layout = plan.layout
+study, layout = plan.study, plan.layout
 
 GPUS = int(study.device != "cpu")
 python = "python" if workflow.deployment_settings.deployment_method else sys.executable

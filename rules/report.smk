@@ -41,7 +41,7 @@ rule overview:
     log:
         log_of("overview"),
     params:
-        signature=signature("report"),
+        signature=signature("report", study.resamples, study.seed),
     conda:
         "../envs/main.yaml"
     shell:
@@ -63,11 +63,29 @@ rule quote:
         "gecflow stage quote {wildcards.experiment:q} 2>&1 | tee {log:q}"
 
 
+rule page:
+    input:
+        tables=plan.table_files(),
+        figures=plan.figure_files(),
+        outputs=[plan.output_manifests(name) for name in plan.browsed_experiments()],
+    output:
+        layout.page,
+    log:
+        log_of("page"),
+    params:
+        signature=signature("report"),
+    conda:
+        "../envs/main.yaml"
+    shell:
+        "gecflow stage page 2>&1 | tee {log:q}"
+
+
 rule track:
     input:
         tables=plan.table_files(),
         figures=plan.figure_files(),
         quoting=plan.quoting_files(),
+        page=layout.page,
     output:
         layout.tracked,
     log:

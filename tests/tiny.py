@@ -13,7 +13,7 @@ from transformers import (
 
 from gecflow.models.copy_head import COPY_HEAD_FILE, CopyHead
 
-WORDS = "a b c d e f g h i j k l".split()
+WORDS = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l"]
 
 
 def save_tiny(folder, family="bart", words=WORDS, seed=0, copy_head=False):

@@ -1,5 +1,4 @@
 import logging
-import math
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -11,10 +10,11 @@ from gecflow.corpora.pair import Pair
 from gecflow.datastore.build import build_datastore
 from gecflow.datastore.shard import Shard
 from gecflow.datastore.store import Datastore, Neighbours
-from gecflow.decoding.decoder import NO_SHORTCUTS, Decoder, Shortcuts
+from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.drafts import draft
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.setting import Setting
+from gecflow.decoding.shortcuts import NO_SHORTCUTS
 from gecflow.errors import GecflowError
 from gecflow.models.model import load_model
 from tests.datastore.test_store import random_pairs
@@ -115,7 +115,7 @@ def test_a_grid_equals_its_settings_run_singly_for_fewer_rows(copying):
 @pytest.mark.parametrize("draft_rows", [8, 200])
 def test_drafts_and_batching_change_nothing(copying, draft_rows):
     batched = list(Decoder(copying.model, copying.stores, shortcuts=NO_SHORTCUTS).decode(SOURCES, GRID))
-    drafting = Decoder(copying.model, copying.stores, shortcuts=Shortcuts(math.inf, draft_rows))
+    drafting = Decoder(copying.model, copying.stores, shortcuts=replace(NO_SHORTCUTS, draft_rows=draft_rows))
     for source, expected in zip(SOURCES[:4], batched, strict=False):
         assert_same_lists(next(drafting.decode([source], GRID)), expected)
         for number in (1, 7):

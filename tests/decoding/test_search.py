@@ -1,5 +1,6 @@
 """Searches over hand-set distributions, small enough to work out in the test."""
 
+from dataclasses import replace
 from math import inf, log
 
 import numpy as np
@@ -8,13 +9,14 @@ import pytest
 from gecflow.decoding.predictions import Predictions
 from gecflow.decoding.search import Search
 from gecflow.decoding.setting import Setting
+from gecflow.decoding.shortcuts import NO_SHORTCUTS
 
 SYMBOLS = "$abcd"  # $ is the end token
 
 
-def run(setting, table, alphas=None, margin=inf):
+def run(setting, table, alphas=None, visited=None, **shortcuts):
     """`table` maps a prefix to its next symbols' probabilities; any other prefix ends for certain."""
-    predictions, prefixes = Predictions(2 * setting.beam, {}), []
+    predictions, prefixes = Predictions(2 * setting.beam, {}), [] if visited is None else visited
     predictions.grow(100)
 
     def slot_of(prefix):
@@ -29,7 +31,7 @@ def run(setting, table, alphas=None, margin=inf):
     def render(_, tokens):
         return "".join(SYMBOLS[token] for token in tokens[:-1])
 
-    search = Search(setting, np.array([slot_of("")]), np.array([9]), 0, render, margin)
+    search = Search(setting, np.array([slot_of("")]), np.array([9]), 0, render, replace(NO_SHORTCUTS, **shortcuts))
     while any(len(group.slots) for group in search.groups):
         search.advance(predictions)
         for group in search.groups:
@@ -81,3 +83,22 @@ def test_the_margin_applies_only_when_one_output_is_wanted():
     assert run(Setting(beam=2), table, margin=2)[0][0] == "a"
     assert run(Setting(beam=2), table, margin=3)[0][0] == "b"
     assert run(Setting(beam=2, nbest=2), table, margin=2)[0][0] == "b"
+
+
+@pytest.mark.parametrize("rival", ["b", "bd", ""])  # a replacement, an insertion and a deletion
+def test_a_rival_that_has_rejoined_the_leader_costs_nothing_more_and_keeps_its_place(rival):
+    tail = "cdcabc"
+    table = {"": {"a": 0.9, (rival + tail)[0]: 0.1}}
+    for text in ("a" + tail, rival + tail):
+        table |= {text[:end]: {text[end]: 1} for end in range(1, len(text))}
+    table["acdcab"] = {"c": 0.95, "d": 0.05}  # worse than the rival, so it gets a place only if the rival loses its own
+    full, short = [], []
+    best = run(Setting(beam=2), table, visited=full)
+    assert (
+        run(Setting(beam=2), table, visited=short, rejoin_margin=2, rejoin_tokens=2)
+        == best
+        == [("a" + tail, log(0.9 * 0.95) / 8)]
+    )
+    assert set(short) < set(full) and rival + tail in set(full) - set(short)
+    run(Setting(beam=2), table, visited=(close := []), rejoin_margin=2.5, rejoin_tokens=2)
+    assert close == full

@@ -24,8 +24,9 @@ _STAGES = {
     "compare": ("report.results.compare_experiment", "experiment", "run the paired bootstrap"),
     "table": ("report.experiment.write_experiment_tables", "experiment", "write an experiment's tables"),
     "figure": ("report.experiment.write_figure", "figure", "draw a figure"),
-    "overview": ("report.overview_tables.write_overview", "", "write the tables of data use and datastore sizes"),
+    "overview": ("report.overview_tables.write_overview", "", "write the tables of data, datastores and claims"),
     "quote": ("report.quotations.write_quotations", "experiment", "write the tables that quote a corpus"),
+    "page": ("report.page.write_page", "", "write the HTML report"),
     "track": ("report.tracking.track_study", "", "log the study to MLflow"),
 }
 
@@ -43,12 +44,11 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from gecflow.study.config import load_study
     from gecflow.study.plan import Plan
     from gecflow.study.section import nearest
 
     target, wildcards, _ = _STAGES[arguments.stage]
-    plan = Plan(load_study(arguments.config))
+    plan = Plan(arguments.config)
     values = {wildcard: getattr(arguments, wildcard) for wildcard in wildcards.split()}
     for wildcard, value in values.items():
         known = plan.figures() if wildcard == "figure" else getattr(plan.study, f"{wildcard}s", [value])

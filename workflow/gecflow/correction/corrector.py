@@ -11,8 +11,15 @@ from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.pair import Pair
 from gecflow.corpora.tokenising import tokenize
 from gecflow.correction.examples import Example, find_examples
-from gecflow.correction.prose import Splice, Token, apply_splices, is_editable, splices, split_sentences
-from gecflow.correction.tokenised import split_tokenised, tokenised_splices
+from gecflow.correction.prose import (
+    Splice,
+    Token,
+    apply_splices,
+    is_editable,
+    splices,
+    split_sentences,
+    split_tokenised,
+)
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.hypothesis import Hypothesis
@@ -113,7 +120,7 @@ class Corrector:
         if explain and self._store:
             examples = find_examples(hypothesis, output, edits, self._store, self._model.vocabulary, self._annotator)
         kept = [pair for pair in zip(edits, examples, strict=True) if self._tokenized or is_editable(tokens, pair[0])]
-        made = (tokenised_splices if self._tokenized else splices)(line, tokens, [edit for edit, _ in kept])
+        made = splices(line, tokens, [edit for edit, _ in kept], self._tokenized)
         explained = [
             ExplainedEdit(splice.start, splice.end, splice.replacement, edit.tag, example)
             for splice, (edit, example) in zip(made, kept, strict=True)

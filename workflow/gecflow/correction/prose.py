@@ -48,15 +48,22 @@ def split_sentences(line: str) -> list[list[Token]]:
     return sentences
 
 
+def split_tokenised(line: str) -> list[list[Token]]:
+    """For a line that is one sentence, with spaces between all its tokens."""
+    tokens = [Token(match[0], *match.span()) for match in re.finditer(r"\S+", line)]
+    return [tokens] if tokens else []
+
+
 def is_editable(tokens: Sequence[Token], edit: Edit) -> bool:
     """Addresses, emoji and other scripts are not a model of English's to change, nor to write."""
     touched = [token.text for token in tokens[edit.start : edit.end]] + edit.replacement.split()
     return not any(_ADDRESS.search(text) or not all(map(_is_english, text)) for text in touched)
 
 
-def splices(line: str, tokens: Sequence[Token], edits: Sequence[Edit]) -> list[Splice]:
+def splices(line: str, tokens: Sequence[Token], edits: Sequence[Edit], tokenized: bool = False) -> list[Splice]:
     """One splice for each edit of a sentence, with the spaces around it that prose needs and no others."""
     typed = [_typed_piece(line, token) for token in tokens]
+    typed = [piece._replace(role="word") for piece in typed] if tokenized else typed
     made: list[Splice] = []
     before: list[_Piece] = []
     position = 0
@@ -71,7 +78,7 @@ def splices(line: str, tokens: Sequence[Token], edits: Sequence[Edit]) -> list[S
         old, text = typed[edit.start : edit.end], ""
         words = edit.replacement.split()
         for number, word in enumerate(words):
-            piece = _written_piece(word, before, line)
+            piece = _Piece(word, "word") if tokenized else _written_piece(word, before, line)
             replaced = old[0] if old and number == 0 else None
             text += _space(before, piece, replaced, keeps=replaced is not None and replaced.role == piece.role)
             text += piece.text

@@ -9,18 +9,18 @@ from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.mixture import Candidates
 from gecflow.decoding.predictions import Integers
 from gecflow.decoding.setting import Setting
+from gecflow.decoding.shortcuts import LARGEST_LAG, Shortcuts, rejoined
 
 # From a sentence's position in the batch and a hypothesis's subwords to its text.
 Render = Callable[[int, tuple[int, ...]], str]
 
 
 class Beam:
-    """A hypothesis more than `margin` behind its sentence's leader, in summed score, is dropped."""
-
     def __init__(
-        self, setting: Setting, roots: Integers, limits: Integers, end: int, render: Render, margin: float
+        self, setting: Setting, roots: Integers, limits: Integers, end: int, render: Render, shortcuts: Shortcuts
     ) -> None:
-        self._setting, self._limits, self._end, self._render, self._margin = setting, limits, end, render, margin
+        self._setting, self._limits, self._end, self._render = setting, limits, end, render
+        self._shortcuts = shortcuts
         self._size = setting.beam // setting.group_count
         self._wanted = min(setting.nbest, self._size)
         # [sentences, size]. A place without a hypothesis scores minus infinity.
@@ -29,6 +29,7 @@ class Beam:
         self._scores[:, 0] = 0
         # [sentences, size, length]
         self._tokens = self._entries = np.empty((*self._slots.shape, 0), np.int64)
+        self._recent_sums = np.zeros((*self._slots.shape, LARGEST_LAG + 1))
 
         self.finished: list[dict[str, Hypothesis]] = [{} for _ in roots]
         self._finished_count = np.zeros(len(roots), np.int64)
@@ -79,6 +80,9 @@ class Beam:
         self._scores, self._slots = scores[kept], self._slots[lineage]
         self._tokens = np.concatenate([self._tokens[lineage], tokens[kept][..., None]], 2)
         self._entries = np.concatenate([self._entries[lineage], entries[kept][..., None]], 2)
+        self._recent_sums = np.concatenate([self._scores[..., None], self._recent_sums[lineage][..., :-1]], 2)
+        if self._size > 1 and self._shortcuts.rejoin_margin < np.inf:
+            self._follow(rejoined(self._tokens, self._recent_sums, self._shortcuts))
         self._drop_hopeless()
         return np.hstack([np.where(self._is_live, tokens[kept], -1), np.where(finishes, tokens, -1)[:, : self._size]])
 
@@ -94,16 +98,22 @@ class Beam:
         finished = self.finished[sentence]
         if hypothesis.text not in finished or finished[hypothesis.text].score < hypothesis.score:
             finished[hypothesis.text] = hypothesis
-        is_fairseq = self._setting.stop == "fairseq"
-        self._finished_count[sentence] = self._finished_count[sentence] + 1 if is_fairseq else len(finished)
+        self._finished_count[sentence] += 1
         if len(finished) >= self._wanted:
             self._score_to_beat[sentence] = sorted(other.score for other in finished.values())[-self._wanted]
         self._best_finished_sum[sentence] = max(self._best_finished_sum[sentence], total)
+
+    def _follow(self, followed: Integers) -> None:
+        """A follower is a worse copy of another hypothesis, so it can take a place but never win."""
+        places = np.arange(len(followed))[:, None], followed
+        self._slots, self._tokens, self._entries = self._slots[places], self._tokens[places], self._entries[places]
+        with np.errstate(invalid="ignore"):
+            self._recent_sums = self._recent_sums[places] + (self._scores - self._scores[places])[..., None]
 
     def _drop_hopeless(self) -> None:
         leaders = self._scores[:, 0]
         is_done = self._finished_count >= self._size
         if self._setting.stop == "best":
             is_done &= leaders / self._tokens.shape[2] ** self._setting.length_penalty <= self._score_to_beat
-        floors = np.maximum(leaders, self._best_finished_sum) - self._margin
+        floors = np.maximum(leaders, self._best_finished_sum) - self._shortcuts.margin
         self._scores[is_done[:, None] | (self._scores < floors[:, None])] = -np.inf

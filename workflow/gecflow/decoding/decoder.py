@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 
 import torch
@@ -15,6 +14,7 @@ from gecflow.decoding.predictions import Predictions
 from gecflow.decoding.prefix_tree import PrefixTree, Request, Sentence
 from gecflow.decoding.search import Search
 from gecflow.decoding.setting import Setting
+from gecflow.decoding.shortcuts import Shortcuts
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
 from gecflow.models.stand_ins import restore_words
@@ -27,19 +27,6 @@ Results = list[list[Hypothesis]]
 
 _SENTENCES_PER_WINDOW = 1024
 _TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 32768}
-
-
-@dataclass(frozen=True)
-class Shortcuts:
-    """Ways to save work. docs/performance.md gives their effect."""
-
-    # When only the best output is wanted, drop a hypothesis this far behind the leader in log-probability.
-    margin: float = 5.0
-    # Fill a small pass up to this many rows with guesses from the source. It changes no output.
-    draft_rows: int = 16
-
-
-NO_SHORTCUTS = Shortcuts(margin=math.inf, draft_rows=0)
 
 
 class Decoder:
@@ -113,9 +100,7 @@ class Decoder:
 
         tree = PrefixTree(self.model, list(batch.values()), self._predictions(settings), self.shortcuts.draft_rows)
         roots = tree.roots()
-        searches = [
-            Search(setting, roots, tree.limits, vocabulary.end, render, self.shortcuts.margin) for setting in settings
-        ]
+        searches = [Search(setting, roots, tree.limits, vocabulary.end, render, self.shortcuts) for setting in settings]
         while True:
             for search in searches:
                 search.advance(tree.predictions)

@@ -7,19 +7,20 @@ from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.mixture import candidates
 from gecflow.decoding.predictions import Integers, Predictions
 from gecflow.decoding.setting import Setting
+from gecflow.decoding.shortcuts import NO_SHORTCUTS, Shortcuts
 
 
 class Search:
     """Each group is a beam of its own, so none is lost when another ends. Only global search has several."""
 
     def __init__(
-        self, setting: Setting, roots: Integers, limits: Integers, end: int, render: Render, margin: float
+        self, setting: Setting, roots: Integers, limits: Integers, end: int, render: Render, shortcuts: Shortcuts
     ) -> None:
         self.setting, self._sentence_count = setting, len(roots)
-        # The margin was calibrated for the best output of plain search.
+        # The margins were calibrated for the best output of plain search.
         if setting.nbest > 1 or setting.search != "plain" or setting.stop != "best":
-            margin = np.inf
-        self.groups = [Beam(setting, roots, limits, end, render, margin) for _ in range(setting.group_count)]
+            shortcuts = NO_SHORTCUTS
+        self.groups = [Beam(setting, roots, limits, end, render, shortcuts) for _ in range(setting.group_count)]
 
     def advance(self, predictions: Predictions) -> None:
         setting = self.setting

@@ -1,6 +1,7 @@
 """The files of a Hugging Face checkpoint, read without importing transformers."""
 
 import json
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -67,11 +68,15 @@ class Checkpoint:
     def _tokenizer(self) -> Tokenizer:
         if (self.folder / "tokenizer.json").is_file():
             return Tokenizer.from_file(str(self.folder / "tokenizer.json"))
-        if not any((self.folder / name).is_file() for name in ("spiece.model", "vocab.json")):
+        if not _has_tokenizer(self.folder):
             raise GecflowError(f"{self.name}: has no tokenizer.json, spiece.model or vocab.json")
         from transformers import AutoTokenizer
 
         return AutoTokenizer.from_pretrained(self.folder).backend_tokenizer
+
+
+def _has_tokenizer(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in ("tokenizer.json", "spiece.model", "vocab.json"))
 
 
 def _weight_files(folder: Path) -> list[Path]:
@@ -88,6 +93,10 @@ def _read_weights(path: Path) -> dict[str, Tensor]:
 def _download(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
+    with suppress(OSError, ValueError):  # a cached model needs no network, and does not change under a study
+        folder = Path(snapshot_download(name, local_files_only=True))
+        if _weight_files(folder) and (folder / "config.json").is_file() and _has_tokenizer(folder):
+            return folder
     small_files = ["*.json", "spiece.model", "merges.txt", COPY_HEAD_FILE]
     try:
         for weights in _WEIGHT_PATTERNS:  # many repositories hold both formats; one is enough

@@ -1,18 +1,24 @@
-"""The tables of a whole study: what each dataset is used for, and each datastore's size and cost."""
+"""The tables of a whole study: what each dataset is used for, each datastore's size and cost, and the claims."""
 
 from collections import Counter
 
 from gecflow.report.published import published_tables
 from gecflow.report.results import cells_of
 from gecflow.report.table import Row, Table, write_tables
+from gecflow.report.verdicts import claim_tables
 from gecflow.study.experiments import Tune
 from gecflow.study.plan import Plan
 from gecflow.study.records import read_record
 
 
 def write_overview(plan: Plan) -> None:
-    for name, table in (("data-use", data_use(plan)), ("datastore-sizes", datastore_sizes(plan))):
-        write_tables(plan.layout.table(name), [table, *published_tables(name)])
+    for name, tables in overview_tables(plan).items():
+        write_tables(plan.layout.table(name), tables)
+
+
+def overview_tables(plan: Plan) -> dict[str, list[Table]]:
+    tables = {"data-use": [data_use(plan)], "datastore-sizes": [datastore_sizes(plan)], "claims": claim_tables(plan)}
+    return {name: [*own, *published_tables(name)] for name, own in tables.items()}
 
 
 def data_use(plan: Plan) -> Table:

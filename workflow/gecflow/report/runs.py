@@ -31,7 +31,8 @@ def study_runs(plan: Plan) -> Iterator[Run]:
             yield _training_run(plan, name)
     for name in plan.study.experiments:
         yield from _system_runs(plan, name)
-    artifacts = {"tables": plan.table_files(), "figures": plan.figure_files(), "report": plan.quoting_files()}
+    quoting = [plan.layout.page, *plan.quoting_files()]
+    artifacts = {"tables": plan.table_files(), "figures": plan.figure_files(), "report": quoting}
     present = {folder: [path for path in paths if path.is_file()] for folder, paths in artifacts.items()}
     yield Run("report: tables and figures", {"kind": "report"}, {"seed": plan.study.seed}, artifacts=present)
 

@@ -42,13 +42,12 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
-        """Those that some row fills, or that none could."""
         return list(dict.fromkeys(column for row in self.rows for column in row))
 
     def is_numeric(self, column: str) -> bool:
         return not any(isinstance(row.get(column), str) for row in self.rows)
 
-    def cells(self, escape: Callable[[str], str], star: str = "*") -> list[list[str]]:
+    def cells(self, escape: Callable[[str], str] = str, star: str = "*") -> list[list[str]]:
         """The header and the rows, as text."""
 
         def show(value: Any) -> str:

@@ -10,12 +10,12 @@ from pydantic import ValidationError
 from gecflow.corpora.catalogue import CLEAN_TEXT_FORMATS
 from gecflow.decoding.setting import Setting
 from gecflow.study.experiments import Experiment, Findings, Main, StoreExperiment, Targeted, Tune
+from gecflow.study.layout import OVERVIEW_TABLES
 from gecflow.study.section import nearest
 
 if TYPE_CHECKING:
     from gecflow.study.config import Study
 
-_OWN_TABLES = ("data-use", "datastore-sizes", "claims")
 _TUNABLE = [field.alias or name for name, field in Setting.model_fields.items() if name != "datastore"]
 
 
@@ -25,7 +25,7 @@ def faults_of(study: "Study") -> Iterator[str]:
     yield from _circles(study)
     yield from _data_faults(study)
     for name, experiment in study.experiments.items():
-        if name in _OWN_TABLES:
+        if name in OVERVIEW_TABLES:
             yield f"experiments.{name}: that is the name of one of the study's own tables; choose another"
         yield from (f"experiments.{name}.{fault}" for fault in _experiment_faults(study, experiment))
 

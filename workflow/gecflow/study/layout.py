@@ -8,6 +8,7 @@ from gecflow.corpora.catalogue import Corpus
 DATA = Path("data")
 RESULTS = Path("results")
 MLFLOW_DATABASE = Path("mlflow.db")
+OVERVIEW_TABLES = ("data-use", "datastore-sizes", "claims")
 TABLE_SUFFIXES = ("md", "csv", "tex")
 FIGURE_SUFFIXES = ("png", "pdf")
 
@@ -64,6 +65,10 @@ class Layout:
     def quotations(self, experiment: str) -> Path:
         """Like `table` and `figure`, without its suffix."""
         return self.artifacts / "quotations" / experiment
+
+    @property
+    def page(self) -> Path:
+        return self.artifacts / "report.html"
 
     @property
     def tracked(self) -> Path:

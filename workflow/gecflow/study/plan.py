@@ -8,18 +8,26 @@ from gecflow import corpora
 from gecflow.corpora.catalogue import Corpus, CorpusFile
 from gecflow.files import sha256_of
 from gecflow.manifest import MANIFEST
-from gecflow.study.config import Study
-from gecflow.study.experiments import Diversity, Examples, Findings, Targeted, Tune
-from gecflow.study.layout import DATA, FIGURE_SUFFIXES, TABLE_SUFFIXES, Layout, corpus_paths, with_suffixes
+from gecflow.study.config import load_study
+from gecflow.study.experiments import Diversity, Examples, Findings, Targeted
+from gecflow.study.layout import (
+    DATA,
+    FIGURE_SUFFIXES,
+    OVERVIEW_TABLES,
+    TABLE_SUFFIXES,
+    Layout,
+    corpus_paths,
+    with_suffixes,
+)
 from gecflow.study.versions import signature
 
 OPEN_END = "end"
-OVERVIEW_TABLES = ("data-use", "datastore-sizes")
 
 
 class Plan:
-    def __init__(self, study: Study) -> None:
-        self.study, self.layout = study, Layout(study.name)
+    def __init__(self, file: Path) -> None:
+        self.file, self.study = file, load_study(file)
+        self.layout = Layout(self.study.name)
 
     def used_corpora(self) -> dict[str, Corpus]:
         names = [name for set_name in self.study.sets for name in self.set_corpora(set_name)]
@@ -202,18 +210,12 @@ class Plan:
         return trained + [path for name in self.study.experiments for path in self.experiment_records(name, model)]
 
     def overview_records(self) -> list[Path]:
-        """What the tables of data use and datastore sizes are made from."""
-        costs = [
-            self.layout.record("decoded", name, *cell)
-            for name, spec in self.study.experiments.items()
-            if not isinstance(spec, Tune)
-            for cell in self.cells(name)
-        ]
+        """What the tables of the whole study are made from."""
         return [
             *(self.layout.record("datasets", name) for name in self.used_datasets()),
             *(self.layout.record("models", name) for name in self.used_models() if self.study.models[name].recipe),
             *(self.layout.record("datastores", *names) for names in self.used_datastores()),
-            *costs,
+            *(path for name in self.study.experiments for path in self.experiment_records(name)),
         ]
 
     def figures(self) -> dict[str, str]:
@@ -236,6 +238,12 @@ class Plan:
     def quoting_files(self) -> list[Path]:
         names = [name for name, spec in self.study.experiments.items() if isinstance(spec, Diversity | Examples)]
         return [path for name in names for path in with_suffixes(self.layout.quotations(name), TABLE_SUFFIXES)]
+
+    def browsed_experiments(self) -> list[str]:
+        """Those whose sentences the report page shows. The large grids would swamp it."""
+        return [
+            name for name, spec in self.study.experiments.items() if spec.kind not in ("tune", "lambda", "targeted")
+        ]
 
     def output_manifests(self, experiment: str) -> list[Path]:
         return [self.layout.outputs(experiment, *cell) / MANIFEST for cell in self.cells(experiment)]

@@ -49,6 +49,12 @@ class Dataset(Section):
     tags: Tags | Literal["all"] | None = None
     # The most pairs to keep. Clean text is gone through again, with other errors, until there are so many.
     pairs: int | None = Field(default=None, gt=0)
+    # When reading: a program made the errors, as in C4_200M. The claims about synthetic data need to know.
+    synthetic: bool = False
+
+    @property
+    def is_synthetic(self) -> bool:
+        return self.synthetic or self.make != "read"
 
     @model_validator(mode="after")
     def _check_corruption(self) -> Self:

@@ -1,10 +1,10 @@
 """What every section of a study's config shares."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from rapidfuzz.distance import OSA
 
 from gecflow.synthesis.tags import ERRANT_TAGS
 
@@ -15,8 +15,8 @@ class Section(BaseModel):
 
 def nearest(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name."""
-    close = get_close_matches(name, list(known), 1, cutoff=0)
-    return f"the nearest valid name is {close[0]!r}" if close else "none is defined"
+    close = min(known, key=lambda other: OSA.normalized_distance(name, other), default=None)
+    return f"the nearest valid name is {close!r}" if close else "none is defined"
 
 
 def _check_name(name: str) -> str:

@@ -1,0 +1,45 @@
+# Every target builds the environment in .venv/ first, if it is missing or older than envs/main.yaml.
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+ENV := .venv/.built
+BIN := .venv/bin
+PORT ?= 5000
+SENTENCES ?= 50
+
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+export DVC_NO_ANALYTICS := 1
+export MLFLOW_DISABLE_TELEMETRY := true
+export HF_HUB_DISABLE_TELEMETRY := 1
+
+.PHONY: demo env test test-slow lint bench dashboard
+
+demo: $(ENV)
+	$(BIN)/snakemake --cores all
+
+env: $(ENV)
+
+test: $(ENV)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+test-slow: $(ENV)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m slow
+
+lint: $(ENV)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakemake --lint
+
+bench: $(ENV)
+	$(BIN)/snakemake --configfile config/open.yaml -- results/open/artifacts/datastores/bart-base/authentic/manifest.json
+	$(BIN)/python -m tests.benchmarks.decoding --sentences $(SENTENCES)
+
+dashboard: $(ENV)
+	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --workers 1 --host 127.0.0.1 --port $(PORT) \
+		--backend-store-uri "$${MLFLOW_TRACKING_URI:-sqlite:///mlflow.db}"
+
+$(ENV): envs/main.yaml
+	$(if $(CONDA),,$(error install micromamba, mamba or conda first))
+	rm -rf .venv
+	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.venv" --file envs/main.yaml
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@

@@ -1,0 +1,44 @@
+"""Time and peak memory of whole `gecflow` processes at 1× and 10× the input."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+
+from gecflow.corpora.pair import Pair
+from gecflow.corpora.pair_files import iter_pairs, write_pairs
+from gecflow.files import write_lines
+from tests.benchmarks.inputs import OPEN, describe_machine
+
+SMALL = 600
+WORDS = 12  # equal lengths, so that the longest sentence does not decide the peak
+
+
+def main():
+    model = ["--model", OPEN.model("t5-small")]
+    pairs = [Pair(*(" ".join(side.split()[:WORDS]) for side in pair)) for pair in iter_pairs(OPEN.pairs("synthetic"))]
+    print(f"{describe_machine()}\n\n| Work | Input | Seconds | Peak memory, MB |\n|---|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as scratch:
+        text, tsv, store = (Path(scratch, name) for name in ("text.txt", "pairs.tsv", "store"))
+        for count in (SMALL, 10 * SMALL):
+            write_lines(text, (pair.source for pair in islice(pairs, count)))
+            measure("correct, greedy", count, "correct", text, *model, "--tokenized", "--beam", "1")
+        for count in (SMALL, 10 * SMALL):
+            write_pairs(tsv, islice(pairs, count))
+            measure("build, with IVF-PQ", count, "build", *model, "--pairs", tsv, "--out", store, "--exact-limit", "0")
+
+
+def measure(work, count, *arguments):
+    started = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "gecflow", *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{work} failed")
+    print(f"| {work} | {count:,} | {time.perf_counter() - started:.0f} | {usage.ru_maxrss / 1024:,.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""`build` and `correct` with the real t5-small, steered by a store so that the corrections are known."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from gecflow.cli.main import main
+
+MODEL = ["--model", "google-t5/t5-small"]
+PAIRS = [
+    ("I like apple .", "I like apples ."),
+    ('He say " hi " to 北京 😀 .', 'He says " hi " to 北京 😀 .'),
+    ("We went to home .", "We went home ."),
+    ("See https://a.example/x now .", "See it now ."),
+]
+
+
+@pytest.fixture(scope="module")
+def steered(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("my store")
+    (folder / "pairs.tsv").write_text("".join(f"{source}\t{target}\n" for source, target in PAIRS))
+    assert main(["build", *MODEL, "--pairs", str(folder / "pairs.tsv"), "--out", str(folder / "store")]) == 0
+    return [*MODEL, "--datastore", str(folder / "store"), "--lambda", "0.999", "--k", "1"]
+
+
+@pytest.fixture
+def correct(tmp_path, capsys):
+    def run(text, *options, status=0):
+        (tmp_path / "in.txt").write_bytes(text if isinstance(text, bytes) else text.encode())
+        assert main(["correct", str(tmp_path / "in.txt"), *options]) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def test_prose_changes_only_in_its_edits(correct, steered):
+    text = "\ufeffI like apple.  He say “hi” to 北京 😀.\r\n\r\n  \r\n\tWe went to  home. See https://a.example/x now."
+    assert correct(text, *steered).out.split("\n") == [
+        "I like apples.  He says “hi” to 北京 😀.",
+        "",
+        "  ",
+        "\tWe went  home. See https://a.example/x now.",
+        "",
+    ]
+
+
+def test_json_gives_spans_types_examples_and_candidates(correct, steered):
+    result = json.loads(correct("We went to home. I like apple.", *steered, "--json", "--nbest", "3").out)
+    assert result["correction"] == result["candidates"][0]["text"] == "We went home. I like apples."
+    assert len({candidate["text"] for candidate in result["candidates"]}) == 3
+    spans = [
+        (result["source"][edit["start"] : edit["end"]], edit["replacement"], edit["type"]) for edit in result["edits"]
+    ]
+    assert spans == [("to ", "", "U:PREP"), ("apple", "apples", "R:NOUN:NUM")]
+    assert [edit["example"]["source"] for edit in result["edits"]] == [PAIRS[2][0], PAIRS[0][0]]
+    assert result["edits"][0]["example"]["edit"] == {"start": 2, "end": 3, "replacement": "", "tag": "U:PREP"}
+
+
+def test_explain_shows_the_edit_its_type_and_its_example(correct, steered):
+    assert correct("I like apple .", *steered, "--explain", "--tokenized").out.splitlines() == [
+        "I like apples .",
+        "    apple → apples  R:NOUN:NUM",
+        "        example: I like [apple → apples] .",
+    ]
+
+
+def test_standard_input_is_corrected_to_standard_output(steered):
+    done = subprocess.run(
+        [sys.executable, "-m", "gecflow", "correct", *steered], input=b"I like apple.\n", capture_output=True
+    )
+    assert (done.returncode, done.stdout) == (0, b"I like apples.\n")
+
+
+def test_an_overlong_sentence_passes_through_with_a_warning(correct, steered):
+    long = "word " * 600 + "end."
+    output = correct(f"{long} I like apple.", *steered)
+    assert output.out == f"{long} I like apples.\n" and "warning: left unchanged" in output.err
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("a", ["--beam", "5000"], "--beam: Input should be less than or equal to 200"),
+        ("a", ["--beam", "2", "--nbest", "3"], "nbest 3 needs a beam of at least 3"),
+        ("a", ["--lambda", "0.5"], "--lambda has no effect without --datastore"),
+        ("a", ["--datastore", "nowhere", "--lambda", "2"], "--lambda: Input should be less than or equal to 1"),
+        ("a", ["--datastore", "nowhere"], "nowhere: not a gecflow datastore"),
+        ("a", ["--search", "local"], "local search needs a model with a copy head"),
+        ("a", ["--device", "cuda:99"], "cuda:99 was asked for"),
+        ("café".encode("cp1252"), [], "in.txt: not UTF-8"),
+        ("a" * 100_001, [], "line 1 has over 100,000 characters"),
+    ],
+    ids=range(9),
+)
+def test_a_mistake_gets_one_line_and_no_output(correct, text, options, message):
+    output = correct(text, *MODEL, *options, status=1)
+    assert message in output.err and output.err.count("\n") == 1 and not output.out
+
+
+def test_build_names_a_bad_row_and_an_empty_file(tmp_path, capsys):
+    for content, message in (("a\tb\nno tab\n", "pairs.tsv:2: no tab"), ("source\ttarget\n", "no sentence pairs")):
+        (tmp_path / "pairs.tsv").write_text(content)
+        assert main(["build", *MODEL, "--pairs", str(tmp_path / "pairs.tsv"), "--out", str(tmp_path / "store")]) == 1
+        assert message in capsys.readouterr().err and not (tmp_path / "store").exists()
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys; from gecflow.cli.main import build_parser; build_parser(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "gecflow.cli.correct" in loaded and not {"torch", "numpy", "spacy", "pydantic"} & set(loaded)

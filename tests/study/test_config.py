@@ -1,0 +1,86 @@
+from pathlib import Path
+
+import pytest
+
+from gecflow.errors import GecflowError
+from gecflow.study.config import load_study
+from gecflow.study.experiments import Findings
+from gecflow.study.plan import Plan
+
+ROOT = Path(__file__).parents[2]
+DEMO = (ROOT / "config/config.yaml").read_text()
+
+
+@pytest.fixture(autouse=True)
+def in_repository(monkeypatch):
+    monkeypatch.chdir(ROOT)
+
+
+def changed(tmp_path, old, new):
+    assert old in DEMO
+    (tmp_path / "study.yaml").write_text(DEMO.replace(old, new, 1))
+    return tmp_path / "study.yaml"
+
+
+@pytest.mark.parametrize("path", sorted(set(ROOT.glob("config/*.yaml")) - {ROOT / "config/corpora.yaml"}), ids=str)
+def test_each_study_has_every_kind_of_experiment(path):
+    kinds = {experiment.kind for experiment in load_study(path).experiments.values()}
+    assert kinds >= {"main", "lambda", "targeted", "targeted-mix", "finetune-vs-knn", "example-match", "diversity"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("datastores:\n  authentic", "datastroes:\n  authentic", "datastroes: unknown key; .* 'datastores'"),
+        ("steps: 25", "stpes: 25", "models.pretrained.recipe.stpes: unknown key; .* 'steps'"),
+        ("beam: 5,", "bean: 5,", "experiments.tune-local.decoding.bean: unknown key; .* 'beam'"),
+        ("corpora: demo-train", "corpora: [{corpus: demo-train, sentence: [0, 9]}]", "0.sentence: .* 'sentences'"),
+        ("corpus: demo-test", "corpus: demo-tset", "sets.test: unknown corpus 'demo-tset'; .* 'demo-test'"),
+        ("models: finetuned", "models: finetune", "tune-knn.models: unknown model 'finetune'; .* 'finetuned'"),
+        ("datastore: targeted", "datastore: targetted", "unknown datastore 'targetted'; .* 'targeted'"),
+        ("  lambda:\n", "  lamda:\n", "experiments.lamda.kind: unknown kind 'lamda'; .* 'lambda'"),
+        ("lambdas: [0.5]", "lambdas: [1.5]", "experiments.main.lambdas.0: .* less than or equal to 1, not 1.5"),
+        ("lambdas: [0.5]", "lambdas: [0.5, 0.5]", "0.5 is listed twice"),
+        ("{temperature: [1, 10, 100]}", "{lambda: [-1]}", "tune-knn.grid.lambda: .* greater than or equal to 0"),
+        ("{temperature: [1, 10, 100]}", "{temp: [1]}", "unknown setting 'temp'; .* 'temperature'"),
+        ("name: demo", "name: ../demo", "name: '../demo' is unsafe as a file name"),
+        ("  synthetic-120: {", "  my store: {", "'my store' is unsafe as a file name"),
+        ('"R:PREP", "R:VERB', '"R:PERP", "R:VERB', "'R:PERP' is not an ERRANT tag; .* 'R:PREP'"),
+        ("    sets: dev", "    sets: test", "test is a test set, and settings are chosen only on"),
+        (", dev: dev}", "}", "tuned_by: test needs `dev:`"),
+        ("copy_head: true", "copy_head: false", "local search needs a copy head"),
+        ("base: google-t5/t5-small", "continues: finetuned", "are made from one another"),
+        ("datastore: targeted", "datastore: authentic", "only they, take a `per_tag` store"),
+        ("threads: 2", "threads: 2\nthreads: 3", r"study.yaml:5: not valid YAML: the key 'threads' stands twice"),
+        ("corpora: demo-train", "corpora: demo-text", "demo-text has no corrections"),
+        ("    like: authentic\n", "", "needs `like`"),
+    ],
+)
+def test_a_mistake_is_named_with_its_key(tmp_path, old, new, message):
+    with pytest.raises(GecflowError, match=message):
+        load_study(changed(tmp_path, old, new))
+
+
+def test_a_file_saved_on_windows_and_a_rate_without_a_point_read_the_same(tmp_path):
+    (tmp_path / "study.yaml").write_bytes(
+        b"\xef\xbb\xbf" + DEMO.replace("7.0e-4", "7e-4").replace("\n", "\r\n").encode()
+    )
+    assert load_study(tmp_path / "study.yaml") == load_study(ROOT / "config/config.yaml")
+
+
+def test_nested_stores_are_cut_into_the_same_shards(tmp_path):
+    plan = Plan(changed(tmp_path, "threads: 2", "pairs_per_key_shard: 200"))
+    assert plan.key_spans("synthetic-120") == ["0-120"]
+    assert plan.key_spans("synthetic-480") == ["0-120", "120-200", "200-400", "400-480"]
+    assert plan.key_spans("authentic") == ["0-end"]
+
+
+def test_each_system_is_tested_against_the_right_baseline():
+    experiments = load_study(ROOT / "config/config.yaml").experiments
+
+    def baselines(name, model="finetuned"):
+        return {one.name: (one.baseline_model, one.baseline) for one in experiments[name].systems(model, Findings())}
+
+    assert baselines("targeted-mix")["authentic-targeted-lambda0.5"] == (None, "authentic-lambda0.5")
+    assert baselines("finetune-vs-knn", "pretrained")["authentic-lambda0.5"] == ("finetuned", "plain")
+    assert baselines("diversity")["local-n10"] == (None, "plain-n10")

@@ -1,0 +1,188 @@
+"""The whole workflow, run once on a tiny study in a folder whose name has spaces."""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+from mlflow import MlflowClient
+
+from gecflow.cli.main import main
+from tests.workflow.studies import jobs_in, make_study, read_table, run
+
+SOURCES = ["He go to school .", "She has two cat .", "</script><b>bold</b> & 100% =SUM(A1) $(touch hacked) ."]
+REFERENCES = ["He goes to school .", "She has two cats .", SOURCES[2].replace("&", "and")]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = make_study(
+        tmp_path_factory.mktemp("study") / "my {tiny} study", Path(__file__).with_name("tiny.yaml").read_text()
+    )
+    (folder / "my data").mkdir()
+    (folder / "my data/test.src").write_text("\n".join(SOURCES))
+    (folder / "my data/test.ref").write_text("\n".join(REFERENCES))
+    (folder / "my data/pairs.tsv").write_text(
+        "he GO to school\tHe went there .\nShe have cat .\tShe has two cats.\nI is .\tI am .\n"
+    )
+    run(folder, "snakemake", "--cores", "all")
+    return folder
+
+
+def runs_in(folder):
+    client = MlflowClient(f"sqlite:///{folder}/mlflow.db")
+    found = client.search_runs([client.get_experiment_by_name("tiny").experiment_id])
+    assert len({one.info.run_name for one in found}) == len(found)
+    return client, {one.info.run_name: one for one in found}
+
+
+def test_every_table_and_figure_is_made(study):
+    names = [
+        "data-use",
+        "datastore-sizes",
+        "main",
+        "example-match",
+        "targeted-mix",
+        "finetune-vs-knn",
+        "diversity",
+        "claims",
+    ]
+    for name in names:
+        assert read_table(study, "tiny", name)
+        assert "\\begin{tabular}" in (study / f"results/tiny/tables/{name}.tex").read_text()
+    for name in ("lambda", "targeted", "word-types"):
+        assert (study / f"results/tiny/figures/{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert (study / f"results/tiny/figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+    claims = {row["Claim"] for row in read_table(study, "tiny", "claims")}
+    assert claims == {f"K{n}" for n in range(1, 10)} | {f"D{n}" for n in range(1, 5)}
+    assert "Too few pairs: M:PART" in (study / "results/tiny/tables/targeted.md").read_text()
+    assert not (study / "hacked").exists()
+
+
+def test_the_table_agrees_with_compare_on_the_output_files(study, capsys):
+    outputs, data = study / "results/tiny/artifacts/outputs/main/finetuned/test", study / "my data"
+    files = [
+        outputs / "plain.txt",
+        outputs / "authentic-lambda0.5.txt",
+        "--source",
+        data / "test.src",
+        "--refs",
+        data / "test.ref",
+    ]
+    assert main(["compare", *map(str, files), "--metric", "gleu", "--resamples", "200", "--json"]) == 0
+    (expected,) = json.loads(capsys.readouterr().out)
+    (row,) = (
+        r for r in read_table(study, "tiny", "main") if (r["System"], r["Metric"]) == ("authentic, λ=0.5", "GLEU")
+    )
+    assert [float(row[key]) for key in ("Score", "Δ", "p")] == pytest.approx(
+        [expected[key] for key in ("score", "delta", "p_value")], abs=1e-5
+    )
+
+
+def test_test_sentences_are_dropped_from_the_data_and_counted(study):
+    row = next(row for row in read_table(study, "tiny", "data-use") if row["Dataset"] == "authentic")
+    assert (row["Pairs"], row["Dropped"], row["finetuned"]) == ("81", "2", "fine-tuning, datastore")
+    assert (study / "results/tiny/artifacts/datasets/authentic.tsv").read_text().startswith("I is .")
+
+
+def test_a_set_without_gold_gets_a_submission_and_the_entered_score(study):
+    with zipfile.ZipFile(study / "results/tiny/artifacts/outputs/main/finetuned/hidden/plain.zip") as archive:
+        assert len(archive.read(*archive.namelist()).splitlines()) == len(SOURCES)
+    assert [row["Score"] for row in read_table(study, "tiny", "main") if row["Set"] == "hidden"] == ["12.5"] + [""] * 4
+
+
+def test_nested_and_joined_stores_share_their_shards(study):
+    def shards(name):
+        folder = study / "results/tiny/artifacts/datastores/finetuned" / name
+        return [
+            (folder / shard["path"]).resolve() for shard in json.loads((folder / "manifest.json").read_text())["shards"]
+        ]
+
+    assert shards("synthetic-120")[:1] == shards("synthetic-20")
+    assert shards("joined") == shards("authentic") + shards("targeted/R-VERB-SVA")
+
+
+def test_the_tuned_system_takes_the_best_setting_on_dev(study):
+    tried = [row for row in read_table(study, "tiny", "tune") if row["System"] != "plain"]
+    best = max(tried, key=lambda row: float(row["Score"]))["System"]
+    record = json.loads((study / "results/tiny/statistics/decoded/main/finetuned/test.json").read_text())
+    assert best == f"authentic, lambda={record['systems']['authentic-tuned']['setting']['lambda']}"
+
+
+def test_mlflow_holds_each_system_once_and_is_rebuilt_when_deleted(study):
+    client, runs = runs_in(study)
+    system = runs["main: finetuned, authentic, λ=0.5"].data
+    row = next(row for row in read_table(study, "tiny", "main") if row["System"] == "authentic, λ=0.5")
+    assert (system.params["lambda"], system.params["k"], system.metrics["lambda"]) == ("0.5", "16", 0.5)
+    assert system.metrics["test M2 F0.5"] == pytest.approx(float(row["Score"]), abs=1e-5)
+    assert system.metrics["test M2 F0.5 p"] == pytest.approx(float(row["p"]), abs=1e-5)
+    assert len(client.get_metric_history(runs["training: finetuned"].info.run_id, "loss")) == 60
+    figures = client.list_artifacts(runs["report: tables and figures"].info.run_id, "figures")
+    assert "figures/lambda.png" in [file.path for file in figures]
+
+    run(study, "gecflow", "stage", "track")
+    assert {one.info.run_id for one in runs_in(study)[1].values()} == {one.info.run_id for one in runs.values()}
+    (study / "mlflow.db").unlink()
+    assert jobs_in(run(study, "snakemake")) == {"track"}
+    shutil.copy(study / "mlflow.db", study / "my data")  # MLflow keeps its connection to the deleted file
+    assert runs_in(study / "my data")[1].keys() == runs.keys()
+
+
+def test_an_unreachable_mlflow_server_costs_no_results(study, unused_port):
+    server = {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{unused_port}", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
+    output = run(study, "gecflow", "stage", "track", fails=True, **server)
+    assert "could not log to MLflow" in output and "Traceback" not in output
+    assert jobs_in(run(study, "snakemake", "-n", **server)) == {"track"}
+
+
+def test_a_changed_lambda_replans_only_its_experiment(study):
+    assert jobs_in(run(study, "snakemake", "-n")) == set()
+    (study / "changed.yaml").write_text((study / "config/config.yaml").read_text().replace("0.5, 0.8]", "0.5, 0.7]"))
+    assert jobs_in(run(study, "snakemake", "-n", "--configfile", "changed.yaml")) == {
+        *(f"decode/lambda/finetuned/test/{shard}" for shard in (0, 1)),
+        "score/lambda/finetuned/test",
+        *(f"{stage}/lambda" for stage in ("compare", "table", "figure")),
+        *("overview", "page", "track"),
+    }
+
+
+def test_the_statistics_alone_rebuild_the_tables_and_hold_no_text(study, tmp_path):
+    clone = make_study(tmp_path / "clone", (study / "config/config.yaml").read_text())
+    shutil.copytree(study / "results/tiny/statistics", clone / "results/tiny/statistics")
+    shutil.rmtree(clone / "results/tiny/statistics/comparisons")
+    run(clone, "snakemake", "results/tiny/tables/main.md", "results/tiny/tables/claims.md")
+    for name in ("main", "claims"):
+        assert read_table(clone, "tiny", name) == read_table(study, "tiny", name)
+    assert not (clone / "results/tiny/artifacts").exists()
+    public = [path for path in (study / "results/tiny").glob("[st]*/**/*.*") if path.suffix != ".xz"]
+    assert not any("school" in path.read_text() for path in public)
+
+
+def test_the_page_shows_verdicts_and_filters_sentences_and_keeps_text_as_text(study, browser):
+    browser.goto((study / "results/tiny/artifacts/report.html").as_uri())
+    assert browser.locator("#section-claims table").first.locator("tr").count() == 14
+    assert browser.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+    assert "decode" in browser.locator("#jobs text").all_text_contents()
+    browser.select_option("[name=set]", "test")
+    browser.uncheck("[name=differing]")
+    assert browser.locator("article").count() == len(SOURCES)
+    assert REFERENCES[2] in browser.locator("article").last.inner_text()
+    assert browser.locator("article b").count() == 0
+
+    tags = browser.locator("[name=tag] option").all_text_contents()[1:]
+    counts = []
+    for tag in tags:
+        browser.select_option("[name=tag]", tag)
+        shown = browser.locator("article").all_inner_texts()
+        assert all(f"{tag}: " in text for text in shown)
+        counts.append(len(shown))
+    assert min(counts) < len(SOURCES) and max(counts) > 0
+
+
+def test_config_mistakes_stop_the_run_before_any_job(study):
+    (study / "wrong.yaml").write_text((study / "config/config.yaml").read_text().replace("lambdas:", "lamdbas:"))
+    output = run(study, "snakemake", "--configfile", "wrong.yaml", fails=True)
+    assert "experiments.lambda.lamdbas: unknown key; the nearest valid name is 'lambdas'" in output
+    assert "Traceback" not in output
+    assert "exactly one file" in run(study, "snakemake", "--config", "seed=1", fails=True)
