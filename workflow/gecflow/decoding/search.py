@@ -17,8 +17,9 @@ class Search:
         self, setting: Setting, roots: Integers, limits: Integers, end: int, render: Render, shortcuts: Shortcuts
     ) -> None:
         self.setting, self._sentence_count = setting, len(roots)
-        # The margins were calibrated for the best output of plain search.
-        if setting.nbest > 1 or setting.search != "plain" or setting.stop != "best":
+        # Under the kNN mixture a hypothesis that is far behind catches up too often for the margins to be safe.
+        is_mixed = setting.datastore is not None and setting.lambda_ > 0
+        if is_mixed or setting.nbest > 1 or setting.search != "plain" or setting.stop != "best":
             shortcuts = NO_SHORTCUTS
         self.groups = [Beam(setting, roots, limits, end, render, shortcuts) for _ in range(setting.group_count)]
 

@@ -14,13 +14,13 @@ LARGEST_LAG = 2
 
 @dataclass(frozen=True)
 class Shortcuts:
-    """The margins are in log-probability, and apply only when the best output of plain search is all that is wanted."""
+    """The margins are in log-probability, and apply only to the best output of plain search without kNN."""
 
     # Drop a hypothesis this far behind the leader.
-    margin: float = 6.0
+    margin: float = 4.0
     # Stop computing a hypothesis this far behind one whose last `rejoin_tokens` tokens it shares.
-    rejoin_margin: float = 1.5
-    rejoin_tokens: int = 3
+    rejoin_margin: float = 1.0
+    rejoin_tokens: int = 2
     # Fill a small pass up to this many rows with guesses from the source. It changes no output.
     draft_rows: int = 16
 

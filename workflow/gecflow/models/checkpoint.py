@@ -93,11 +93,12 @@ def _read_weights(path: Path) -> dict[str, Tensor]:
 def _download(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
-    with suppress(OSError, ValueError):  # a cached model needs no network, and does not change under a study
-        folder = Path(snapshot_download(name, local_files_only=True))
-        if _weight_files(folder) and (folder / "config.json").is_file() and _has_tokenizer(folder):
-            return folder
     small_files = ["*.json", "spiece.model", "merges.txt", COPY_HEAD_FILE]
+    for weights in _WEIGHT_PATTERNS:  # a cached model needs no network, and does not change under a study
+        with suppress(OSError, ValueError):
+            folder = Path(snapshot_download(name, allow_patterns=[*small_files, weights], local_files_only=True))
+            if _weight_files(folder):
+                return folder
     try:
         for weights in _WEIGHT_PATTERNS:  # many repositories hold both formats; one is enough
             folder = Path(snapshot_download(name, allow_patterns=[*small_files, weights]))

@@ -31,6 +31,7 @@ class Scratch(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     layers: int = Field(default=6, gt=0)
+    decoder_layers: int | None = Field(default=None, gt=0)  # None is as many as the encoder has
     width: int = Field(default=512, gt=0)
     feed_forward: int = Field(default=4096, gt=0)
     heads: int = Field(default=8, gt=0)

@@ -28,7 +28,7 @@ def save_untrained(scratch: Scratch, pairs: Iterable[Pair], folder: Path, seed: 
         activation_function="relu",
         scale_embedding=True,
         encoder_layers=scratch.layers,
-        decoder_layers=scratch.layers,
+        decoder_layers=scratch.decoder_layers or scratch.layers,
         encoder_ffn_dim=scratch.feed_forward,
         decoder_ffn_dim=scratch.feed_forward,
         encoder_attention_heads=scratch.heads,
