@@ -15,7 +15,7 @@ include: "rules/report.smk"
 
 
 onstart:
-    stop_if_files_are_missing()
+    stop_unless_ready()
 
 
 rule all:

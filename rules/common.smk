@@ -7,6 +7,8 @@ import sys
 from hashlib import sha256
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 # A checkout runs its own code, whichever gecflow is installed.
 OWN_CODE = Path(workflow.basedir, "workflow")
 sys.path.insert(0, str(OWN_CODE))
@@ -37,7 +39,11 @@ def hashed(text):
     return sha256(text.encode()).hexdigest()
 
 
-def stop_if_files_are_missing():
+def stop_unless_ready():
+    try:
+        run_lock.acquire(blocking=False)
+    except Timeout:
+        stop(f"the study {study.name} is already running in this folder")
     if missing := missing_restricted_files(plan.used_corpora(), DATA):
         stop("\n".join(["these corpora need an agreement or a login:", *missing]))
 
@@ -52,6 +58,9 @@ except (GecflowError, OSError) as error:
     stop(error)
 study, layout = plan.study, plan.layout
 
+# In place of Snakemake's lock, which outlives a killed run and must then be removed by hand.
+run_lock = FileLock(layout.lock("run"), thread_local=False)
+
 GPUS = int(study.device != "cpu")
 python = "python" if workflow.deployment_settings.deployment_method else sys.executable
 environment = {
@@ -63,8 +72,7 @@ environment = {
     "MALLOC_TRIM_THRESHOLD_": str(2**31),
 }
 exports = " ".join(f"{name}={shlex.quote(value)}" for name, value in environment.items())
-prefix = f'set -euo pipefail; export {exports}; gecflow() ( exec {shlex.quote(python)} -m gecflow "$@" ); '
-shell.prefix(prefix.replace("{", "{{{{").replace("}", "}}}}"))
+shell.prefix(f'set -euo pipefail; export {exports}; gecflow() ( exec {shlex.quote(python)} -m gecflow "$@" ); ')
 
 # A database that was here and has been deleted is filled again.
 if Path(log_of("track")).exists() and not (os.environ.get("MLFLOW_TRACKING_URI") or MLFLOW_DATABASE.exists()):

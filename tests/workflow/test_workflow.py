@@ -18,7 +18,7 @@ REFERENCES = ["He goes to school .", "She has two cats .", SOURCES[2].replace("&
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     folder = make_study(
-        tmp_path_factory.mktemp("study") / "my {tiny} study", Path(__file__).with_name("tiny.yaml").read_text()
+        tmp_path_factory.mktemp("study") / "my tiny study", Path(__file__).with_name("tiny.yaml").read_text()
     )
     (folder / "my data").mkdir()
     (folder / "my data/test.src").write_text("\n".join(SOURCES))

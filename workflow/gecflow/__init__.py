@@ -1,3 +1,50 @@
-"""Reproducible decoding experiments for grammatical error correction."""
+"""Reproducible decoding experiments for grammatical error correction.
+
+The names below are the Python API. Each is imported on first use, so that scoring never waits for torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from gecflow.corpora.pair import Pair as Pair
+    from gecflow.corpora.pair_files import iter_pairs as iter_pairs
+    from gecflow.correction.corrector import Corrector as Corrector
+    from gecflow.datastore.build import build_datastore as build_datastore
+    from gecflow.datastore.store import Datastore as Datastore
+    from gecflow.decoding.decoder import Decoder as Decoder
+    from gecflow.decoding.setting import Setting as Setting
+    from gecflow.errors import GecflowError as GecflowError
+    from gecflow.metrics.bootstrap import paired_bootstrap as paired_bootstrap
+    from gecflow.metrics.errant import ErrantScorer as ErrantScorer
+    from gecflow.metrics.gleu import GleuScorer as GleuScorer
+    from gecflow.metrics.m2 import M2Scorer as M2Scorer
+    from gecflow.metrics.nbest import CoverageScorer as CoverageScorer
+    from gecflow.metrics.nbest import DfScorer as DfScorer
+    from gecflow.models.model import load_model as load_model
+
+_MODULES = {
+    "Pair": "corpora.pair",
+    "iter_pairs": "corpora.pair_files",
+    "Corrector": "correction.corrector",
+    "build_datastore": "datastore.build",
+    "Datastore": "datastore.store",
+    "Decoder": "decoding.decoder",
+    "Setting": "decoding.setting",
+    "GecflowError": "errors",
+    "paired_bootstrap": "metrics.bootstrap",
+    "ErrantScorer": "metrics.errant",
+    "GleuScorer": "metrics.gleu",
+    "M2Scorer": "metrics.m2",
+    "CoverageScorer": "metrics.nbest",
+    "DfScorer": "metrics.nbest",
+    "load_model": "models.model",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'gecflow' has no attribute {name!r}")
+    return getattr(import_module(f"gecflow.{_MODULES[name]}"), name)

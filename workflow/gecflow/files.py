@@ -1,5 +1,6 @@
 """Reading users' text files, and writing files that appear whole or not at all."""
 
+import errno
 import hashlib
 import shutil
 from collections.abc import Iterable, Iterator
@@ -38,6 +39,10 @@ def atomic_path(path: Path) -> Iterator[Path]:
         if scratch.is_dir() and path.is_dir():
             shutil.rmtree(path)
         scratch.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):  # these come without a file's name
+            raise GecflowError(f"{path}: could not be written: {error.strerror}; make room and run again") from None
+        raise
     finally:
         _remove(scratch)
 

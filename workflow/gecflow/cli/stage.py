@@ -44,6 +44,8 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    from filelock import FileLock
+
     from gecflow.study.plan import Plan
     from gecflow.study.section import nearest
 
@@ -55,4 +57,6 @@ def _run(arguments: argparse.Namespace) -> None:
         if value not in known:
             raise GecflowError(f"{arguments.config} has no {wildcard} {value!r}; {nearest(value, known)}")
     module, function = target.rsplit(".", 1)
-    getattr(importlib.import_module(f"gecflow.{module}"), function)(plan, *values.values())
+    # A job may outlive a killed Snakemake, and must then finish before its successor starts.
+    with FileLock(plan.layout.lock(arguments.stage, *values.values())):
+        getattr(importlib.import_module(f"gecflow.{module}"), function)(plan, *values.values())

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 import transformers
+from safetensors import SafetensorError
 
 from gecflow.corpora.pair import Pair
 from gecflow.corpora.pair_files import iter_pairs
@@ -62,7 +63,10 @@ def train(
         progress_file = out.with_name(f".resume.{out.name}.pt")
         run.fit(pairs, progress_file, json.dumps(facts), save_every_seconds)
         with atomic_path(out) as folder:
-            run.model.save(folder)
+            try:
+                run.model.save(folder)
+            except SafetensorError as error:
+                raise GecflowError(f"{out}: could not be written: {error}; make room and run again") from None
             manifest = make_manifest(
                 "model",
                 MODEL_FORMAT,
@@ -126,7 +130,10 @@ class _Run:
     def _save(self, path: Path, identity: str) -> None:
         state = {name: part.state_dict() for name, part in self._parts().items()}
         with atomic_path(path) as scratch, open(scratch, "wb") as file:
-            torch.save(state | {"identity": identity, "losses": self.losses, "seconds": self.seconds}, file)
+            try:
+                torch.save(state | {"identity": identity, "losses": self.losses, "seconds": self.seconds}, file)
+            except RuntimeError as error:  # torch reports a failed write as its archive's wrong length
+                raise (error.__context__ or error) from None
 
     def _resume(self, path: Path, identity: str) -> None:
         if not path.is_file():

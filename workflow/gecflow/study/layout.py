@@ -74,6 +74,9 @@ class Layout:
     def tracked(self) -> Path:
         return self.artifacts / "tracked.json"
 
+    def lock(self, *names: str) -> Path:
+        return Path(".snakemake", "gecflow-locks", self.study, f"{'/'.join(names)}.lock")
+
     def record(self, kind: str, *names: str) -> Path:
         """Text-free facts about a dataset, a model, a datastore or a decoded set."""
         return self.root / "statistics" / kind / f"{'/'.join(names)}.json"

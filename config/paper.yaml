@@ -1,0 +1,117 @@
+# The two papers' experiments at their sizes, for GPUs. docs/clusters.md says what is missing and what has never run.
+name: paper
+device: cuda
+
+sets:
+  bea19-dev: {corpus: wi-locness-dev, role: dev, metrics: errant, shards: 4}
+  jfleg-dev: {corpus: jfleg-dev, sentences: [-250, null], role: dev, metrics: gleu}
+  conll13: {corpus: conll13, role: dev, metrics: m2}
+  conll14:
+    corpus: conll14
+    metrics: m2
+    more_references: [conll14-bryant-ng, conll14-sakaguchi]
+    dev: conll13
+    shards: 2
+  # Upload a system's zip from artifacts/outputs/, and enter its score as `scores: {MODEL: {SYSTEM: 50.0}}`.
+  bea19-test: {corpus: bea19-test, metrics: errant, dev: bea19-dev, shards: 4}
+  fce-test: {corpus: fce-test, metrics: errant, dev: bea19-dev, shards: 4}
+  jfleg-test: {corpus: jfleg-test, metrics: gleu, dev: jfleg-dev}
+
+datasets:
+  bea-train:
+    corpora: [fce-train, lang8, nucle, wi-locness-train]
+  bea-cweb-jfleg:
+    corpora: [fce-train, lang8, nucle, wi-locness-train, cweb-dev, {corpus: jfleg-dev, sentences: [0, -250]}]
+  nucle-lang8-fce:
+    corpora: [nucle, lang8, fce-train]
+  c4: {corpora: c4-200m, synthetic: true, pairs: 147000000}
+  denoising: {corpora: one-billion-word, make: denoise}
+
+models:
+  c4-pretrained:
+    # The paper prints the feed-forward size as 2096.
+    scratch: {layers: 6, decoder_layers: 4, width: 512, feed_forward: 2096, heads: 8, vocabulary: 128000}
+    data: c4
+    recipe: &from-scratch
+      steps: 300000
+      batch_size: 256
+      learning_rate: 5.0e-4
+      warmup_share: 0.02
+      dropout: 0.2
+      freeze_embeddings: false
+      mixed_precision: true
+      unchanged_share: null
+  c4-bea-cweb:
+    continues: c4-pretrained
+    data: bea-cweb-jfleg
+    recipe: {<<: *from-scratch, steps: 10800, learning_rate: 1.0e-4}
+  eb-gec-base:
+    scratch: {layers: 6, width: 1024, feed_forward: 4096, heads: 16, vocabulary: 8000}
+    data: bea-train
+    recipe: {<<: *from-scratch, steps: 90000, warmup_share: 0.045, dropout: 0.3}
+  copy-pretrained:
+    scratch: {layers: 6, width: 512, feed_forward: 4096, heads: 8}
+    data: denoising
+    recipe: {<<: *from-scratch, copy_head: true, edit_weight: 3}
+  copy:
+    continues: copy-pretrained
+    data: nucle-lang8-fce
+    recipe: {<<: *from-scratch, steps: 30000, learning_rate: 1.0e-4, unchanged_share: 0, edit_weight: 1.8}
+
+datastores:
+  bea-train: {data: bea-train, index: &paper-index {lists: 131072}}
+  synthetic-2m: {data: c4, pairs: 2000000, index: *paper-index}
+  synthetic-20m: {data: c4, pairs: 20000000, index: *paper-index}
+  synthetic-40m: {data: c4, pairs: 40000000, index: *paper-index}
+  synthetic-full: {data: c4, pairs: 147000000, index: *paper-index}
+  targeted: {data: c4, per_tag: 10000}
+  bea-targeted: {join: [bea-train, targeted], tags: ["M:ADJ", "M:PART", "R:VERB:INFL"], index: *paper-index}
+
+experiments:
+  tune-knn:
+    kind: tune
+    models: &knn-models [c4-bea-cweb, eb-gec-base]
+    sets: [bea19-dev, jfleg-dev, conll13]
+    datastores: bea-train
+    grid: {temperature: [1, 10, 100, 1000]}
+  main:
+    models: *knn-models
+    sets: &tests [conll14, bea19-test, fce-test, jfleg-test]
+    datastores:
+      c4-bea-cweb: [bea-train, synthetic-2m, synthetic-20m, synthetic-40m, synthetic-full]
+      eb-gec-base: [bea-train, synthetic-20m]
+    tuned_by: tune-knn
+  lambda:
+    models: *knn-models
+    sets: fce-test
+    datastores: [bea-train, synthetic-20m]
+  targeted:
+    models: c4-bea-cweb
+    sets: fce-test
+    datastore: targeted
+  targeted-mix:
+    models: c4-bea-cweb
+    sets: fce-test
+    datastores: [bea-train, bea-targeted]
+  finetune-vs-knn:
+    models: [c4-bea-cweb, c4-pretrained]
+    sets: *tests
+    datastore: bea-train
+  example-match:
+    models: c4-bea-cweb
+    sets: fce-test
+    datastores: [bea-train, synthetic-40m]
+  tune-local:
+    kind: tune
+    models: copy
+    sets: [jfleg-dev, conll13]
+    decoding: {search: local, beam: 10, nbest: 10}
+    grid:
+      strength: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
+      beta: [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]
+    metric: coverage
+  diversity:
+    models: copy
+    sets: [jfleg-test, conll14]
+    sizes: [10, 15, 20]
+    tuned_by: tune-local
