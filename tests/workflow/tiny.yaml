@@ -32,6 +32,6 @@ experiments:
   lambda: {models: finetuned, sets: test, datastores: authentic, lambdas: [0, 0.4, 0.5, 0.8]}
   targeted: {models: finetuned, sets: test, datastore: targeted}
   targeted-mix: {models: finetuned, sets: test, datastores: [authentic, joined]}
-  finetune-vs-knn: {models: [finetuned, pretrained], sets: dev, datastore: authentic}
+  finetune-vs-knn: {models: [finetuned, pretrained], sets: test, datastore: authentic}
   example-match: {models: finetuned, sets: test, datastores: [authentic, synthetic-120]}
   diversity: {models: finetuned, sets: dev, sizes: 3}
