@@ -93,7 +93,11 @@ class Corrector:
             self._usable(source, results[0])
             for source, results in zip(sources, self._decoder.decode(sources, [self._setting]), strict=True)
         ]
-        pairs = (Pair(source, self._output(one)) for source, found in zip(sources, lists, strict=True) for one in found)
+        pairs = (
+            Pair(source, self._output(source, one))
+            for source, found in zip(sources, lists, strict=True)
+            for one in found
+        )
         self._annotator.annotate(pairs)  # in batches, for `_option` to look up
         ends = accumulate(map(len, by_line))
         for line, sentences, end in zip(lines, by_line, ends, strict=True):
@@ -109,13 +113,17 @@ class Corrector:
         log.warning("left unchanged, as the model's output did not end: %.60s", source)
         return [Hypothesis(source, 0.0)]
 
-    def _output(self, hypothesis: Hypothesis) -> str:
+    def _output(self, source: str, hypothesis: Hypothesis) -> str:
         """A model may attach punctuation that our tokeniser splits off, which is no edit."""
-        return hypothesis.text if self._tokenized or not hypothesis.tokens else tokenize(hypothesis.text)
+        known = set(source.split())
+        return " ".join(
+            word if self._tokenized or word in known else tokenize(word) for word in hypothesis.text.split()
+        )
 
     def _option(self, line: str, tokens: Sequence[Token], hypothesis: Hypothesis, explain: bool) -> _Option:
-        output = self._output(hypothesis)
-        (edits,) = self._annotator.annotate([Pair(" ".join(token.text for token in tokens), output)])
+        source = " ".join(token.text for token in tokens)
+        output = self._output(source, hypothesis)
+        (edits,) = self._annotator.annotate([Pair(source, output)])
         examples: Sequence[Example | None] = [None] * len(edits)
         if explain and self._store:
             examples = find_examples(hypothesis, output, edits, self._store, self._model.vocabulary, self._annotator)

@@ -91,9 +91,11 @@ def splices(line: str, tokens: Sequence[Token], edits: Sequence[Edit], tokenized
 
 
 def apply_splices(line: str, made: Sequence[Splice]) -> str:
-    for splice in reversed(made):
-        line = line[: splice.start] + splice.replacement + line[splice.end :]
-    return line
+    parts, position = [], 0
+    for splice in made:
+        parts += line[position : splice.start], splice.replacement
+        position = splice.end
+    return "".join([*parts, line[position:]])
 
 
 class _Piece(NamedTuple):

@@ -27,15 +27,17 @@ def build_datastore(
 
 def join_shards(shards: Sequence[Path], out: Path, options: IndexOptions | None = None, seed: int = 0) -> None:
     """Make a store of shards that stay where they are, so that several stores can share them."""
-    _check_replaceable(out)
+    # Snakemake removes the manifest, its output, before it builds a store again.
+    _check_replaceable(out, leftovers=[INDEX_FILE])
     with atomic_path(out) as folder:
         folder.mkdir()
         _write_store([Shard(shard) for shard in shards], folder, out, options or IndexOptions(), seed)
 
 
-def _check_replaceable(out: Path) -> None:
-    # Snakemake removes the manifest, its output, before it builds a store again.
-    if out.exists() and not (out.is_dir() and {path.name for path in out.iterdir()} <= {INDEX_FILE}):
+def _check_replaceable(out: Path, leftovers: Sequence[str] = ()) -> None:
+    if not out.name or out.name == "..":
+        raise GecflowError(f"{out}: give the datastore a folder with a name of its own")
+    if out.exists() and not (out.is_dir() and {path.name for path in out.iterdir()} <= set(leftovers)):
         try:
             read_manifest(out / MANIFEST, STORE_KIND, STORE_FORMAT)
         except GecflowError:
