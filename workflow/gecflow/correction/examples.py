@@ -28,7 +28,7 @@ class Example:
         return self.edit is not None and self.edit.tag == edit.tag
 
     def marked(self) -> str:
-        """The corrected sentence with its edit as [old → new], or with the retrieved word as [word]."""
+        """The source with that edit as [old → new] or, if there is none, the target with the word as [word]."""
         words = self.target.split()
         if self.edit is None:
             return " ".join(

@@ -22,7 +22,7 @@ class Shortcuts:
     rejoin_margin: float = 1.0
     rejoin_tokens: int = 2
     # Fill a small pass up to this many rows with guesses from the source. It changes no output.
-    draft_rows: int = 16
+    draft_rows: int = 24
 
 
 NO_SHORTCUTS = Shortcuts(margin=math.inf, rejoin_margin=math.inf, draft_rows=0)
