@@ -1,6 +1,8 @@
-# Every target builds the environment in .venv/ first, if it is missing or older than envs/main.yaml.
+# Every target builds the environment in .venv/ first, if it is missing or older than its definition.
+# ENVIRONMENT=gpu builds it with CUDA, and later calls keep to that.
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
-ENV := .venv/.built
+ENVIRONMENT ?= $(if $(wildcard .venv/.built-gpu),gpu,main)
+ENV := .venv/.built-$(ENVIRONMENT)
 BIN := .venv/bin
 PORT ?= 5000
 SENTENCES ?= 50
@@ -37,9 +39,9 @@ dashboard: $(ENV)
 	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --workers 1 --host 127.0.0.1 --port $(PORT) \
 		--backend-store-uri "$${MLFLOW_TRACKING_URI:-sqlite:///mlflow.db}"
 
-$(ENV): envs/main.yaml
+$(ENV): envs/$(ENVIRONMENT).yaml
 	$(if $(CONDA),,$(error install micromamba, mamba or conda first))
 	rm -rf .venv
-	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.venv" --file envs/main.yaml
+	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.venv" --file $<
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@

@@ -8,6 +8,7 @@ min_version("9.0")
 include: "rules/common.smk"
 include: "rules/data.smk"
 include: "rules/models.smk"
+include: "rules/fairseq.smk"
 include: "rules/datastores.smk"
 include: "rules/decode.smk"
 include: "rules/score.smk"

@@ -346,3 +346,37 @@ one-billion-word:
       url: https://www.statmt.org/lm-benchmark/1-billion-word-language-modeling-benchmark-r13output.tar.gz
       archive_sha256: 01ba60381110baf7f189dfd2b8374de371e8c9a340835793f190bdae9e90a34e
       archive_member: "1-billion-word-language-modeling-benchmark-r13output/training-monolingual.tokenized.shuffled/news.en-#####-of-00100"
+
+# Checkpoints, for a model's `download`. The first file is the checkpoint, and its makers publish no checksum.
+pretlarge-sse:
+  format: fairseq_model
+  description: Transformer-big, pre-trained on synthetic errors and fine-tuned on BEA-train
+  terms: MIT
+  citation: &kiyono "Kiyono et al. 2019. An Empirical Study of Incorporating Pseudo Data into Grammatical Error Correction"
+  files:
+    - path: gec-pseudodata/ldc_giga.spell_error.finetune.checkpoint_best.pt
+      url: https://gec-pseudo-data.s3-ap-northeast-1.amazonaws.com/ldc_giga.spell_error.finetune.checkpoint_best.pt
+    - &pretlarge-codes
+      path: gec-pseudodata/bpe_code.trg.dict_bpe8000
+      url: https://raw.githubusercontent.com/butsugiri/gec-pseudodata/3d8e2a3282a265881d2622036500b3d005504d01/bpe/bpe_code.trg.dict_bpe8000
+      sha256: 0a0b350abcd8be818d1fc180c23255fed7f98ef092ff242e5bc2c85185e80636
+    - &pretlarge-source
+      path: gec-pseudodata/dict.src_bpe8000.txt
+      url: https://raw.githubusercontent.com/butsugiri/gec-pseudodata/3d8e2a3282a265881d2622036500b3d005504d01/vocab/dict.src_bpe8000.txt
+      sha256: 28d88467f93da7d6eb986b30c595e20bc1d5201f9c6e50785540dc8aaacf97ad
+    - &pretlarge-target
+      path: gec-pseudodata/dict.trg_bpe8000.txt
+      url: https://raw.githubusercontent.com/butsugiri/gec-pseudodata/3d8e2a3282a265881d2622036500b3d005504d01/vocab/dict.trg_bpe8000.txt
+      sha256: 5c8fa0537b928db9fc466180ddf9b21fffd935e723356ad30af8f7e5d643cdd3
+
+pretlarge-sse-pretrained:
+  format: fairseq_model
+  description: The same before fine-tuning
+  terms: MIT
+  citation: *kiyono
+  files:
+    - path: gec-pseudodata/ldc_giga.spell_error.pretrain.checkpoint_last.pt
+      url: https://gec-pseudo-data.s3-ap-northeast-1.amazonaws.com/ldc_giga.spell_error.pretrain.checkpoint_last.pt
+    - *pretlarge-codes
+    - *pretlarge-source
+    - *pretlarge-target

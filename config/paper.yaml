@@ -1,4 +1,4 @@
-# The two papers' experiments at their sizes, for GPUs. docs/clusters.md says what is missing and what has never run.
+# The two papers' experiments at their sizes, for GPUs. docs/clusters.md says what that takes and what has never run.
 name: paper
 device: cuda
 
@@ -28,10 +28,48 @@ datasets:
   denoising: {corpora: one-billion-word, make: denoise}
 
 models:
+  # Table 7 of the kNN paper. It gives no learning rates and no length of pre-training: those are our guesses.
   c4-pretrained:
-    # The paper prints the feed-forward size as 2096.
-    scratch: {layers: 6, decoder_layers: 4, width: 512, feed_forward: 2096, heads: 8, vocabulary: 128000}
     data: c4
+    fairseq:
+      merges: 128000
+      options:
+        <<: &table-7
+          share-all-embeddings: true
+          adam-betas: "(0.9, 0.98)"
+          adam-eps: 1.0e-8
+          lr: 5.0e-4
+          lr-scheduler: inverse_sqrt
+          warmup-updates: 4000
+          criterion: label_smoothed_cross_entropy
+          label-smoothing: 0.1
+          max-tokens: 4096
+          fp16: true
+        arch: transformer
+        encoder-layers: 6
+        decoder-layers: 4
+        encoder-ffn-embed-dim: 2096 # as printed; 2048 is the usual size
+        decoder-ffn-embed-dim: 2096
+        dropout: 0.2
+        clip-norm: 1.0
+        max-epoch: 1
+  c4-bea-cweb:
+    continues: c4-pretrained
+    data: bea-cweb-jfleg
+    fairseq:
+      options: {max-update: 10800, lr: 1.0e-4}
+  eb-gec-base:
+    data: bea-train
+    fairseq:
+      merges: 8000
+      options: {<<: *table-7, arch: transformer_vaswani_wmt_en_de_big, dropout: 0.3, clip-norm: 0, max-epoch: 20}
+  pretlarge-sse: {download: pretlarge-sse}
+  pretlarge-sse-pretrained: {download: pretlarge-sse-pretrained}
+
+  # The local search paper's model. Batch size, rates, loss weights and step counts are our guesses.
+  copy-pretrained:
+    scratch: {layers: 6, width: 512, feed_forward: 4096, heads: 8}
+    data: denoising
     recipe: &from-scratch
       steps: 300000
       batch_size: 256
@@ -41,36 +79,27 @@ models:
       freeze_embeddings: false
       mixed_precision: true
       unchanged_share: null
-  c4-bea-cweb:
-    continues: c4-pretrained
-    data: bea-cweb-jfleg
-    recipe: {<<: *from-scratch, steps: 10800, learning_rate: 1.0e-4}
-  eb-gec-base:
-    scratch: {layers: 6, width: 1024, feed_forward: 4096, heads: 16, vocabulary: 8000}
-    data: bea-train
-    recipe: {<<: *from-scratch, steps: 90000, warmup_share: 0.045, dropout: 0.3}
-  copy-pretrained:
-    scratch: {layers: 6, width: 512, feed_forward: 4096, heads: 8}
-    data: denoising
-    recipe: {<<: *from-scratch, copy_head: true, edit_weight: 3}
+      copy_head: true
+      edit_weight: 3
   copy:
     continues: copy-pretrained
     data: nucle-lang8-fce
     recipe: {<<: *from-scratch, steps: 30000, learning_rate: 1.0e-4, unchanged_share: 0, edit_weight: 1.8}
 
 datastores:
-  bea-train: {data: bea-train, index: &paper-index {lists: 131072}}
-  synthetic-2m: {data: c4, pairs: 2000000, index: *paper-index}
-  synthetic-20m: {data: c4, pairs: 20000000, index: *paper-index}
-  synthetic-40m: {data: c4, pairs: 40000000, index: *paper-index}
-  synthetic-full: {data: c4, pairs: 147000000, index: *paper-index}
+  bea-train: {data: bea-train, index: &in-memory {lists: 131072}}
+  # C4_200M is in the order of its hashes, so its first million pairs are a fair sample to train on.
+  synthetic-2m: {data: c4, pairs: 2000000, index: &on-disk {lists: 131072, on_disk: true, training_shards: 1, keep_keys: false}}
+  synthetic-20m: {data: c4, pairs: 20000000, index: *on-disk}
+  synthetic-40m: {data: c4, pairs: 40000000, index: *on-disk}
+  synthetic-full: {data: c4, pairs: 147000000, index: *on-disk}
   targeted: {data: c4, per_tag: 10000}
-  bea-targeted: {join: [bea-train, targeted], tags: ["M:ADJ", "M:PART", "R:VERB:INFL"], index: *paper-index}
+  bea-targeted: {join: [bea-train, targeted], tags: ["M:ADJ", "M:PART", "R:VERB:INFL"], index: *in-memory}
 
 experiments:
   tune-knn:
     kind: tune
-    models: &knn-models [c4-bea-cweb, eb-gec-base]
+    models: &knn-models [c4-bea-cweb, eb-gec-base, pretlarge-sse]
     sets: [bea19-dev, jfleg-dev, conll13]
     datastores: bea-train
     grid: {temperature: [1, 10, 100, 1000]}
@@ -80,25 +109,26 @@ experiments:
     datastores:
       c4-bea-cweb: [bea-train, synthetic-2m, synthetic-20m, synthetic-40m, synthetic-full]
       eb-gec-base: [bea-train, synthetic-20m]
+      pretlarge-sse: [bea-train, synthetic-2m, synthetic-20m, synthetic-40m]
     tuned_by: tune-knn
   lambda:
     models: *knn-models
     sets: fce-test
     datastores: [bea-train, synthetic-20m]
   targeted:
-    models: c4-bea-cweb
+    models: pretlarge-sse
     sets: fce-test
     datastore: targeted
   targeted-mix:
-    models: c4-bea-cweb
+    models: pretlarge-sse
     sets: fce-test
     datastores: [bea-train, bea-targeted]
   finetune-vs-knn:
-    models: [c4-bea-cweb, c4-pretrained]
+    models: [pretlarge-sse, pretlarge-sse-pretrained]
     sets: *tests
     datastore: bea-train
   example-match:
-    models: c4-bea-cweb
+    models: pretlarge-sse
     sets: fce-test
     datastores: [bea-train, synthetic-40m]
   tune-local:

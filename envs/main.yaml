@@ -18,6 +18,7 @@ dependencies:
   - pip=26.2.1
   - pip:
       - snakemake==9.27.2
+      - snakemake-executor-plugin-slurm==2.8.0
       - dvc==3.67.1
       - mlflow==3.18.2
       - faiss-cpu==1.16.1
@@ -27,6 +28,7 @@ dependencies:
       - safetensors==0.8.0
       - huggingface-hub==2.8.0
       - sentencepiece==0.2.3
+      - subword-nmt==0.3.8
       - pooch==1.9.0
       - lemminflect==0.2.3
       - matplotlib==3.11.2

@@ -14,8 +14,10 @@ OWN_CODE = Path(workflow.basedir, "workflow")
 sys.path.insert(0, str(OWN_CODE))
 
 from gecflow.corpora.download import missing_restricted_files
+from gecflow.datastore import KEYS_FILE
 from gecflow.errors import GecflowError
 from gecflow.manifest import MANIFEST
+from gecflow.models.fairseq import environment as fairseq_environment
 from gecflow.study.layout import DATA, FIGURE_SUFFIXES, MLFLOW_DATABASE, OVERVIEW_TABLES, TABLE_SUFFIXES, with_suffixes
 from gecflow.study.plan import Plan
 from gecflow.study.versions import signature
@@ -32,6 +34,15 @@ def one_of(names):
 
 def log_of(*names):
     return f"logs/{study.name}/{'/'.join(names)}.log"
+
+
+def needs(gigabytes, hours, gpu=False):
+    """A job's resources at the papers' sizes, as docs/clusters.md estimates them. A retry asks for more."""
+    return {
+        "mem_mb": lambda wildcards, attempt: 1000 * gigabytes * attempt,
+        "runtime": lambda wildcards, attempt: 60 * hours * attempt,
+        "gpu": lambda wildcards: int(study.device != "cpu" and (gpu(wildcards) if callable(gpu) else gpu)),
+    }
 
 
 def hashed(text):
@@ -61,7 +72,7 @@ study, layout = plan.study, plan.layout
 # In place of Snakemake's lock, which outlives a killed run and must then be removed by hand.
 run_lock = FileLock(layout.lock("run"), thread_local=False)
 
-GPUS = int(study.device != "cpu")
+ENVIRONMENT = "../envs/main.yaml" if study.device == "cpu" else "../envs/gpu.yaml"
 python = "python" if workflow.deployment_settings.deployment_method else sys.executable
 environment = {
     "PYTHONPATH": os.pathsep.join(filter(None, [str(OWN_CODE), os.environ.get("PYTHONPATH")])),

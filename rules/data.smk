@@ -10,8 +10,10 @@ rule download:
         path=one_of(plan.downloads()),
     params:
         checksum=lambda w: plan.download_checksum(w.path),
+    # Compute nodes often have no network.
+    localrule: True
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage download {wildcards.path:q} 2>&1 | tee {log:q}"
 
@@ -25,8 +27,10 @@ rule evaluation_set:
         log_of("set", "{set}"),
     params:
         signature=lambda w: signature("set", study.sets[w.set].sentences, plan.corpus_forms(plan.set_corpora(w.set))),
+    resources:
+        **needs(gigabytes=4, hours=1),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage set {wildcards.set:q} 2>&1 | tee {log:q}"
 
@@ -40,8 +44,10 @@ rule errant_gold:
         log_of("errant-gold", "{set}"),
     params:
         signature=signature("errant-gold"),
+    resources:
+        **needs(gigabytes=4, hours=1),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage errant-gold {wildcards.set:q} 2>&1 | tee {log:q}"
 
@@ -59,8 +65,10 @@ rule dataset:
     params:
         signature=lambda w: plan.dataset_signature(w.dataset),
     threads: lambda w: study.threads if study.datasets[w.dataset].make == "corrupt" else 1
+    resources:
+        **needs(gigabytes=8, hours=48),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage dataset {wildcards.dataset:q} 2>&1 | tee {log:q}"
 
@@ -74,8 +82,10 @@ rule error_profile:
         log_of("profile", "{dataset}"),
     params:
         signature=signature("profile"),
+    resources:
+        **needs(gigabytes=8, hours=4),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage profile {wildcards.dataset:q} 2>&1 | tee {log:q}"
 
@@ -90,7 +100,9 @@ rule extract_targeted:
         log_of("extract-targeted", "{store}"),
     params:
         signature=lambda w: signature("extract-targeted", study.datastores[w.store]),
+    resources:
+        **needs(gigabytes=16, hours=48),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage extract-targeted {wildcards.store:q} 2>&1 | tee {log:q}"

@@ -12,8 +12,8 @@ rule decode:
         signature=lambda w: plan.decode_signature(w.experiment, w.model, w.set),
     threads: study.threads
     resources:
-        gpu=GPUS,
+        **needs(gigabytes=128, hours=8, gpu=True),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage decode {wildcards.experiment:q} {wildcards.model:q} {wildcards.set:q} {wildcards.shard:q} 2>&1 | tee {log:q}"

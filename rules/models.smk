@@ -10,13 +10,15 @@ rule train:
         record=layout.record("models", "{model}"),
     log:
         log_of("train", "{model}"),
+    wildcard_constraints:
+        model=one_of(plan.models_trained_by("recipe")),
     params:
         signature=lambda w: signature("train", study.models[w.model], plan.prefix(w.model), study.seed),
     threads: study.threads
     resources:
-        gpu=GPUS,
+        **needs(gigabytes=64, hours=72, gpu=True),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage train {wildcards.model:q} 2>&1 | tee {log:q}"
 
@@ -33,8 +35,8 @@ rule gate:
         signature=lambda w: signature("gate", plan.model_identity(w.model)),
     threads: study.threads
     resources:
-        gpu=GPUS,
+        **needs(gigabytes=16, hours=1, gpu=True),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage gate {wildcards.model:q} {wildcards.set:q} 2>&1 | tee {log:q}"

@@ -10,8 +10,10 @@ rule table:
         log_of("table", "{experiment}"),
     params:
         signature=signature("report"),
+    resources:
+        **needs(gigabytes=4, hours=1),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage table {wildcards.experiment:q} 2>&1 | tee {log:q}"
 
@@ -27,8 +29,10 @@ rule figure:
         figure=one_of(plan.figures()),
     params:
         signature=signature("report"),
+    resources:
+        **needs(gigabytes=4, hours=1),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage figure {wildcards.figure:q} 2>&1 | tee {log:q}"
 
@@ -42,8 +46,10 @@ rule overview:
         log_of("overview"),
     params:
         signature=signature("report", study.resamples, study.seed),
+    resources:
+        **needs(gigabytes=8, hours=1),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage overview 2>&1 | tee {log:q}"
 
@@ -57,8 +63,10 @@ rule quote:
         log_of("quote", "{experiment}"),
     params:
         signature=signature("report", study.seed),
+    resources:
+        **needs(gigabytes=8, hours=1),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage quote {wildcards.experiment:q} 2>&1 | tee {log:q}"
 
@@ -74,8 +82,10 @@ rule page:
         log_of("page"),
     params:
         signature=signature("report"),
+    resources:
+        **needs(gigabytes=8, hours=1),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage page 2>&1 | tee {log:q}"
 
@@ -92,7 +102,8 @@ rule track:
         log_of("track"),
     params:
         signature=signature("report", hashed(os.environ.get("MLFLOW_TRACKING_URI", ""))),
+    localrule: True
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage track 2>&1 | tee {log:q}"

@@ -12,8 +12,10 @@ rule score:
         log_of("score", "{experiment}", "{model}", "{set}"),
     params:
         signature=lambda w: signature("score", plan.metrics(w.experiment, w.set)),
+    resources:
+        **needs(gigabytes=16, hours=2),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage score {wildcards.experiment:q} {wildcards.model:q} {wildcards.set:q} 2>&1 | tee {log:q}"
 
@@ -27,7 +29,9 @@ rule compare:
         log_of("compare", "{experiment}"),
     params:
         signature=lambda w: plan.compare_signature(w.experiment),
+    resources:
+        **needs(gigabytes=8, hours=1),
     conda:
-        "../envs/main.yaml"
+        ENVIRONMENT
     shell:
         "gecflow stage compare {wildcards.experiment:q} 2>&1 | tee {log:q}"

@@ -23,3 +23,19 @@ def mirror():
 @pytest.fixture(scope="session")
 def oracles():
     return _folder_from("GECFLOW_ORACLES", "published system outputs with the official scorers' counts")
+
+
+@pytest.fixture(scope="session")
+def fairseq_environment():
+    """The real one, built once in the repository and shared by every test."""
+    from filelock import FileLock
+
+    from gecflow.models.fairseq.environment import BUILT, DEFINITION, FOLDER, VARIABLE, build_environment
+
+    root = Path(__file__).parents[1]
+    if not os.environ.get(VARIABLE):
+        with FileLock(root / ".snakemake/fairseq-environment.lock"):
+            if not (root / BUILT).exists():
+                build_environment(root / DEFINITION, root / FOLDER)
+        os.environ[VARIABLE] = str(root / FOLDER)
+    return os.environ[VARIABLE]

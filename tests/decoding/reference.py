@@ -26,16 +26,16 @@ def dense_distribution(network, vocabulary, source, stored=None, setting=None):
     return log_probs
 
 
-def allowed(vocabulary, prefix, limit):
+def allowed(vocabulary, prefix, limit, size):
     if len(prefix) == limit:
         return [vocabulary.end]
     banned = {vocabulary.pad} if prefix else {vocabulary.pad, vocabulary.end}
-    return [token for token in range(vocabulary.tokenizer.get_vocab_size()) if token not in banned]
+    return [token for token in range(size) if token not in banned]
 
 
 def exhaustive(log_probs, vocabulary, limit, length_penalty, prefix=(), total=0.0):
     """Every (score, tokens) of at most `limit` tokens before the end token."""
-    for token in allowed(vocabulary, prefix, limit):
+    for token in allowed(vocabulary, prefix, limit, len(log_probs(prefix))):
         tokens, score = (*prefix, token), total + log_probs(prefix)[token]
         if token == vocabulary.end:
             yield score / len(tokens) ** length_penalty, tokens
@@ -49,7 +49,7 @@ def fairseq_beam(log_probs, vocabulary, limit, beam):
         options = [
             (total + log_probs(prefix)[token], (*prefix, token))
             for total, prefix in live
-            for token in allowed(vocabulary, prefix, limit)
+            for token in allowed(vocabulary, prefix, limit, len(log_probs(prefix)))
         ]
         options = sorted(options, reverse=True)[: 2 * beam]
         finished += [(total / len(tokens), tokens) for total, tokens in options[:beam] if tokens[-1] == vocabulary.end]

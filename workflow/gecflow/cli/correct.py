@@ -48,11 +48,12 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     build.add_argument("--out", type=Path, required=True, metavar="STORE", help="the folder to make")
     build.add_argument("--tokenize", action="store_true", help="the pairs are prose: tokenise them as `correct` does")
     build.add_argument("--exact-limit", type=int, metavar="N", help="search up to N entries exactly (default: 100000)")
+    build.add_argument("--on-disk", action="store_true", help="search the index on disk, and keep no raw keys")
     build.set_defaults(run=_build)
 
 
 def _add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", required=True, metavar="M", help="a folder, or a name on Hugging Face")
+    parser.add_argument("--model", required=True, metavar="M", help="a folder, a Hugging Face name or a fairseq .pt")
     parser.add_argument("--prefix", metavar="TEXT", help="the model's prompt, such as 'gec: '")
     parser.add_argument("--device", default="cpu", metavar="D", help="cpu, cuda or cuda:N (default: cpu)")
     parser.add_argument("--precision", default="float32", choices=("float32", "float16", "bfloat16"))
@@ -124,7 +125,8 @@ def _build(arguments: argparse.Namespace) -> None:
     from gecflow.corpora.tokenising import tokenize
     from gecflow.datastore.index_options import IndexOptions
 
-    options = _validated(IndexOptions, {"exact_limit": arguments.exact_limit})
+    on_disk = {"on_disk": arguments.on_disk, "keep_keys": not arguments.on_disk}
+    options = _validated(IndexOptions, {"exact_limit": arguments.exact_limit, **on_disk})
     # A fault on the last line should not cost the hours before it.
     if not sum(1 for _ in iter_pairs(arguments.pairs)):
         raise GecflowError(f"{arguments.pairs}: no sentence pairs in this file")

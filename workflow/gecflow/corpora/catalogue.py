@@ -10,7 +10,17 @@ from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
 
 CorpusFormat = Literal[
-    "m2", "m2_annotators", "parallel", "tsv", "source_only", "text", "wikisplit", "onestop", "c4_200m", "c4_200m_edits"
+    "m2",
+    "m2_annotators",
+    "parallel",
+    "tsv",
+    "source_only",
+    "text",
+    "wikisplit",
+    "onestop",
+    "c4_200m",
+    "c4_200m_edits",
+    "fairseq_model",
 ]
 CLEAN_TEXT_FORMATS = ("text", "wikisplit", "onestop")
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
@@ -62,7 +72,7 @@ class Corpus(BaseModel):
 
     @property
     def has_references(self) -> bool:
-        return self.format not in (*CLEAN_TEXT_FORMATS, "source_only")
+        return self.format not in (*CLEAN_TEXT_FORMATS, "source_only", "fairseq_model")
 
     @field_validator("files", mode="before")
     @classmethod

@@ -34,6 +34,8 @@ def iter_records(corpus: Corpus, paths: Sequence[Path]) -> Iterator[Record]:
     match corpus.format:
         case "m2":
             return each_file(lambda path: _m2_records(path, corpus.annotators))
+        case "fairseq_model":
+            raise GecflowError(f"{paths[0]}: a model, which has no sentences")
         case "m2_annotators":
             return _merged_annotators(paths)
         case "parallel":

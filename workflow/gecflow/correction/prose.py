@@ -93,7 +93,7 @@ def splices(line: str, tokens: Sequence[Token], edits: Sequence[Edit], tokenized
 def apply_splices(line: str, made: Sequence[Splice]) -> str:
     parts, position = [], 0
     for splice in made:
-        parts += line[position : splice.start], splice.replacement
+        parts += [line[position : splice.start], splice.replacement]
         position = splice.end
     return "".join([*parts, line[position:]])
 

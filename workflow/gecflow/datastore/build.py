@@ -2,36 +2,74 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import monotonic
 
 from gecflow.corpora.pair import Pair
+from gecflow.datastore import KEYS_FILE
 from gecflow.datastore.index_options import IndexOptions
 from gecflow.datastore.shard import Shard, write_shard
-from gecflow.datastore.store import INDEX_FILE, STORE_FORMAT, STORE_KIND
+from gecflow.datastore.store import INDEX_FILE, LISTS_FILE, STORE_FORMAT, STORE_KIND
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 from gecflow.manifest import MANIFEST, make_manifest, read_manifest, write_manifest
 from gecflow.models.model import Model
 
 
+@dataclass(frozen=True)
+class Parts:
+    """The work that other jobs did for a store on disk: its trained index, and a part for each shard."""
+
+    trained: Path
+    files: Sequence[Path]
+
+
 def build_datastore(
     model: Model, pairs: Iterable[Pair], out: Path, options: IndexOptions | None = None, seed: int = 0
 ) -> None:
-    """Build a store that holds its own keys, and so can be moved or copied as one folder."""
+    """Build a store that holds its own shard, and so can be moved or copied as one folder."""
     _check_replaceable(out)
+    options = options or IndexOptions()
     with atomic_path(out) as folder:
         write_shard(model, pairs, folder / "shard")
-        _write_store([Shard(folder / "shard")], folder, out, options or IndexOptions(), seed)
+        index = _write_store([Shard(folder / "shard")], folder, out, options, seed, str(model.network.device))
+        if index != "exact" and not options.keep_keys:
+            (folder / "shard" / KEYS_FILE).unlink()
 
 
-def join_shards(shards: Sequence[Path], out: Path, options: IndexOptions | None = None, seed: int = 0) -> None:
+def join_shards(
+    shards: Sequence[Path],
+    out: Path,
+    options: IndexOptions | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    parts: Parts | None = None,
+) -> None:
     """Make a store of shards that stay where they are, so that several stores can share them."""
     # Snakemake removes the manifest, its output, before it builds a store again.
-    _check_replaceable(out, leftovers=[INDEX_FILE])
+    _check_replaceable(out, leftovers=[INDEX_FILE, LISTS_FILE])
     with atomic_path(out) as folder:
         folder.mkdir()
-        _write_store([Shard(shard) for shard in shards], folder, out, options or IndexOptions(), seed)
+        _write_store(list(map(Shard, shards)), folder, out, options or IndexOptions(), seed, device, parts)
+
+
+def write_trained_index(shards: Sequence[Shard], out: Path, options: IndexOptions, seed: int, device: str) -> None:
+    """The empty index that every part of a store on disk starts from."""
+    from gecflow.datastore.indexing import save_index, train_index
+
+    factory = _factory(shards, options, out)
+    with atomic_path(out) as scratch:
+        save_index(train_index(shards[: options.training_shards], str(factory), seed, device), scratch)
+
+
+def _factory(shards: Sequence[Shard], options: IndexOptions, out: Path) -> str | None:
+    training = sum(shard.entries for shard in shards[: options.training_shards])
+    factory = options.factory(training, shards[0].width)
+    if options.on_disk and not factory:
+        raise GecflowError(f"{out}: {training} keys are too few to train an index; leave out `on_disk`")
+    return factory
 
 
 def _check_replaceable(out: Path, leftovers: Sequence[str] = ()) -> None:
@@ -44,21 +82,25 @@ def _check_replaceable(out: Path, leftovers: Sequence[str] = ()) -> None:
             raise GecflowError(f"{out}: exists and is not a datastore; choose another place, or remove it") from None
 
 
-def _write_store(shards: Sequence[Shard], folder: Path, out: Path, options: IndexOptions, seed: int) -> None:
-    started = monotonic()
-    shards = [shard for shard in shards if shard.entries]
-    if not shards:
+def _write_store(
+    shards: Sequence[Shard],
+    folder: Path,
+    out: Path,
+    options: IndexOptions,
+    seed: int,
+    device: str,
+    parts: Parts | None = None,
+) -> str:
+    started, entries = monotonic(), sum(shard.entries for shard in shards)
+    if not entries:
         raise GecflowError(f"{out}: there are no sentence pairs to store")
     first = shards[0].manifest
     for shard in shards:
         if shard.manifest["fingerprint"] != first["fingerprint"]:
             raise GecflowError(f"{shard.folder}: made by another model than {shards[0].folder}")
-    entries = sum(shard.entries for shard in shards)
-    if factory := options.factory(entries, first["width"]):
-        from gecflow.datastore.quantised import write_index
-
-        write_index(shards, factory, folder / INDEX_FILE, seed)
-    key_bytes = (folder / INDEX_FILE).stat().st_size if factory else 2 * entries * first["width"]
+    if factory := _factory(shards, options, out):
+        _write_index(shards, factory, folder / INDEX_FILE, options, seed, device, parts)
+    key_bytes = sum(path.stat().st_size for path in folder.glob("index.*")) or 2 * entries * first["width"]
     manifest = make_manifest(
         STORE_KIND,
         STORE_FORMAT,
@@ -68,6 +110,7 @@ def _write_store(shards: Sequence[Shard], folder: Path, out: Path, options: Inde
         entries=entries,
         bytes=key_bytes + 4 * entries,
         index=factory or "exact",
+        on_disk=options.on_disk,
         nprobe=options.nprobe,
         seed=seed,
         shards=[
@@ -77,3 +120,28 @@ def _write_store(shards: Sequence[Shard], folder: Path, out: Path, options: Inde
         seconds=round(monotonic() - started + sum(shard.manifest["seconds"] for shard in shards), 1),
     )
     write_manifest(folder / MANIFEST, manifest)
+    return manifest["index"]
+
+
+def _write_index(
+    shards: Sequence[Shard],
+    factory: str,
+    path: Path,
+    options: IndexOptions,
+    seed: int,
+    device: str,
+    parts: Parts | None,
+) -> None:
+    from gecflow.datastore.indexing import save_index, train_index, with_keys
+    from gecflow.datastore.on_disk import merge_parts, write_part
+
+    if not options.on_disk:
+        save_index(with_keys(train_index(shards, factory, seed, device), shards, 0, device), path)
+        return
+    with TemporaryDirectory(dir=path.parent) as scratch:
+        if parts is None:
+            parts = Parts(Path(scratch, "trained"), [Path(scratch, str(number)) for number in range(len(shards))])
+            write_trained_index(shards, parts.trained, options, seed, device)
+            for number, (shard, file) in enumerate(zip(shards, parts.files, strict=True)):
+                write_part(parts.trained, shard, number, file, device)
+        merge_parts(parts.trained, parts.files, path)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from gecflow.batching import batches_by_length, chunks
 from gecflow.corpora.pair import Pair
+from gecflow.datastore import KEYS_FILE
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 from gecflow.manifest import MANIFEST, make_manifest, read_manifest, write_manifest
@@ -28,7 +29,7 @@ _KIND = "key shard"
 _PAIRS_PER_WINDOW = 512
 _TOKENS_PER_BATCH = {"cpu": 1024, "cuda": 32768}
 # `ends.i64` holds two numbers a pair: where its entries end, and where its line of `pairs.tsv` ends.
-_FILES = ("keys.f16", "values.i32", "ends.i64", "pairs.tsv")
+_FILES = (KEYS_FILE, "values.i32", "ends.i64", "pairs.tsv")
 
 
 def write_shard(model: Model, pairs: Iterable[Pair], folder: Path) -> None:
@@ -110,8 +111,8 @@ class Shard:
 
     def iter_keys(self, rows: int) -> Iterator[NDArray[np.float32]]:
         """Blocks of keys, read rather than mapped, so that they leave resident memory after use."""
-        self._check_size("keys.f16", 2 * self.entries * self.width)
-        with open(self.folder / "keys.f16", "rb") as file:
+        self._check_size(KEYS_FILE, 2 * self.entries * self.width)
+        with open(self.folder / KEYS_FILE, "rb") as file:
             for _ in range(0, self.entries, rows):
                 halves = np.fromfile(file, "<f2", rows * self.width).reshape(-1, self.width)
                 yield torch.from_numpy(halves).float().numpy()

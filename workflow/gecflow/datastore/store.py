@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 STORE_KIND = "datastore"
 STORE_FORMAT = 1
 INDEX_FILE = "index.faiss"
+LISTS_FILE = "index.ivfdata"
 
 
 class Neighbours(NamedTuple):
@@ -59,7 +60,8 @@ class Datastore:
             else:
                 from gecflow.datastore.quantised import QuantisedIndex
 
-                self._index = QuantisedIndex(self.folder / INDEX_FILE, self.manifest["nprobe"])
+                path, starts = self.folder / INDEX_FILE, self._starts if self.manifest["on_disk"] else None
+                self._index = QuantisedIndex(path, self.manifest["nprobe"], str(self._device), starts)
         return self._index
 
     def search(self, queries: Tensor, k: int) -> Neighbours:

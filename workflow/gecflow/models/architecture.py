@@ -15,6 +15,8 @@ class Architecture:
     decoder_feed_forward: int
     activation: str
     max_positions: int
+    # None is the size of `vocabulary`, which is the target's.
+    source_vocabulary: int | None = None
     gated: bool = False
     biases: bool = True
     # Pre-norm stacks normalise each sublayer's input and the stack's output; post-norm ones each residual sum.

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,10 @@ from torch import Tensor
 
 from gecflow.errors import GecflowError
 from gecflow.manifest import MANIFEST, read_manifest
+from gecflow.models.architecture import Architecture
+from gecflow.models.conversion import Weights, convert_bart, convert_t5
 from gecflow.models.copy_head import COPY_HEAD_FILE
-from gecflow.models.vocabulary import Vocabulary
+from gecflow.models.vocabulary import TokenizerSubwords, Vocabulary
 
 MODEL_FORMAT = 1
 _WEIGHT_PATTERNS = ("model*.safetensors", "pytorch_model*.bin")
@@ -46,8 +49,11 @@ class Checkpoint:
         path = self.folder / MANIFEST
         return read_manifest(path, "model", MODEL_FORMAT)["prefix"] if path.is_file() else ""
 
-    def weights(self) -> dict[str, Tensor]:
-        return {name: tensor for path in self.weight_files for name, tensor in _read_weights(path).items()}
+    def convert(self) -> tuple[Architecture, Weights]:
+        stored = {name: tensor for path in self.weight_files for name, tensor in _read_weights(path).items()}
+        architecture, weights = (convert_bart if self.family == "bart" else convert_t5)(self.config, stored)
+        copy_head = {f"copy_head.{name}": tensor for name, tensor in (self.copy_head_weights() or {}).items()}
+        return replace(architecture, copy_head=bool(copy_head)), weights | copy_head
 
     def copy_head_weights(self) -> dict[str, Tensor] | None:
         path = self.folder / COPY_HEAD_FILE
@@ -63,7 +69,8 @@ class Checkpoint:
             opening, start = [], [self.config.get("decoder_start_token_id") or 0]
             end, pad = self.config.get("eos_token_id", 1), self.config.get("pad_token_id", 0)
         prefix = self.trained_prefix if prefix is None else prefix
-        return Vocabulary(self._tokenizer(), prefix=prefix, opening=opening, start=start, end=end, pad=pad)
+        subwords = TokenizerSubwords(self._tokenizer())
+        return Vocabulary(subwords, subwords, prefix=prefix, opening=opening, start=start, end=end, pad=pad)
 
     def _tokenizer(self) -> Tokenizer:
         if (self.folder / "tokenizer.json").is_file():

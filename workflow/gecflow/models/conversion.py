@@ -9,6 +9,21 @@ from gecflow.models.architecture import Architecture
 
 Weights = dict[str, Tensor]
 
+# BART was trained with fairseq, and kept its names.
+FAIRSEQ_LAYER_PARTS = {
+    "self_norm": ["self_attn_layer_norm"],
+    "self_query_key_value": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
+    "self_output": ["self_attn.out_proj"],
+    "cross_norm": ["encoder_attn_layer_norm"],
+    "cross_query": ["encoder_attn.q_proj"],
+    "cross_key": ["encoder_attn.k_proj"],
+    "cross_value": ["encoder_attn.v_proj"],
+    "cross_output": ["encoder_attn.out_proj"],
+    "feed_norm": ["final_layer_norm"],
+    "feed_in": ["fc1"],
+    "feed_out": ["fc2"],
+}
+
 
 def convert_bart(config: dict[str, Any], weights: Weights) -> tuple[Architecture, Weights]:
     if config["encoder_attention_heads"] != config["decoder_attention_heads"]:
@@ -33,24 +48,11 @@ def convert_bart(config: dict[str, Any], weights: Weights) -> tuple[Architecture
     converted = _embeddings(weights)
     if "final_logits_bias" in weights:
         converted["output.bias"] = weights["final_logits_bias"][0]
-    parts = {
-        "self_norm": ["self_attn_layer_norm"],
-        "self_query_key_value": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
-        "self_output": ["self_attn.out_proj"],
-        "cross_norm": ["encoder_attn_layer_norm"],
-        "cross_query": ["encoder_attn.q_proj"],
-        "cross_key": ["encoder_attn.k_proj"],
-        "cross_value": ["encoder_attn.v_proj"],
-        "cross_output": ["encoder_attn.out_proj"],
-        "feed_norm": ["final_layer_norm"],
-        "feed_in": ["fc1"],
-        "feed_out": ["fc2"],
-    }
     for side in ("encoder", "decoder"):
         converted[f"{side}.positions"] = weights[f"{side}.embed_positions.weight"][2:]  # two rows are never used
         for kind in ("weight", "bias"):
             converted[f"{side}.embedding_norm.{kind}"] = weights[f"{side}.layernorm_embedding.{kind}"]
-            converted |= _layers(weights, side, "layers", config[f"{side}_layers"], parts, kind)
+            converted |= convert_layers(weights, side, "layers", config[f"{side}_layers"], FAIRSEQ_LAYER_PARTS, kind)
     return architecture, converted
 
 
@@ -96,7 +98,7 @@ def convert_t5(config: dict[str, Any], weights: Weights) -> tuple[Architecture, 
             "feed_in": [f"{feed}.DenseReluDense.{name}" for name in (("wi_0", "wi_1") if gated else ("wi",))],
             "feed_out": [f"{feed}.DenseReluDense.wo"],
         }
-        converted |= _layers(weights, side, "block", depth, parts, "weight")
+        converted |= convert_layers(weights, side, "block", depth, parts, "weight")
         converted[f"{side}.positions"] = weights[f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
         converted[f"{side}.final_norm.weight"] = weights[f"{side}.final_layer_norm.weight"]
     return architecture, converted
@@ -114,7 +116,9 @@ def _embeddings(weights: Weights) -> Weights:
     }
 
 
-def _layers(weights: Weights, side: str, group: str, depth: int, parts: dict[str, list[str]], kind: str) -> Weights:
+def convert_layers(
+    weights: Weights, side: str, group: str, depth: int, parts: dict[str, list[str]], kind: str
+) -> Weights:
     """Rename every layer's tensors, stacking those that we multiply by in one product."""
     return {
         f"{side}.layers.{layer}.{ours}.{kind}": torch.cat(

@@ -1,7 +1,7 @@
 """Loading a checkpoint for inference."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -10,8 +10,8 @@ import torch
 from gecflow.errors import GecflowError
 from gecflow.files import sha256_of
 from gecflow.models.checkpoint import Checkpoint
-from gecflow.models.conversion import convert_bart, convert_t5
 from gecflow.models.devices import resolve_device, resolve_precision
+from gecflow.models.fairseq.checkpoint import FairseqCheckpoint, is_fairseq
 from gecflow.models.layers import ACTIVATIONS
 from gecflow.models.transformer import Transformer
 from gecflow.models.vocabulary import Vocabulary
@@ -39,12 +39,11 @@ class Model:
 def load_model(
     name: str | Path, *, prefix: str | None = None, device: str = "cpu", precision: str = "float32"
 ) -> Model:
-    """Load a T5 or BART model from a folder or by its Hugging Face name."""
+    """Load a T5 or BART model, from a folder or by its Hugging Face name, or a fairseq checkpoint."""
     place, dtype = resolve_device(device), resolve_precision(precision)
-    checkpoint = Checkpoint(name)
-    convert = convert_bart if checkpoint.family == "bart" else convert_t5
+    checkpoint = FairseqCheckpoint(name) if is_fairseq(name) else Checkpoint(name)
     try:
-        architecture, weights = convert(checkpoint.config, checkpoint.weights())
+        architecture, weights = checkpoint.convert()
     except KeyError as error:
         raise GecflowError(f"{name}: the checkpoint lacks {error}") from None
     except ValueError as error:
@@ -53,9 +52,6 @@ def load_model(
         raise GecflowError(f"{name}: not supported: the activation {architecture.activation!r}")
     if checkpoint.family == "t5" and dtype == torch.float16:
         raise GecflowError(f"{name}: T5's activations overflow float16; use bfloat16")
-    if copy_head := checkpoint.copy_head_weights():
-        architecture = replace(architecture, copy_head=True)
-        weights |= {f"copy_head.{key}": tensor for key, tensor in copy_head.items()}
     with torch.device("meta"):
         network = Transformer(architecture)
     moved = {id(tensor): tensor for tensor in weights.values()}  # tied matrices stay one copy

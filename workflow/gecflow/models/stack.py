@@ -21,7 +21,8 @@ class Stack(nn.Module):
         self.layers: list[Layer] = nn.ModuleList(  # type: ignore[assignment]
             Layer(architecture, feed_forward, crosses=is_decoder) for _ in range(depth)
         )
-        self.register_buffer("embeddings", torch.empty(architecture.vocabulary, architecture.width))
+        tokens = architecture.vocabulary if is_decoder else architecture.source_vocabulary or architecture.vocabulary
+        self.register_buffer("embeddings", torch.empty(tokens, architecture.width))
         if architecture.relative_buckets:
             self.register_buffer("positions", torch.empty(architecture.relative_buckets, architecture.heads))
         else:

@@ -19,6 +19,7 @@ from gecflow.files import atomic_path, sha256_of
 from gecflow.manifest import MANIFEST, make_manifest, write_manifest
 from gecflow.models.checkpoint import MODEL_FORMAT, Checkpoint
 from gecflow.models.devices import has_native_bfloat16, resolve_device
+from gecflow.models.fairseq.checkpoint import is_fairseq
 from gecflow.models.recipe import Recipe, Scratch
 from gecflow.models.scratch import save_untrained
 from gecflow.models.trainable import Trainable
@@ -44,6 +45,8 @@ def train(
     Progress is kept beside `out`, and a rerun with the same inputs ends with the same weights.
     """
     place = resolve_device(device)
+    if not isinstance(base, Scratch) and is_fairseq(base):
+        raise GecflowError(f"{base}: a fairseq checkpoint can be decoded with, but not trained by a `recipe`")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     pairs = list(iter_pairs(pairs_file))

@@ -36,7 +36,7 @@ def data_use(plan: Plan) -> Table:
 
 def _uses(plan: Plan, model: str, dataset: str) -> list[str]:
     spec = plan.study.models[model]
-    uses = ["training" if spec.scratch else "fine-tuning"] if spec.data == dataset else []
+    uses = ["fine-tuning" if spec.base or spec.continues else "training"] if spec.data == dataset else []
     while spec.continues:
         spec = plan.study.models[spec.continues]
         uses += ["pre-training"] if spec.data == dataset else []

@@ -27,7 +27,7 @@ class Run:
 
 def study_runs(plan: Plan) -> Iterator[Run]:
     for name in plan.used_models():
-        if plan.study.models[name].recipe:
+        if plan.study.models[name].data:
             yield _training_run(plan, name)
     for name in plan.study.experiments:
         yield from _system_runs(plan, name)
@@ -41,7 +41,8 @@ def _training_run(plan: Plan, name: str) -> Run:
     record = read_record(plan.layout.record("models", name))
     params = {"model": name, "data": plan.study.models[name].data, **record["recipe"]}
     params |= {key: record[key] for key in ("base", "prefix", "seed", "bfloat16")}
-    curve = list(enumerate(record["loss"], 1))[:: 1 + len(record["loss"]) // _LONGEST_CURVE]
+    steps = record.get("loss_steps") or range(1, len(record["loss"]) + 1)
+    curve = list(zip(steps, record["loss"], strict=True))[:: 1 + len(record["loss"]) // _LONGEST_CURVE]
     tags = {"kind": "training", "mlflow.source.git.commit": record["commit"]}
     return Run(f"training: {name}", tags, params, {"training seconds": record["seconds"]}, {"loss": curve})
 

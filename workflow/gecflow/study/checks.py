@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from gecflow.corpora.catalogue import CLEAN_TEXT_FORMATS
 from gecflow.decoding.setting import Setting
+from gecflow.models.fairseq.flags import unsupported
 from gecflow.study.experiments import Experiment, Findings, Main, StoreExperiment, Targeted, Tune
 from gecflow.study.layout import OVERVIEW_TABLES
 from gecflow.study.section import nearest
@@ -24,6 +25,7 @@ def faults_of(study: "Study") -> Iterator[str]:
     yield from _unknown_names(study)
     yield from _circles(study)
     yield from _data_faults(study)
+    yield from _model_faults(study)
     for name, experiment in study.experiments.items():
         if name in OVERVIEW_TABLES:
             yield f"experiments.{name}: that is the name of one of the study's own tables; choose another"
@@ -39,16 +41,19 @@ def _unknown(key: str, names: Iterable[str | None], known: Collection[str], what
 def _unknown_names(study: "Study") -> Iterator[str]:
     dev_sets = [name for name, spec in study.sets.items() if spec.role == "dev"]
     tuners = [name for name, experiment in study.experiments.items() if isinstance(experiment, Tune)]
+    checkpoints = [name for name, corpus in study.corpora.items() if corpus.format == "fairseq_model"]
+    texts = [name for name in study.corpora if name not in checkpoints]
     for name, spec in study.sets.items():
-        yield from _unknown(f"sets.{name}", [spec.corpus, *(spec.more_references or [])], study.corpora, "corpus")
+        yield from _unknown(f"sets.{name}", [spec.corpus, *(spec.more_references or [])], texts, "corpus")
         yield from _unknown(f"sets.{name}.dev", [spec.dev], dev_sets, "dev set")
         yield from _unknown(f"sets.{name}.scores", spec.scores, study.models, "model")
     for name, dataset in study.datasets.items():
         corpora = [part.corpus for part in dataset.corpora]
-        yield from _unknown(f"datasets.{name}.corpora", corpora, study.corpora, "corpus")
+        yield from _unknown(f"datasets.{name}.corpora", corpora, texts, "corpus")
         yield from _unknown(f"datasets.{name}.like", [dataset.like], study.datasets, "dataset")
     for name, model in study.models.items():
         yield from _unknown(f"models.{name}.continues", [model.continues], study.models, "model")
+        yield from _unknown(f"models.{name}.download", [model.download], checkpoints, "checkpoint")
         yield from _unknown(f"models.{name}.data", [model.data], study.datasets, "dataset")
     for name, store in study.datastores.items():
         yield from _unknown(f"datastores.{name}.data", [store.data], study.datasets, "dataset")
@@ -95,6 +100,18 @@ def _data_faults(study: "Study") -> Iterator[str]:
             extracted = study.datastores[member].tags
             if study.datastores[member].per_tag and extracted:
                 yield from _unknown(f"datastores.{name}.tags", store.tags or [], extracted, f"tag of {member}")
+
+
+def _model_faults(study: "Study") -> Iterator[str]:
+    for name, model in study.models.items():
+        base = study.models[model.continues] if model.continues else None
+        if model.fairseq and base and not base.fairseq:
+            yield f"models.{name}.continues: fairseq can continue only a model that it trained in this study"
+        if model.recipe and (model.download or (base and (base.fairseq or base.download))):
+            yield f"models.{name}.recipe: a `recipe` cannot train a fairseq model"
+        flags = {option.replace("-", "_"): value for option, value in study.fairseq_options(name).items()}
+        sides = {f"{side}_normalize_before": False for side in ("encoder", "decoder")}
+        yield from (f"models.{name}.fairseq.options: not supported: {flag}" for flag in unsupported(sides | flags))
 
 
 def _experiment_faults(study: "Study", experiment: Experiment) -> Iterator[str]:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, SerializeAsAny, ValidationError
 from gecflow.corpora.catalogue import Corpus, load_catalogue
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
+from gecflow.models.fairseq.recipe import Option
 from gecflow.study.experiments import KINDS, Experiment
 from gecflow.study.resources import Dataset, DatastoreSpec, EvaluationSet, ModelSpec
 from gecflow.study.section import Name, Section, nearest
@@ -35,6 +36,13 @@ class Study(Section):
 
     def dev_of(self, set_name: str) -> str | None:
         return set_name if self.sets[set_name].role == "dev" else self.sets[set_name].dev
+
+    def fairseq_options(self, model: str) -> dict[str, Option]:
+        """A model's own, over those of the model that it continues, apart from when that one stopped."""
+        spec = self.models[model]
+        inherited = self.fairseq_options(spec.continues) if spec.continues else {}
+        kept = {name: value for name, value in inherited.items() if name not in ("max-update", "max-epoch")}
+        return kept | (spec.fairseq.options if spec.fairseq else {})
 
     def has_gold(self, set_name: str) -> bool:
         return self.corpora[self.sets[set_name].corpus].has_references

@@ -50,8 +50,20 @@ class Layout:
     def model(self, name: str) -> Path:
         return self.artifacts / "models" / name
 
+    def segmented(self, model: str) -> Path:
+        return self.artifacts / "fairseq" / model / "bpe"
+
+    def binarised(self, model: str) -> Path:
+        return self.artifacts / "fairseq" / model / "binary"
+
     def keys(self, model: str, dataset: str, span: str) -> Path:
         return self.artifacts / "keys" / model / dataset / span
+
+    def trained_index(self, model: str, store: str) -> Path:
+        return self.artifacts / "index-parts" / model / store / "trained.faiss"
+
+    def index_part(self, model: str, store: str, span: str) -> Path:
+        return self.artifacts / "index-parts" / model / store / f"{span}.lists"
 
     def datastore(self, model: str, store: str) -> Path:
         return self.artifacts / "datastores" / model / store

@@ -2,10 +2,11 @@
 
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from gecflow import corpora
 from gecflow.corpora.catalogue import Corpus, CorpusFile
+from gecflow.datastore import KEYS_FILE
 from gecflow.files import sha256_of
 from gecflow.manifest import MANIFEST
 from gecflow.study.config import load_study
@@ -32,6 +33,7 @@ class Plan:
     def used_corpora(self) -> dict[str, Corpus]:
         names = [name for set_name in self.study.sets for name in self.set_corpora(set_name)]
         names += [part.corpus for dataset in self.used_datasets() for part in self.study.datasets[dataset].corpora]
+        names += filter(None, (self.study.models[name].download for name in self.used_models()))
         return {name: self.study.corpora[name] for name in names}
 
     def used_models(self) -> list[str]:
@@ -94,20 +96,26 @@ class Plan:
         return signature("dataset", spec, forms, None if spec.make == "read" else self.study.seed)
 
     def model_source(self, name: str) -> str:
-        """The folder or Hugging Face name to load."""
+        """The folder, file or Hugging Face name to load."""
         spec = self.study.models[name]
-        return str(self.layout.model(name) if spec.recipe else spec.base)
+        return str(self.layout.model(name) if spec.data else spec.base or self.base_files(name)[0])
 
     def model_files(self, name: str) -> list[Path]:
-        return [self.layout.model(name) / MANIFEST] if self.study.models[name].recipe else self.base_files(name)
+        return [self.layout.model(name) / MANIFEST] if self.study.models[name].data else self.base_files(name)
 
     def base_files(self, name: str) -> list[Path]:
         spec = self.study.models[name]
         if spec.continues:
             return self.model_files(spec.continues)
-        folder = Path(spec.base or "")
-        is_local = spec.base is not None and folder.is_dir()
-        return sorted(path for path in folder.iterdir() if path.is_file()) if is_local else []
+        if spec.download:
+            return self.corpus_files([spec.download])
+        if spec.base is None:
+            return []
+        base = Path(spec.base)
+        return sorted(path for path in (base.iterdir() if base.is_dir() else [base]) if path.is_file())
+
+    def models_trained_by(self, trainer: Literal["recipe", "fairseq"]) -> list[str]:
+        return [name for name, spec in self.study.models.items() if getattr(spec, trainer)]
 
     def prefix(self, name: str) -> str | None:
         spec = self.study.models[name]
@@ -125,6 +133,37 @@ class Plan:
             return [f"{start}-{stop}" for start, stop in pairwise(cuts) if stop <= spec.pairs]
         return [f"{start}-{stop}" for start, stop in pairwise([*cuts, OPEN_END])]
 
+    def key_shards(self, model: str, store: str) -> list[Path]:
+        return [self.layout.keys(model, str(self.study.datastores[store].data), span) for span in self.key_spans(store)]
+
+    def passing_datasets(self) -> list[str]:
+        """Those whose raw keys no store keeps, so that Snakemake can delete each shard's once it is quantised."""
+        keeping = {
+            dataset
+            for name, spec in self.study.datastores.items()
+            if spec.join or (spec.index.keep_keys and not spec.per_tag)
+            for dataset in self._shard_datasets(name)
+        }
+        return [name for name in self.study.datasets if name not in keeping]
+
+    def key_inputs(self, model: str, store: str, span: str | None = None) -> list[Path]:
+        """The shard of that span or, with none, those that the index is trained on."""
+        spec, shards = self.study.datastores[store], self.key_shards(model, store)
+        chosen = [shard for shard in shards if shard.name == span] if span else shards[: spec.index.training_shards]
+        names = [MANIFEST, KEYS_FILE] if spec.data in self.passing_datasets() else [MANIFEST]
+        return [shard / name for shard in chosen for name in names]
+
+    def index_parts(self, model: str, store: str) -> list[Path]:
+        """For a store on disk whose shards are known beforehand. Any other is indexed in one job."""
+        spec = self.study.datastores[store]
+        is_parallel = spec.index.on_disk and spec.data and not spec.per_tag
+        return [self.layout.index_part(model, store, span) for span in self.key_spans(store)] if is_parallel else []
+
+    def _shard_datasets(self, store: str) -> list[str]:
+        spec = self.study.datastores[store]
+        own = [spec.data] if spec.data and not spec.per_tag else []
+        return own + [name for member in spec.join or [] for name in self._shard_datasets(member)]
+
     def store_datasets(self, store: str) -> list[str]:
         spec = self.study.datastores[store]
         return (
@@ -136,7 +175,9 @@ class Plan:
         if spec.per_tag:
             return [self.layout.targeted_pairs(store) / MANIFEST, *self.model_files(model)]
         if spec.data:
-            return [self.layout.keys(model, spec.data, span) / MANIFEST for span in self.key_spans(store)]
+            parts = self.index_parts(model, store)
+            trained = [self.layout.trained_index(model, store)] if parts else []
+            return [*(shard / MANIFEST for shard in self.key_shards(model, store)), *trained, *parts]
         return [self.layout.datastore(model, member) / MANIFEST for member in spec.join or []]
 
     def tuning_record(self, experiment: str, model: str, set_name: str) -> Path | None:
@@ -206,14 +247,14 @@ class Plan:
 
     def model_records(self, model: str) -> list[Path]:
         """All that the report needs of one model."""
-        trained = [self.layout.record("models", model)] if self.study.models[model].recipe else []
+        trained = [self.layout.record("models", model)] if self.study.models[model].data else []
         return trained + [path for name in self.study.experiments for path in self.experiment_records(name, model)]
 
     def overview_records(self) -> list[Path]:
         """What the tables of the whole study are made from."""
         return [
             *(self.layout.record("datasets", name) for name in self.used_datasets()),
-            *(self.layout.record("models", name) for name in self.used_models() if self.study.models[name].recipe),
+            *(self.layout.record("models", name) for name in self.used_models() if self.study.models[name].data),
             *(self.layout.record("datastores", *names) for names in self.used_datastores()),
             *(path for name in self.study.experiments for path in self.experiment_records(name)),
         ]

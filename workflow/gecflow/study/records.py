@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from gecflow.manifest import make_manifest, read_manifest, write_manifest
+from gecflow.manifest import MANIFEST, make_manifest, read_manifest, write_manifest
 
 RECORD_FORMAT = 1
 _KIND = "study record"
@@ -17,6 +17,14 @@ def write_record(path: Path, libraries: Iterable[str] = (), /, **facts: Any) -> 
 
 def read_record(path: Path) -> dict[str, Any]:
     return read_manifest(path, _KIND, RECORD_FORMAT)
+
+
+def record_model(folder: Path, path: Path, libraries: Iterable[str]) -> None:
+    from gecflow.models.checkpoint import MODEL_FORMAT
+
+    manifest = read_manifest(folder / MANIFEST, "model", MODEL_FORMAT)
+    facts = {key: value for key, value in manifest.items() if key not in ("kind", "format", "versions")}
+    write_record(path, libraries, commit=current_commit(), **facts)
 
 
 def current_commit() -> str | None:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from gecflow.datastore.index_options import IndexOptions
+from gecflow.models.fairseq.recipe import FairseqRecipe
 from gecflow.models.recipe import Recipe, Scratch
 from gecflow.study.section import LISTED, Name, Names, Section, Tags
 
@@ -66,20 +67,30 @@ class Dataset(Section):
 
 
 class ModelSpec(Section):
-    """One of `base`, `continues` and `scratch` says where it starts. Without `data` it is used as it is."""
+    """One of `base`, `download`, `continues` and `scratch` says where it starts. Without `data` it is not trained."""
 
     base: str | None = Field(default=None, min_length=1)
+    # A catalogue entry of the format fairseq_model.
+    download: Name | None = None
     continues: Name | None = None
     scratch: Scratch | None = None
     prefix: str | None = None
     data: Name | None = None
     recipe: Recipe | None = None
+    # In place of `recipe`. Its options say what to start from, unless it continues another such model.
+    fairseq: FairseqRecipe | None = None
 
     @model_validator(mode="after")
     def _check_origin(self) -> Self:
-        if sum(origin is not None for origin in (self.base, self.continues, self.scratch)) != 1:
-            raise ValueError("give exactly one of `base`, `continues` and `scratch`")
-        if (self.data is None) != (self.recipe is None) or (self.base is None and self.data is None):
+        if self.fairseq:
+            if self.base or self.download or self.scratch or self.recipe or self.prefix or not self.data:
+                raise ValueError("`fairseq` needs `data`, and goes with no other key but `continues`")
+            if self.continues and self.fairseq.model_fields_set != {"options"}:
+                raise ValueError("a model that continues another keeps its subwords, so `fairseq` takes only `options`")
+            return self
+        if sum(origin is not None for origin in (self.base, self.download, self.continues, self.scratch)) != 1:
+            raise ValueError("give exactly one of `base`, `download`, `continues` and `scratch`")
+        if (self.data is None) != (self.recipe is None) or not (self.base or self.download or self.data):
             raise ValueError("training needs both `data` and `recipe`")
         return self
 
@@ -101,6 +112,8 @@ class DatastoreSpec(Section):
             raise ValueError("give exactly one of `data` and `join`")
         if (self.pairs and self.per_tag) or (self.join and (self.pairs or self.per_tag)):
             raise ValueError("give at most one of `pairs`, `per_tag` and `join`")
+        if not self.index.keep_keys and (self.per_tag or self.join):
+            raise ValueError("`per_tag` and `join` stores always keep their keys")
         if self.tags and not (self.per_tag or self.join):
             raise ValueError("`tags` needs `per_tag` or `join`")
         return self

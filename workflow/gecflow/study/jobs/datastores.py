@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from gecflow.corpora.pair_files import iter_pairs
-from gecflow.datastore.build import build_datastore, join_shards
-from gecflow.datastore.shard import write_shard
+from gecflow.datastore.build import Parts, build_datastore, join_shards, write_trained_index
+from gecflow.datastore.shard import Shard, write_shard
 from gecflow.datastore.store import STORE_FORMAT, STORE_KIND
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
@@ -31,12 +31,30 @@ def compute_key_shard(plan: Plan, model: str, dataset: str, span: str) -> None:
     write_shard(open_model(plan, model), pairs, plan.layout.keys(model, dataset, span))
 
 
+def train_store_index(plan: Plan, model: str, store: str) -> None:
+    study, options = plan.study, plan.study.datastores[store].index
+    shards = list(map(Shard, plan.key_shards(model, store)[: options.training_shards]))
+    write_trained_index(shards, plan.layout.trained_index(model, store), options, study.seed, study.device)
+
+
+def add_index_part(plan: Plan, model: str, store: str, span: str) -> None:
+    from gecflow.datastore.on_disk import write_part
+
+    number, layout = plan.key_spans(store).index(span), plan.layout
+    shard = Shard(plan.key_shards(model, store)[number])
+    write_part(
+        layout.trained_index(model, store), shard, number, layout.index_part(model, store, span), plan.study.device
+    )
+
+
 def make_datastore(plan: Plan, model: str, store: str) -> None:
     spec, out = plan.study.datastores[store], plan.layout.datastore(model, store)
     if spec.per_tag:
         facts = _make_targeted(plan, model, store)
     else:
-        join_shards(list(dict.fromkeys(_shards(plan, model, store, None))), out, spec.index, plan.study.seed)
+        shards, files = list(dict.fromkeys(_shards(plan, model, store, None))), plan.index_parts(model, store)
+        parts = Parts(plan.layout.trained_index(model, store), files) if files else None
+        join_shards(shards, out, spec.index, plan.study.seed, "cpu" if parts else plan.study.device, parts)
         manifest = read_manifest(out / MANIFEST, STORE_KIND, STORE_FORMAT)
         facts = {key: manifest[key] for key in (*_SIZES, "index", "fingerprint")}
     write_record(plan.layout.record("datastores", model, store), **facts)
@@ -73,7 +91,7 @@ def _shards(plan: Plan, model: str, store: str, tags: list[str] | None) -> Itera
                 )
             yield plan.layout.datastore(model, targeted_store(store, tag)) / "shard"
     elif spec.data:
-        yield from (plan.layout.keys(model, spec.data, span) for span in plan.key_spans(store))
+        yield from plan.key_shards(model, store)
     else:
         for member in spec.join or []:
             yield from _shards(plan, model, member, spec.tags)

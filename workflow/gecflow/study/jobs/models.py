@@ -3,18 +3,16 @@
 from gecflow.corpora.pair import Pair
 from gecflow.errors import GecflowError
 from gecflow.files import read_lines
-from gecflow.manifest import MANIFEST, read_manifest
-from gecflow.models.checkpoint import MODEL_FORMAT
 from gecflow.models.training import train
 from gecflow.study.jobs.sets import reference_paths, source_path
 from gecflow.study.plan import Plan
-from gecflow.study.records import current_commit, write_record
+from gecflow.study.records import record_model, write_record
 
 
 def train_model(plan: Plan, name: str) -> None:
     study, spec, out = plan.study, plan.study.models[name], plan.layout.model(name)
     if not (spec.data and spec.recipe):
-        raise GecflowError(f"models.{name} has no `data` and `recipe`, and is used as it is")
+        raise GecflowError(f"models.{name} has no `recipe`")
     base = spec.scratch or (plan.model_source(spec.continues) if spec.continues else str(spec.base))
     train(
         base,
@@ -25,9 +23,7 @@ def train_model(plan: Plan, name: str) -> None:
         prefix=plan.prefix(name),
         device=study.device,
     )
-    manifest = read_manifest(out / MANIFEST, "model", MODEL_FORMAT)
-    facts = {key: value for key, value in manifest.items() if key not in ("kind", "format", "versions")}
-    write_record(plan.layout.record("models", name), ["torch", "transformers"], commit=current_commit(), **facts)
+    record_model(out, plan.layout.record("models", name), ["torch", "transformers"])
 
 
 def measure_model_gate(plan: Plan, model: str, set_name: str) -> None:

@@ -1,0 +1,72 @@
+"""An index beyond memory: trained once, filled a shard at a time, and merged into lists that stay on disk.
+
+A part labels a key with its shard's number in the high bits, so no shard needs to know the size of another.
+FAISS's own `shift_ids` cannot stand in for that: it is right only for parts of equal size.
+"""
+
+import errno
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from gecflow.datastore.indexing import damaged, load_index, save_index, with_keys
+from gecflow.datastore.shard import Shard
+from gecflow.datastore.store import LISTS_FILE
+from gecflow.files import atomic_path
+
+_SHARD_SHIFT = 40
+_faiss: Any = faiss
+
+
+def write_part(trained: Path, shard: Shard, number: int, out: Path, device: str) -> None:
+    """Quantise the store's shard of that number. Only its lists are saved, as a quantiser can take half a gigabyte."""
+    index = with_keys(load_index(trained), [shard], number << _SHARD_SHIFT, device)
+    with atomic_path(out) as scratch:
+        save_index(faiss.extract_index_ivf(index).invlists, scratch, _faiss.write_InvertedLists)
+
+
+def merge_parts(trained: Path, parts: Sequence[Path], out: Path) -> None:
+    """Write the index to `out`, and its lists beside it. The parts are mapped, not read."""
+    # FAISS writes through a memory map, where a full disk is a crash and not an error.
+    if sum(part.stat().st_size for part in parts) > shutil.disk_usage(out.parent).free:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    index, opened = load_index(trained), [_map_part(part) for part in parts]
+    inverted, pointers = faiss.extract_index_ivf(index), _faiss.InvertedListsPtrVector()
+    for lists in opened:
+        pointers.push_back(lists)
+    merged = _faiss.OnDiskInvertedLists(inverted.nlist, inverted.code_size, str(out.with_name(LISTS_FILE)))
+    index.ntotal = inverted.ntotal = merged.merge_from_multiple(pointers.data(), pointers.size())
+    merged.filename = LISTS_FILE
+    inverted.replace_invlists(merged, False)
+    save_index(index, out)
+
+
+def open_merged(path: Path) -> Any:
+    # IO_FLAG_ONDISK_SAME_DIR would do this too, but it prints to standard output, which is for results.
+    index = load_index(path, _faiss.IO_FLAG_SKIP_IVF_DATA | faiss.IO_FLAG_READ_ONLY)
+    lists, file = _faiss.downcast_InvertedLists(faiss.extract_index_ivf(index).invlists), path.with_name(LISTS_FILE)
+    if not file.is_file() or file.stat().st_size != lists.totsize:
+        raise damaged(file)
+    lists.filename = str(file)
+    lists.do_mmap()
+    return index
+
+
+def entries_of(labels: NDArray[np.int64], shard_starts: NDArray[np.int64]) -> NDArray[np.int64]:
+    shards, places = np.divmod(labels, 1 << _SHARD_SHIFT)
+    return np.where(labels < 0, -1, shard_starts[shards] + places)
+
+
+def _map_part(path: Path) -> Any:
+    try:
+        lists = _faiss.read_InvertedLists(_faiss.FileIOReader(str(path)), faiss.IO_FLAG_MMAP)
+    except RuntimeError:
+        raise damaged(path) from None
+    lists.thisown = True  # so that the map ends with the object
+    return lists

@@ -1,0 +1,64 @@
+"""The files of a fairseq model: a checkpoint, with its dictionaries and BPE codes beside it."""
+
+from collections.abc import Sequence
+from glob import escape
+from pathlib import Path
+
+from gecflow.errors import GecflowError
+from gecflow.models.architecture import Architecture
+from gecflow.models.conversion import Weights
+from gecflow.models.fairseq.conversion import convert_fairseq
+from gecflow.models.fairseq.pickles import flags_of, read_state
+from gecflow.models.fairseq.subwords import END, PAD, DictionarySubwords, Segmenter
+from gecflow.models.vocabulary import Vocabulary
+
+_CHECKPOINTS = ("model.pt", "checkpoint_best.pt", "checkpoint_last.pt", "*.pt")
+_CODES = ("bpecodes", "code", "codes", "*.codes", "codes.*", "bpe_code*")
+
+
+def is_fairseq(name: str | Path) -> bool:
+    path = Path(name)
+    if path.is_dir():
+        return not (path / "config.json").exists() and any(path.glob("*.pt"))
+    return path.suffix == ".pt"
+
+
+class FairseqCheckpoint:
+    """Given as a `.pt` file or as its folder."""
+
+    family = "fairseq"
+
+    def __init__(self, name: str | Path) -> None:
+        file = _find(Path(name), _CHECKPOINTS, "checkpoint") if Path(name).is_dir() else Path(name)
+        state = read_state(file)
+        self._flags, self._weights = flags_of(state), state["model"]
+        self._dictionaries = [self._dictionary(file.parent, side) for side in ("source", "target")]
+        self._codes = _find(file.parent, _CODES, "BPE codes")
+        # These decide a datastore's keys as much as the weights do.
+        self.weight_files = [file, *self._dictionaries, self._codes]
+
+    def convert(self) -> tuple[Architecture, Weights]:
+        return convert_fairseq(self._flags, self._weights)
+
+    def vocabulary(self, prefix: str | None = None) -> Vocabulary:
+        segment = Segmenter(self._codes)
+        source, target = (
+            DictionarySubwords(path, segment, len(self._weights[f"{side}.embed_tokens.weight"]))
+            for path, side in zip(self._dictionaries, ("encoder", "decoder"), strict=True)
+        )
+        return Vocabulary(source, target, prefix=prefix or "", opening=[], start=[END], end=END, pad=PAD)
+
+    def _dictionary(self, folder: Path, side: str) -> Path:
+        languages = [self._flags.get(f"{side}_lang"), *(["src"] if side == "source" else ["trg", "tgt"])]
+        names = [f"dict.{escape(language)}{rest}.txt" for language in languages if language for rest in ("", "*")]
+        return _find(folder, list(dict.fromkeys([*names, "dict.txt"])), f"{side} dictionary")
+
+
+def _find(folder: Path, patterns: Sequence[str], what: str) -> Path:
+    for pattern in patterns:
+        found = sorted(path for path in folder.glob(pattern) if path.is_file() and not path.name.startswith("."))
+        if len(found) > 1:
+            raise GecflowError(f"{folder}: {found[0].name} and {found[1].name} could both be the {what}")
+        if found:
+            return found[0]
+    raise GecflowError(f"{folder}: found no {what}; expected one of {', '.join(patterns)}")

@@ -1,0 +1,57 @@
+"""fairseq's own environment, and running its commands there."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from gecflow.errors import GecflowError
+
+DEFINITION = Path("envs/fairseq.yaml")
+FOLDER = Path(".venv-fairseq")
+BUILT = FOLDER / ".built"
+# Names an existing environment to use in its place.
+VARIABLE = "GECFLOW_FAIRSEQ"
+
+
+def build_environment(definition: Path, folder: Path, for_cuda: bool = False) -> None:
+    beside_python = os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.executable).parent)])
+    tools = filter(None, (shutil.which(tool, path=beside_python) for tool in ("micromamba", "mamba", "conda")))
+    if (tool := next(tools, None)) is None:
+        raise GecflowError(f"install micromamba, mamba or conda, or set {VARIABLE} to an environment that has fairseq")
+    shutil.rmtree(folder, ignore_errors=True)
+    # The solver goes by this machine's GPU, and a cluster's login node has none.
+    variables = {"CONDA_OVERRIDE_CUDA": "12.9" if for_cuda else ""} | dict(os.environ)
+    command = [tool, "env", "create", "--yes", "--quiet", "--prefix", str(folder.absolute()), "--file", str(definition)]
+    if subprocess.run(command, env=variables).returncode:
+        raise GecflowError(f"{definition}: {Path(tool).name} could not build the environment; its message is above")
+    (folder / BUILT.name).touch()
+
+
+def run_fairseq(command: str, arguments: Sequence[str | Path]) -> Iterator[str]:
+    """Run `fairseq-COMMAND`, and yield what it prints. It unpickles freely: give it only checkpoints made here."""
+    variables = os.environ | {"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1", "PYTHONUTF8": "1", "PYTHONPATH": ""}
+    line = [_python(), "-u", "-W", "ignore", "-m", f"fairseq_cli.{command}", *arguments]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(line, env=variables, encoding="utf-8", **pipes) as process:  # type: ignore[call-overload]
+        last = ""
+        for printed in process.stdout:
+            last = printed.strip() or last
+            yield printed.removesuffix("\n")
+    if process.returncode:
+        raise GecflowError(f"fairseq-{command} failed: {last}")
+
+
+def require_gpu() -> None:
+    """Without one fairseq would silently train on the CPU."""
+    if subprocess.run([_python(), "-c", "import sys, torch; sys.exit(not torch.cuda.is_available())"]).returncode:
+        raise GecflowError(f"a GPU was asked for, but the PyTorch of {_python()} sees none")
+
+
+def _python() -> Path:
+    python = Path(os.environ.get(VARIABLE) or FOLDER, "bin", "python")
+    if not python.is_file():
+        raise GecflowError(f"{python}: no such file; run `gecflow stage fairseq-environment`, or correct {VARIABLE}")
+    return python

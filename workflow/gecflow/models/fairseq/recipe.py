@@ -1,0 +1,42 @@
+"""How fairseq trains a model. Free of torch, since study configs are checked against it."""
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+Option = bool | int | float | str | list[int | float | str]
+
+# What gecflow gives fairseq-train itself, or what would leave it no checkpoint.
+_RESERVED = frozenset(
+    {"save-dir", "restore-file", "finetune-from-model", "seed", "cpu", "log-format", "source-lang", "target-lang"}
+    | {"no-save", "no-last-checkpoints", "disable-validation", "user-dir"}
+)
+
+
+class FairseqRecipe(BaseModel):
+    """A model that continues another keeps its subwords, and its options unless it gives them anew."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    merges: int = Field(default=32000, gt=0)
+    joined_dictionary: bool = True
+    # fairseq-train's flags, without the leading dashes. A switch is true or false.
+    options: dict[str, Option]
+
+    @field_validator("options")
+    @classmethod
+    def _check_options(cls, given: dict[str, Option]) -> dict[str, Option]:
+        options = {name.lstrip("-").replace("_", "-"): value for name, value in given.items()}
+        if reserved := sorted(_RESERVED & options.keys()):
+            raise ValueError(f"{reserved[0]} cannot be set, as gecflow decides it")
+        if not (options.get("max-update") or options.get("max-epoch")):
+            raise ValueError("give max-update or max-epoch, or training would not end")
+        return options
+
+
+def as_arguments(options: dict[str, Option]) -> list[str]:
+    arguments = []
+    for name, value in options.items():
+        if isinstance(value, list):
+            arguments.append(f"--{name}={','.join(map(str, value))}")
+        elif value is not False:
+            arguments.append(f"--{name}" if value is True else f"--{name}={value}")
+    return arguments
