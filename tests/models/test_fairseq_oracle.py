@@ -70,7 +70,9 @@ def test_beam_search_equals_fairseq_generate(trained, tmp_path):
 
 def test_global_search_equals_fairseqs_but_for_the_two_documented_differences(trained, tmp_path, monkeypatch):
     model, limit = load_model(trained), 5  # before any group ends, where fairseq would reassign its place
-    sentences = [sentence for sentence in sentences_for(model) if len(sentence.split()) > 2 * limit - 2]
+    sentences = [
+        sentence for sentence in sentences_for(model) if len(model.vocabulary.encode_target(sentence)) > 2 * limit
+    ]
     flags = ["--beam=4", "--nbest=4", "--diverse-beam-groups=4", "--diverse-beam-strength=0.7", f"--max-len-b={limit}"]
     theirs = [found[::-1] for found in generate(trained, sentences, tmp_path, *flags)[0]]  # so a repeat keeps its best
     advance = Beam.advance

@@ -7,7 +7,8 @@ FAISS's own `shift_ids` cannot stand in for that: it is right only for parts of 
 import errno
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -36,12 +37,13 @@ def merge_parts(trained: Path, parts: Sequence[Path], out: Path) -> None:
     # FAISS writes through a memory map, where a full disk is a crash and not an error.
     if sum(part.stat().st_size for part in parts) > shutil.disk_usage(out.parent).free:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-    index, opened = load_index(trained), [_map_part(part) for part in parts]
+    index = load_index(trained)
     inverted, pointers = faiss.extract_index_ivf(index), _faiss.InvertedListsPtrVector()
-    for lists in opened:
-        pointers.push_back(lists)
     merged = _faiss.OnDiskInvertedLists(inverted.nlist, inverted.code_size, str(out.with_name(LISTS_FILE)))
-    index.ntotal = inverted.ntotal = merged.merge_from_multiple(pointers.data(), pointers.size())
+    with ExitStack() as maps:
+        for part in parts:
+            pointers.push_back(maps.enter_context(_mapped(part)))
+        index.ntotal = inverted.ntotal = merged.merge_from_multiple(pointers.data(), pointers.size())
     merged.filename = LISTS_FILE
     inverted.replace_invlists(merged, False)
     save_index(index, out)
@@ -63,10 +65,14 @@ def entries_of(labels: NDArray[np.int64], shard_starts: NDArray[np.int64]) -> ND
     return np.where(labels < 0, -1, shard_starts[shards] + places)
 
 
-def _map_part(path: Path) -> Any:
+@contextmanager
+def _mapped(path: Path) -> Iterator[Any]:
     try:
         lists = _faiss.read_InvertedLists(_faiss.FileIOReader(str(path)), faiss.IO_FLAG_MMAP)
     except RuntimeError:
         raise damaged(path) from None
-    lists.thisown = True  # so that the map ends with the object
-    return lists
+    try:
+        yield lists
+    finally:
+        # Setting `thisown` instead would unbalance SWIG's count of owned objects, and unload FAISS's classes.
+        type(lists).__swig_destroy__(lists)

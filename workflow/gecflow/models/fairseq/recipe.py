@@ -7,7 +7,7 @@ Option = bool | int | float | str | list[int | float | str]
 # What gecflow gives fairseq-train itself, or what would leave it no checkpoint.
 _RESERVED = frozenset(
     {"save-dir", "restore-file", "finetune-from-model", "seed", "cpu", "log-format", "source-lang", "target-lang"}
-    | {"no-save", "no-last-checkpoints", "disable-validation", "user-dir"}
+    | {"no-save", "no-last-checkpoints", "disable-validation", "valid-subset", "user-dir"}
 )
 
 

@@ -44,7 +44,8 @@ def train_with_fairseq(
     if not (work / "finished").exists():
         arguments = [str(data), *LANGUAGES, f"--save-dir={work}", f"--seed={seed}", *_device_arguments(device)]
         arguments += [f"--finetune-from-model={base / 'model.pt'}"] if base else []
-        _train([*arguments, "--disable-validation", "--log-format=json", *as_arguments(options)], work / "updates")
+        arguments += ["--disable-validation", "--valid-subset=train"]  # it opens a validation set all the same
+        _train([*arguments, "--log-format=json", *as_arguments(options)], work / "updates")
         (work / "finished").touch()
     with atomic_path(out) as folder:
         folder.mkdir()
