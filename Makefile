@@ -32,7 +32,8 @@ lint: $(ENV)
 	$(BIN)/snakemake --lint
 
 bench: $(ENV)
-	$(BIN)/snakemake --configfile config/open.yaml -- results/open/artifacts/datastores/bart-base/authentic/manifest.json
+	$(BIN)/snakemake --configfile config/open.yaml -- \
+		results/open/artifacts/datastores/bart-base/authentic/manifest.json .venv-fairseq/.built
 	$(BIN)/python -m tests.benchmarks.decoding --sentences $(SENTENCES)
 
 dashboard: $(ENV)

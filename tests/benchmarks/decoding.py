@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-import time
 from itertools import islice
 from pathlib import Path
 
@@ -17,7 +16,9 @@ from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import NO_SHORTCUTS
 from gecflow.models.model import load_model
 from tests.benchmarks.baselines import CTranslate2, Transformers
+from tests.benchmarks.fairseq_bart import FairseqBart
 from tests.benchmarks.inputs import OPEN, describe_machine, dev_sentences
+from tests.benchmarks.timing import at_best_batch_size, timed
 
 GRID = [Setting(), *(Setting(datastore="store", lambda_=step / 10) for step in range(1, 10))]
 PLAIN, KNN, GREEDY = GRID[0], GRID[5], Setting(beam=1)
@@ -53,15 +54,21 @@ def main():
         setting: unshortened[index * len(sources) :][: len(sources)] for index, setting in enumerate([*GRID, GREEDY])
     }
 
-    size, plain = at_best_batch_size(lambda size: usual.decode(sources, size, PLAIN), len(sources))
+    size, plain = at_best_batch_size(lambda size: timed(usual.decode, sources, size, PLAIN), len(sources))
     our_plain = timed(lambda: ours([PLAIN]))
     report("Plain beam search", "transformers", size, plain, our_plain, exact[PLAIN])
 
     with tempfile.TemporaryDirectory() as scratch:
         engine = CTranslate2(arguments.model, scratch, arguments.device)
         engine.decode(sources[:2], 2, PLAIN)
-        best = at_best_batch_size(lambda size: engine.decode(sources, size, PLAIN), len(sources))
+        best = at_best_batch_size(lambda size: timed(engine.decode, sources, size, PLAIN), len(sources))
     report("Plain beam search", "CTranslate2", *best, our_plain, exact[PLAIN])
+
+    if arguments.device == "cpu":
+        with tempfile.TemporaryDirectory() as scratch:
+            engine = FairseqBart(arguments.model, Path(scratch))
+            best = at_best_batch_size(lambda size: engine.timed_decode(sources, size, PLAIN), len(sources))
+        report("Plain beam search", "fairseq-generate", *best, our_plain, exact[PLAIN])
 
     singly = timed(lambda: [text for source in sources for text in ours([GREEDY], [source])])
     report(
@@ -76,7 +83,7 @@ def main():
     pairs = list(islice(iter_pairs(OPEN.pairs("authentic")), PAIRS_PER_SENTENCE * len(sources)))
     compare_keys(model, usual, pairs)
 
-    runs = {PLAIN: plain} | {one: timed(lambda one=one: usual.decode(sources, size, one, store)) for one in GRID[1:]}
+    runs = {PLAIN: plain} | {one: timed(usual.decode, sources, size, one, store) for one in GRID[1:]}
     report("One kNN setting", "transformers and FAISS", size, runs[KNN], timed(lambda: ours([KNN])), exact[KNN])
     whole = sum(seconds for seconds, _ in runs.values()), [text for _, texts in runs.values() for text in texts]
     report(
@@ -90,29 +97,12 @@ def compare_keys(model, usual, pairs):
         sources = [vocabulary.encode_source(pair.source) for pair in pairs]
         return compute_keys(model, sources, [vocabulary.encode_target(pair.target) for pair in pairs])
 
-    size, (baseline, expected) = at_best_batch_size(lambda size: usual.compute_keys(pairs, size), len(pairs))
+    size, (baseline, expected) = at_best_batch_size(lambda size: timed(usual.compute_keys, pairs, size), len(pairs))
     seconds, keys = timed(ours)
     same = np.mean([np.allclose(a, b, rtol=2e-3, atol=2e-3) for a, b in zip(keys, expected, strict=True)])
     work = f"{sum(map(len, keys)):,} datastore keys"
     times = f"{baseline:.1f} | {seconds:.1f} | {baseline / seconds:.1f}×"
     print(f"| {work} | transformers | {size} | {times} | {same:.1%} | |", flush=True)
-
-
-def timed(work):
-    started = time.perf_counter()
-    result = work()
-    return time.perf_counter() - started, result
-
-
-def at_best_batch_size(run, count):
-    """From 16, double or else halve the size for as long as that is faster."""
-    tried = {16: timed(lambda: run(16))}
-    for step in (2, 0.5):
-        size = 16
-        while size == min(tried, key=lambda size: tried[size][0]) and (size < count if step > 1 else size > 1):
-            size = int(size * step)
-            tried[size] = timed(lambda size=size: run(size))
-    return min(tried.items(), key=lambda item: item[1][0])
 
 
 def report(work, name, size, baseline, ours, exact):

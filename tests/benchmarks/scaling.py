@@ -13,13 +13,13 @@ from gecflow.corpora.pair_files import iter_pairs, write_pairs
 from gecflow.files import write_lines
 from tests.benchmarks.inputs import OPEN, describe_machine
 
-SMALL = 600
+SMALL = 400
 WORDS = 12  # equal lengths, so that the longest sentence does not decide the peak
 
 
 def main():
-    model = ["--model", OPEN.model("t5-small")]
-    pairs = [Pair(*(" ".join(side.split()[:WORDS]) for side in pair)) for pair in iter_pairs(OPEN.pairs("synthetic"))]
+    model = ["--model", OPEN.model("bart-base")]
+    pairs = [Pair(*(" ".join(side.split()[:WORDS]) for side in pair)) for pair in iter_pairs(OPEN.pairs("authentic"))]
     print(f"{describe_machine()}\n\n| Work | Input | Seconds | Peak memory, MB |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         text, tsv, store = (Path(scratch, name) for name in ("text.txt", "pairs.tsv", "store"))

@@ -9,6 +9,7 @@ from gecflow.study.plan import Plan
 
 ROOT = Path(__file__).parents[2]
 DEMO = (ROOT / "config/config.yaml").read_text()
+PAPER = (ROOT / "config/paper.yaml").read_text()
 
 
 @pytest.fixture(autouse=True)
@@ -16,9 +17,9 @@ def in_repository(monkeypatch):
     monkeypatch.chdir(ROOT)
 
 
-def changed(tmp_path, old, new):
-    assert old in DEMO
-    (tmp_path / "study.yaml").write_text(DEMO.replace(old, new, 1))
+def changed(tmp_path, old, new, config=DEMO):
+    assert old in config
+    (tmp_path / "study.yaml").write_text(config.replace(old, new, 1))
     return tmp_path / "study.yaml"
 
 
@@ -59,6 +60,26 @@ def test_each_study_has_every_kind_of_experiment(path):
 def test_a_mistake_is_named_with_its_key(tmp_path, old, new, message):
     with pytest.raises(GecflowError, match=message):
         load_study(changed(tmp_path, old, new))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("{download: pretlarge-sse}", "{download: pretlarge-see}", "unknown checkpoint .* 'pretlarge-sse'"),
+        ("merges: 8000", "merge: 8000", "eb-gec-base.fairseq.merge: unknown key; .* 'merges'"),
+        ("max-epoch: 1\n", "save_dir: here\n", "c4-pretrained.fairseq.options: save-dir cannot be set"),
+        ("max-update: 10800, ", "", "give max-update or max-epoch"),
+        ("arch: transformer\n", "arch: lstm\n", "c4-pretrained.fairseq.options: not supported: --arch lstm"),
+        ("encoder-layers: 6", "encoder-normalize-before: true", "differing from --decoder-normalize-before"),
+        ("continues: c4-pretrained", "continues: pretlarge-sse", "only a model that it trained in this study"),
+        ("continues: copy-pretrained", "continues: eb-gec-base", "a `recipe` cannot train a fairseq model"),
+        ("on_disk: true, ", "", "synthetic-2m.index: .* need `on_disk: true`"),
+        ("on_disk: true", "ondisk: true", "index.ondisk: unknown key; .* 'on_disk'"),
+    ],
+)
+def test_a_mistake_about_fairseq_or_a_store_on_disk_is_named(tmp_path, old, new, message):
+    with pytest.raises(GecflowError, match=message):
+        load_study(changed(tmp_path, old, new, PAPER))
 
 
 def test_a_file_saved_on_windows_and_a_rate_without_a_point_read_the_same(tmp_path):

@@ -2,12 +2,15 @@
 
 import getpass
 import os
+import shutil
 import socket
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 
-PROGRAMS = ("munged", "slurmctld", "slurmd", "sbatch")
+from tests.workflow.studies import ENVIRONMENT
+
+PROGRAMS = ("munged", "slurmctld", "slurmd", "sbatch", "srun")
 
 
 def _free_port():
@@ -50,7 +53,10 @@ def one_node_slurm(folder):
     (folder / "slurm.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
     (folder / "key").write_bytes(os.urandom(128))
     (folder / "key").chmod(0o600)
-    variables = {"SLURM_CONF": str(folder / "slurm.conf")}
+    variables = {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": f"{folder}{os.pathsep}{ENVIRONMENT['PATH']}"}
+    # Inside a job Snakemake drops SLURM_CONF, and srun would then look for another cluster.
+    (folder / "srun").write_text(f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {shutil.which("srun")} "$@"\n')
+    (folder / "srun").chmod(0o700)
     munge_files = [f"--{name}-file={folder / name}" for name in ("key", "pid", "seed")]
     with ExitStack() as stack:
 
