@@ -25,6 +25,8 @@ datasets:
   nucle-lang8-fce:
     corpora: [nucle, lang8, fce-train]
   c4: {corpora: c4-200m, synthetic: true, pairs: 147000000}
+  # Extraction by tag reads on until its rarest tag is full, which on all of C4 could take weeks.
+  c4-sample: {corpora: c4-200m, synthetic: true, pairs: 4000000}
   denoising: {corpora: one-billion-word, make: denoise}
 
 models:
@@ -93,7 +95,7 @@ datastores:
   synthetic-20m: {data: c4, pairs: 20000000, index: *on-disk}
   synthetic-40m: {data: c4, pairs: 40000000, index: *on-disk}
   synthetic-full: {data: c4, pairs: 147000000, index: *on-disk}
-  targeted: {data: c4, per_tag: 10000}
+  targeted: {data: c4-sample, per_tag: 10000}
   bea-targeted: {join: [bea-train, targeted], tags: ["M:ADJ", "M:PART", "R:VERB:INFL"], index: *in-memory}
 
 experiments:

@@ -31,7 +31,7 @@ def scale_down(config):
     config |= {"device": "cpu", "threads": 1, "resamples": 100}
     config["sets"]["jfleg-dev"]["sentences"] = [-3, None]
     config["datasets"]["bea-cweb-jfleg"]["corpora"][-1]["sentences"] = [0, -3]
-    config["datasets"]["c4"]["pairs"] = 90
+    config["datasets"]["c4"]["pairs"] = config["datasets"]["c4-sample"]["pairs"] = 90
     for spec in config["sets"].values():
         spec["shards"] = 1
     for spec in config["models"].values():
