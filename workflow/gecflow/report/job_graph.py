@@ -16,11 +16,14 @@ def rule_graph(study_file: Path) -> tuple[list[str], list[tuple[int, int]]]:
         raise GecflowError(f"Snakemake could not give the job graph: {run.stderr.strip()[-300:]}")
     names = dict(re.findall(r'(\d+)\[label = "([^"]+)"', run.stdout))
     edges = {(names[tail], names[head]) for tail, head in re.findall(r"(\d+) -> (\d+)", run.stdout)}
-    rules = [name for name in _listed_rules() if name in names.values()]
+    # A user's own rules may stand anywhere, and then come last.
+    ordered = dict.fromkeys([*_listed_rules(), *sorted(names.values())])
+    rules = [name for name in ordered if name in names.values() and name != "all"]
     return rules, sorted((rules.index(tail), rules.index(head)) for tail, head in edges if tail != head != "all")
 
 
 def _listed_rules() -> list[str]:
     """In the order in which the Snakefile includes them."""
     files = re.findall(r'^include: "(.+)"', Path("Snakefile").read_text(encoding="utf-8"), re.MULTILINE)
-    return [name for file in files for name in re.findall(r"^rule (\w+):", Path(file).read_text("utf-8"), re.MULTILINE)]
+    text = "\n".join(Path(file).read_text(encoding="utf-8") for file in files)
+    return re.findall(r"^(?:use rule \w+ as|rule) (\w+)", text, re.MULTILINE)
