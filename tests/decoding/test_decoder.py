@@ -35,6 +35,10 @@ GRID = [
     Setting(search="global", beam=4, nbest=4, groups=2, datastore="big"),
     Setting(search="local", beam=4, nbest=4),
     Setting(search="local", beam=4, nbest=4, datastore="small"),
+    Setting(keep_bias=1),
+    Setting(datastore="big", retrieval="action", search="global", beam=4, nbest=2),
+    Setting(datastore="small", retrieval="decision", edit_weight=3),
+    *(Setting(vote=share, keep_bias=2) for share in (0.3, 0.8)),
 ]
 
 

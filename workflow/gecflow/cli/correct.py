@@ -18,8 +18,7 @@ if TYPE_CHECKING:
     from gecflow.decoding.setting import Setting
     from gecflow.models.model import Model
 
-_KNN_OPTIONS = ("lambda", "k", "temperature")
-_SETTING_OPTIONS = ("beam", "nbest", *_KNN_OPTIONS, "search", "strength", "beta")
+_SETTING_OPTIONS = ("beam", "nbest", "search", "strength", "beta", "keep_bias", "vote")
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -34,6 +33,10 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     correct.add_argument("--lambda", type=float, metavar="X", help="the examples' weight, 0 to 1 (default: 0.5)")
     correct.add_argument("--k", type=int, metavar="K", help="neighbours (default: 16)")
     correct.add_argument("--temperature", type=float, metavar="T", help="default: 100")
+    correct.add_argument("--retrieval", choices=("token", "action", "decision"), help="default: token, as kNN-GEC")
+    correct.add_argument("--edit-weight", type=float, metavar="X", help="of neighbours that edit (default: 1)")
+    correct.add_argument("--keep-bias", type=float, metavar="X", help="above 0 edit less, below 0 more (default: 0)")
+    correct.add_argument("--vote", type=float, metavar="X", help="apply the edits with this share of the beam, 0 to 1")
     correct.add_argument("--search", choices=("plain", "global", "local"), help="default: plain")
     correct.add_argument("--strength", type=float, metavar="X", help="default: 4 for local search, 0.7 for global")
     correct.add_argument("--beta", type=float, metavar="X", help="local search's constant weight (default: 1)")
@@ -77,15 +80,16 @@ def _validated(section: Any, options: dict[str, Any]) -> Any:
 
 
 def _setting(arguments: argparse.Namespace) -> "Setting":
-    from gecflow.decoding.setting import Setting
+    from gecflow.decoding.setting import KNN_KEYS, Setting
 
-    options = {name: getattr(arguments, name) for name in _SETTING_OPTIONS}
-    needs = dict.fromkeys(_KNN_OPTIONS, ("--datastore", arguments.datastore))
+    options = {name: getattr(arguments, name) for name in (*_SETTING_OPTIONS, *KNN_KEYS)}
+    needs = dict.fromkeys(KNN_KEYS, ("--datastore", arguments.datastore))
     needs["strength"] = "--search global or local", arguments.search in ("global", "local")
     needs["beta"] = "--search local", arguments.search == "local"
+    needs["edit_weight"] = "--retrieval action or decision", arguments.retrieval in ("action", "decision")
     for name, (need, is_met) in needs.items():
         if options[name] is not None and not is_met:
-            raise GecflowError(f"--{name} has no effect without {need}")
+            raise GecflowError(f"--{name.replace('_', '-')} has no effect without {need}")
     if options["beam"] is None:
         options["beam"] = max(Setting().beam, _validated(Setting, {"beam": 200, "nbest": options["nbest"]}).nbest)
     return _validated(Setting, options)

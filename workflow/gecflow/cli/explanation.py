@@ -16,7 +16,8 @@ def describe(correction: Correction, explain: bool, has_datastore: bool, in_colo
     yield correction.correction
     for edit in correction.edits if explain else []:
         old, new = correction.source[edit.start : edit.end].strip() or "∅", edit.replacement.strip() or "∅"
-        yield f"    {paint(old, _RED)} → {paint(new, _GREEN)}  {edit.type}"
+        share = "" if edit.confidence is None else f"  {edit.confidence:.0%}"
+        yield f"    {paint(old, _RED)} → {paint(new, _GREEN)}  {edit.type}{share}"
         if has_datastore:
             example = f"example: {edit.example.marked()}" if edit.example else "no neighbour supports this edit"
             yield f"        {paint(example, _DIM)}"

@@ -24,6 +24,7 @@ from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.setting import Setting
+from gecflow.decoding.voting import confidence
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
 from gecflow.progress import progress_bar
@@ -38,6 +39,8 @@ _STORE = "datastore"
 class ExplainedEdit(Splice):
     type: str
     example: Example | None
+    # Its share of the vote, under edit voting.
+    confidence: float | None = None
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,7 @@ class Corrector:
         kept = [pair for pair in zip(edits, examples, strict=True) if self._tokenized or is_editable(tokens, pair[0])]
         made = splices(line, tokens, [edit for edit, _ in kept], self._tokenized)
         explained = [
-            ExplainedEdit(splice.start, splice.end, splice.replacement, edit.tag, example)
+            ExplainedEdit(splice.start, splice.end, splice.replacement, edit.tag, example, confidence(edit, hypothesis))
             for splice, (edit, example) in zip(made, kept, strict=True)
             if line[splice.start : splice.end] != splice.replacement
         ]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gecflow.corpora.pair import Pair
+from gecflow.datastore.actions import Actions
 from gecflow.datastore.exact import ExactIndex
 from gecflow.datastore.shard import Shard
 from gecflow.errors import GecflowError
@@ -47,6 +48,7 @@ class Datastore:
         self._starts = np.cumsum([0, *(shard.entries for shard in self._shards)])
         self._device = model.network.device
         self._index: ExactIndex | QuantisedIndex | None = None
+        self.actions = Actions(self.locate, model.vocabulary)
         self.queries, self.search_seconds = 0, 0.0
 
     def __len__(self) -> int:

@@ -15,6 +15,7 @@ from gecflow.decoding.prefix_tree import PrefixTree, Request, Sentence
 from gecflow.decoding.search import Search
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import Shortcuts
+from gecflow.decoding.voting import Ballot
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
 from gecflow.models.stand_ins import restore_words
@@ -44,7 +45,7 @@ class Decoder:
     ) -> None:
         self.model, self.datastores, self.shortcuts = model, dict(datastores or {}), shortcuts or Shortcuts()
         self._length_ratio, self._length_slack = length_ratio, length_slack
-        self._show_progress = show_progress
+        self._show_progress, self._ballot = show_progress, Ballot(model.vocabulary)
         self.rows_computed = 0
 
     def decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
@@ -63,8 +64,10 @@ class Decoder:
                 )
 
     def _decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
+        searched = list(dict.fromkeys(setting.searched for setting in settings))
+        places = [searched.index(setting.searched) for setting in settings]
         # Settings share most prefixes, so a step's rows grow about as the root of their beams' sum.
-        crowding = max(1.0, math.sqrt(sum(setting.beam for setting in settings) / 10))
+        crowding = max(1.0, math.sqrt(sum(setting.beam for setting in searched) / 10))
         budget = int(_TOKENS_PER_BATCH[self.model.network.device.type] / crowding)
         total = len(sources) if isinstance(sources, Sequence) else None
         with progress_bar("decoding", "sentences", total, shown=self._show_progress) as bar:
@@ -73,7 +76,12 @@ class Decoder:
                 texts = list(prepared)
                 results: dict[str, Results] = {}
                 for batch in batches_by_length([len(prepared[text].source) for text in texts], budget):
-                    results |= self._search({texts[index]: prepared[texts[index]] for index in batch}, settings)
+                    found = self._search({texts[index]: prepared[texts[index]] for index in batch}, searched)
+                    for text, lists in found.items():
+                        results[text] = [
+                            self._ballot.vote(text, lists[place], setting)
+                            for place, setting in zip(places, settings, strict=True)
+                        ]
                     bar.update(len(batch))
                 bar.update(len(window) - len(texts))
                 for text in window:
@@ -98,7 +106,8 @@ class Decoder:
         def render(sentence: int, tokens: tuple[int, ...]) -> str:
             return restore_words(texts[sentence], vocabulary.spell(texts[sentence]), vocabulary.decode(tokens))
 
-        tree = PrefixTree(self.model, list(batch.values()), self._predictions(settings), self.shortcuts.draft_rows)
+        predictions = self._predictions(settings, max(len(sentence.copy) for sentence in batch.values()))
+        tree = PrefixTree(self.model, list(batch.values()), predictions, self.shortcuts.draft_rows)
         roots = tree.roots()
         searches = [Search(setting, roots, tree.limits, vocabulary.end, render, self.shortcuts) for setting in settings]
         while True:
@@ -113,11 +122,12 @@ class Decoder:
         self.rows_computed += tree.rows_computed
         return {text: [search.best(index) for search in searches] for index, text in enumerate(texts)}
 
-    def _predictions(self, settings: Sequence[Setting]) -> Predictions:
+    def _predictions(self, settings: Sequence[Setting], longest_copy: int) -> Predictions:
         width = min(2 * max(setting.beam for setting in settings), self.model.network.architecture.vocabulary)
         stores = {
             name: (store, max(wanted))
             for name, store in self.datastores.items()
             if (wanted := [setting.k for setting in settings if setting.datastore == name])
         }
-        return Predictions(width, stores)
+        source_length = longest_copy + 1 if any(setting.follows_source for setting in settings) else 0
+        return Predictions(width, stores, source_length, {one.datastore for one in settings if one.uses_actions})

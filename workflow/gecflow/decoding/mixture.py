@@ -20,6 +20,12 @@ class Candidates(NamedTuple):
     entries: Integers
 
 
+def neighbour_weights(distances: NDArray[np.float32], temperature: float) -> NDArray[np.float64]:
+    """1 for the nearest, and 0 for a missing hit."""
+    nearest = np.nan_to_num(distances[:, :1].astype(np.float64), posinf=0)
+    return np.exp((nearest - distances) / temperature)
+
+
 def candidates(predictions: Predictions, slots: Integers, setting: Setting) -> Candidates:
     """At least the 2 × beam likeliest tokens after each prefix, with their log-probabilities."""
     tokens = predictions.model["tokens"][slots, : 2 * setting.beam]
@@ -30,10 +36,10 @@ def candidates(predictions: Predictions, slots: Integers, setting: Setting) -> C
 
     table = predictions.neighbours[setting.datastore]
     entries, values = (table[column][slots, : setting.k] for column in ("entries", "values"))
-    distances, at_values = (table[name][slots, : setting.k].astype(np.float64) for name in ("distances", "log_probs"))
+    at_values = table["log_probs"][slots, : setting.k].astype(np.float64)
     is_hit = entries >= 0
     has_hit = is_hit[:, :1]
-    weights = np.exp((np.where(has_hit, distances[:, :1], 0) - distances) / setting.temperature)
+    weights = neighbour_weights(table["distances"][slots, : setting.k], setting.temperature)
     same_value = values[:, :, None] == values[:, None, :]
     retrieved = np.einsum("rij,rj->ri", same_value, weights) / np.where(has_hit, weights.sum(1, keepdims=True), 1)
     share = np.where(has_hit, setting.lambda_, 0.0)

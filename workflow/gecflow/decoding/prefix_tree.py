@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from gecflow.decoding.drafts import draft
 from gecflow.decoding.predictions import Integers, Predictions, grown
 from gecflow.models.model import Model
+from gecflow.models.source_alignment import PADDING, keeping_tokens, next_rows
 
 # Rows go through the vocabulary projection in blocks that the allocator can reuse.
 _ROWS_PER_BLOCK = {"cpu": 160, "cuda": 4096}
@@ -47,7 +48,11 @@ class PrefixTree:
         self._encoded = self._network.encode([sentence.source for sentence in sentences])
         self._root_depth = len(self._vocabulary.start) - 1
         longest = self._root_depth + 1 + int(self.limits.max())
-        self._nodes = np.empty(0, [("sentence", "i8"), ("token", "i8"), ("depth", "i8"), ("path", "i8", (longest,))])
+        vectors = [("path", "i8", (longest,)), ("alignment", "i8", (predictions.source_length,))]
+        self._nodes = np.empty(0, [("sentence", "i8"), ("token", "i8"), ("depth", "i8"), *vectors])
+        self._copies = np.full((len(sentences), predictions.source_length), PADDING)
+        for row, sentence in zip(self._copies, sentences if predictions.source_length else [], strict=False):
+            row[: len(sentence.copy) + 1] = [*sentence.copy, self._vocabulary.end]
         self._cache = self._network.new_cache(0)
         self._free: list[int] = []
         # For the current depth and those drafted beyond it: (parent, token) to slot.
@@ -89,6 +94,10 @@ class PrefixTree:
         nodes["sentence"][slots], nodes["token"][slots], nodes["depth"][slots] = sentences, tokens, depth
         nodes["path"][slots, :depth] = nodes["path"][parents, :depth]
         nodes["path"][slots, depth:] = slots[:, None]
+        if depth == self._root_depth:
+            nodes["alignment"][slots] = np.arange(self.predictions.source_length)
+        elif depth > self._root_depth and self.predictions.source_length:
+            nodes["alignment"][slots] = next_rows(nodes["alignment"][parents], self._copies[sentences], tokens)
         if depth >= self._depth:
             edges = zip(parents.tolist() if depth else (-1 - sentences).tolist(), tokens.tolist(), strict=True)
             self._levels[depth].update(zip(edges, slots.tolist(), strict=True))
@@ -126,6 +135,9 @@ class PrefixTree:
             self._forbid(log_probs, nodes[rows])
             marks = {name: marks[rows] for name, marks in wanted.items()}
             self.predictions.record(slots[rows], log_probs, alpha, keys[rows], marks)
+            if self.predictions.source_length:
+                keeping = keeping_tokens(nodes["alignment"][rows], self._copies[nodes["sentence"][rows]])
+                self.predictions.record_keeping(slots[rows], log_probs, keeping)
 
     def _forbid(self, log_probs: torch.Tensor, nodes: np.ndarray) -> None:
         """As in fairseq: no padding, no empty output, and only the end token at the limit, without renormalising."""

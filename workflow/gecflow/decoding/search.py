@@ -3,6 +3,7 @@
 import numpy as np
 
 from gecflow.decoding.beam import Beam, Render
+from gecflow.decoding.edit_aware import edit_aware_candidates
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.mixture import candidates
 from gecflow.decoding.predictions import Integers, Predictions
@@ -19,7 +20,7 @@ class Search:
         self.setting, self._sentence_count = setting, len(roots)
         # Under the kNN mixture a hypothesis that is far behind catches up too often for the margins to be safe.
         is_mixed = setting.datastore is not None and setting.lambda_ > 0
-        if is_mixed or setting.nbest > 1 or setting.search != "plain" or setting.stop != "best":
+        if is_mixed or setting.keep_bias or setting.nbest > 1 or setting.search != "plain" or setting.stop != "best":
             shortcuts = NO_SHORTCUTS
         self.groups = [Beam(setting, roots, limits, end, render, shortcuts) for _ in range(setting.group_count)]
 
@@ -29,7 +30,7 @@ class Search:
         for group in self.groups:
             if not len(slots := group.slots):
                 continue
-            offered = candidates(predictions, slots, setting)
+            offered = (edit_aware_candidates if setting.follows_source else candidates)(predictions, slots, setting)
             if setting.search == "local":
                 weights = setting.search_strength * predictions.model["alpha"][slots, None] + setting.beta
                 np.multiply(offered.scores, weights, out=offered.scores, where=offered.scores > -np.inf)

@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 MAX_BEAM = 200
 MAX_NEIGHBOURS = 1024
+# These have an effect only with a datastore.
+KNN_KEYS = ("lambda", "k", "temperature", "retrieval", "edit_weight")
 
 
 class Setting(BaseModel):
@@ -19,11 +21,20 @@ class Setting(BaseModel):
     # "fairseq" stops at `beam` finished hypotheses, even while a better one is still running.
     stop: Literal["best", "fairseq"] = "best"
 
-    # The name of one of the decoder's datastores. Without it the next three have no effect.
+    # The name of one of the decoder's datastores.
     datastore: str | None = None
     lambda_: float = Field(default=0.5, ge=0, le=1, alias="lambda")
     k: int = Field(default=16, ge=1, le=MAX_NEIGHBOURS)
     temperature: float = Field(default=100.0, gt=0)
+    # What a neighbour votes for: its own token; keeping our source, or its own edit; keeping, or any edit.
+    retrieval: Literal["token", "action", "decision"] = "token"
+    # Unless they vote for tokens, neighbours that edit weigh this much against those that keep.
+    edit_weight: float = Field(default=1.0, gt=0, le=1000)
+
+    # The log-probability that each subword loses if it edits the source. Below 0 the model grows bolder.
+    keep_bias: float = Field(default=0.0, ge=-10, le=100)
+    # Apply the edits that have at least this share of the beam's probability.
+    vote: float | None = Field(default=None, gt=0, le=1)
 
     search: Literal["plain", "global", "local"] = "plain"
     # Local search: the weight of α. Global search: the penalty for reusing a token. None is the paper's 4 or 0.7.
@@ -31,6 +42,19 @@ class Setting(BaseModel):
     beta: float = Field(default=1.0, ge=0)
     # Global search. None gives every hypothesis a group of its own.
     groups: int | None = Field(default=None, ge=1)
+
+    @property
+    def uses_actions(self) -> bool:
+        return self.datastore is not None and self.retrieval != "token"
+
+    @property
+    def follows_source(self) -> bool:
+        return self.uses_actions or self.keep_bias != 0
+
+    @property
+    def searched(self) -> Self:
+        """The search behind it. Voting takes the whole beam, whatever its threshold."""
+        return self if self.vote is None else self.model_copy(update={"vote": None, "nbest": self.beam})
 
     @property
     def search_strength(self) -> float:

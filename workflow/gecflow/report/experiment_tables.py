@@ -7,7 +7,7 @@ from gecflow.metrics.bootstrap import stars
 from gecflow.report.published import published_tables
 from gecflow.report.results import METRIC_TITLES, Result, cells_of, read_results
 from gecflow.report.table import PValue, Row, Starred, Table
-from gecflow.study.experiments import NBEST_METRICS, PLAIN, Diversity, Targeted, Tune
+from gecflow.study.experiments import NBEST_METRICS, PLAIN, Diversity, PrecisionRecall, Targeted, Tune
 from gecflow.study.plan import Plan
 from gecflow.study.records import read_record
 
@@ -20,6 +20,8 @@ _TITLES = {
     "example-match": "How well examples explain edits, in % of all edits",
     "diversity": "Plain, global and local beam search",
     "tune": "Settings tried on dev",
+    "precision-recall": "Each method over its grid",
+    "new-methods": "Other methods against the plain model and kNN-GEC",
 }
 _COUNTS = {"precision": "P", "recall": "R", "tp": "TP", "fp": "FP", "fn": "FN"}
 
@@ -27,7 +29,7 @@ _COUNTS = {"precision": "P", "recall": "R", "tp": "TP", "fp": "FP", "fn": "FN"}
 def experiment_tables(plan: Plan, name: str) -> list[Table]:
     spec, results = plan.study.experiments[name], read_results(plan, name)
     title, tables = _TITLES[spec.kind], []
-    if spec.kind in ("main", "finetune-vs-knn"):
+    if spec.kind in ("main", "finetune-vs-knn", "new-methods"):
         tables.append(_digest(title, results, ["Model", "System"], lambda r: f"{r.set} {METRIC_TITLES[r.metric]}"))
     elif spec.kind == "example-match":
         tables.append(_digest(title, results, ["Model", "Set", "System"], lambda r: METRIC_TITLES[r.metric]))
@@ -36,8 +38,10 @@ def experiment_tables(plan: Plan, name: str) -> list[Table]:
         tables += _diversity(plan, name, title, results)
     elif isinstance(spec, Targeted):
         tables.append(_targeted(plan, name, spec, title))
-    elif isinstance(spec, Tune):
+    elif isinstance(spec, Tune | PrecisionRecall) and any(plan.study.sets[s].role == "dev" for s in spec.sets):
         tables.append(_choices(plan, name, "Settings chosen on dev"))
+    if spec.kind == "new-methods":
+        tables[0].note += " The best on dev is tested against kNN-GEC, and the others against the plain model."
     if spec.tuner:
         tables.append(_choices(plan, spec.tuner, "What was tuned on dev", spec.models))
         if any(plan.study.sets[set_name].role == "dev" for set_name in spec.sets):
@@ -109,9 +113,10 @@ def _choices(plan: Plan, tuner: str, title: str, models: Sequence[str] | None = 
         {"Model": cell.model, "Set": cell.set, "Chosen": cell.systems[choice["system"]]["label"]}
         for cell in cells_of(plan, tuner).values()
         if models is None or cell.model in models
-        for choice in cell.record["chosen"]
+        for choice in cell.record.get("chosen", [])
     ]
-    return Table(title, rows, f"The best of the experiment {tuner}.", in_csv=False)
+    order = ", from the best method down" if isinstance(plan.study.experiments[tuner], PrecisionRecall) else ""
+    return Table(title, rows, f"The best of the experiment {tuner}{order}.", in_csv=False)
 
 
 def _diversity(plan: Plan, name: str, title: str, results: Sequence[Result]) -> list[Table]:

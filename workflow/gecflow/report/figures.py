@@ -1,7 +1,8 @@
-"""The papers' figures, as PNG and PDF."""
+"""The figures, as PNG and PDF."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,16 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from gecflow.batching import chunks
 from gecflow.files import atomic_path
 from gecflow.report.experiment_tables import targeted_changes
 from gecflow.report.results import cells_of, read_results
+from gecflow.study.experiments import PLAIN, PrecisionRecall
 from gecflow.study.layout import FIGURE_SUFFIXES, with_suffixes
 from gecflow.study.plan import Plan
 
 # Told apart in every kind of colour blindness (Okabe and Ito).
-_BLUE, _RED, _GREEN, _PINK = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
+_BLUE, _RED, _GREEN, _PINK, _ORANGE, _SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
 
 
 def draw_lambda(plan: Plan, name: str, stem: Path) -> None:
@@ -75,7 +78,29 @@ def draw_word_types(plan: Plan, name: str, stem: Path) -> None:
             panel.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
-DRAWERS = {"lambda": draw_lambda, "targeted": draw_targeted, "diversity": draw_word_types}
+def draw_precision_recall(plan: Plan, name: str, stem: Path) -> None:
+    """A line runs along the last key of a method's grid."""
+    spec = plan.study.experiments[name]
+    assert isinstance(spec, PrecisionRecall)
+    with _figure(stem, len(spec.models), len(spec.sets), (5.2, 4.2)) as panels:
+        for cell, panel in zip(cells_of(plan, name).values(), panels.flat, strict=True):
+            summaries = {system: cell.statistics(system, "errant").summary() for system in cell.systems}
+            points = {system: (summary["recall"], summary["precision"]) for system, summary in summaries.items()}
+            styles = zip(cycle((_BLUE, _RED, _GREEN, _PINK, _ORANGE, _SKY)), cycle("os^vD"))
+            for (method, grid), (colour, marker) in zip(spec.methods.items(), styles, strict=False):
+                for number, line in enumerate(chunks(spec.systems_of(method), len([*grid.values()][-1]))):
+                    recalls, precisions = zip(*(points[system.name] for system in line), strict=True)
+                    panel.plot(recalls, precisions, marker=marker, color=colour, ms=4, label=None if number else method)
+            panel.plot(*points[PLAIN], "*", color="black", ms=11, label=PLAIN)
+            panel.set(title=f"{cell.model} on {cell.set}", xlabel="Recall (ERRANT)", ylabel="Precision (ERRANT)")
+
+
+DRAWERS = {
+    "lambda": draw_lambda,
+    "targeted": draw_targeted,
+    "diversity": draw_word_types,
+    "precision-recall": draw_precision_recall,
+}
 
 
 @contextmanager

@@ -75,8 +75,12 @@ def _effective(setting: dict[str, Any]) -> dict[str, Any]:
     shown |= {"datastore": "none", "lambda": 0.0}
     if setting["datastore"]:
         shown |= {key: setting[key] for key in ("datastore", "lambda", "k", "temperature")}
+    parsed = Setting.model_validate(setting)
+    if parsed.uses_actions:
+        shown |= {"retrieval": parsed.retrieval, "edit_weight": parsed.edit_weight}
+    shown |= parsed.model_dump(include={"keep_bias", "vote"}, exclude_defaults=True)
     if setting["search"] != "plain":
-        shown["strength"] = Setting.model_validate(setting).search_strength
+        shown["strength"] = parsed.search_strength
     return shown | ({"beta": setting["beta"]} if setting["search"] == "local" else {})
 
 

@@ -8,9 +8,18 @@ from typing import TYPE_CHECKING
 from pydantic import ValidationError
 
 from gecflow.corpora.catalogue import CLEAN_TEXT_FORMATS
-from gecflow.decoding.setting import Setting
+from gecflow.decoding.setting import KNN_KEYS, Setting
 from gecflow.models.fairseq.flags import unsupported
-from gecflow.study.experiments import Experiment, Findings, Main, StoreExperiment, Targeted, Tune
+from gecflow.study.experiments import (
+    Experiment,
+    Findings,
+    Main,
+    NewMethods,
+    PrecisionRecall,
+    StoreExperiment,
+    Targeted,
+    Tune,
+)
 from gecflow.study.layout import OVERVIEW_TABLES
 from gecflow.study.section import nearest
 
@@ -40,7 +49,6 @@ def _unknown(key: str, names: Iterable[str | None], known: Collection[str], what
 
 def _unknown_names(study: "Study") -> Iterator[str]:
     dev_sets = [name for name, spec in study.sets.items() if spec.role == "dev"]
-    tuners = [name for name, experiment in study.experiments.items() if isinstance(experiment, Tune)]
     checkpoints = [name for name, corpus in study.corpora.items() if corpus.format == "fairseq_model"]
     texts = [name for name in study.corpora if name not in checkpoints]
     for name, spec in study.sets.items():
@@ -62,11 +70,15 @@ def _unknown_names(study: "Study") -> Iterator[str]:
         key = f"experiments.{name}"
         yield from _unknown(f"{key}.models", experiment.models, study.models, "model")
         yield from _unknown(f"{key}.sets", experiment.sets, study.sets, "set")
-        yield from _unknown(f"{key}.tuned_by", [experiment.tuner], tuners, "tuning experiment")
+        kind = "precision-recall" if isinstance(experiment, NewMethods) else "tune"
+        tuners = [other for other, spec in study.experiments.items() if spec.kind == kind]
+        yield from _unknown(f"{key}.tuned_by", [experiment.tuner], tuners, f"{kind} experiment")
         if isinstance(experiment, StoreExperiment) and isinstance(experiment.datastores, dict):
             yield from _unknown(f"{key}.datastores", experiment.datastores, experiment.models, "model")
         if isinstance(experiment, Tune):
             yield from _unknown(f"{key}.grid", experiment.grid, _TUNABLE, "setting")
+        for method, grid in experiment.methods.items() if isinstance(experiment, PrecisionRecall) else []:
+            yield from _unknown(f"{key}.methods.{method}", grid, _TUNABLE, "setting")
         for model_name in experiment.models:
             yield from _unknown(key, experiment.datastores_for(model_name), study.datastores, "datastore")
 
@@ -118,10 +130,23 @@ def _experiment_faults(study: "Study", experiment: Experiment) -> Iterator[str]:
     given = experiment.decoding.model_fields_set
     if "datastore" in given or ("lambda_" in given and hasattr(experiment, "lambdas")):
         yield "decoding: the experiment's own `datastores` and `lambdas` set the datastore and λ"
+    if isinstance(experiment, PrecisionRecall) and not experiment.datastore:
+        for method, grid in experiment.methods.items():
+            yield from (f"methods.{method}.{key}: needs `datastore`" for key in grid if key in KNN_KEYS)
+    if isinstance(experiment, NewMethods):
+        tuner = study.experiments[experiment.tuned_by]
+        for model in experiment.models:
+            if model not in tuner.models or tuner.datastores_for(model) not in ([], [experiment.datastore]):
+                yield f"tuned_by: {experiment.tuned_by} must tune {model}, with {experiment.datastore} or no datastore"
     for name in experiment.sets:
         if isinstance(experiment, Tune) and study.sets[name].role != "dev":
             yield f"sets: {name} is a test set, and settings are chosen only on sets with `role: dev`"
-        if not study.has_gold(name) and experiment.kind not in ("main", "finetune-vs-knn", "example-match"):
+        if not study.has_gold(name) and experiment.kind not in (
+            "main",
+            "finetune-vs-knn",
+            "example-match",
+            "new-methods",
+        ):
             yield f"sets: {name} has no gold, which a {experiment.kind} experiment needs"
         if experiment.tuner and study.dev_of(name) not in study.experiments[experiment.tuner].sets:
             yield f"tuned_by: {name} needs `dev:` to name one of the sets of {experiment.tuner}"
@@ -136,7 +161,8 @@ def _experiment_faults(study: "Study", experiment: Experiment) -> Iterator[str]:
             searches = {system.setting.search for system in experiment.systems(model, Findings())}
         except ValidationError as error:
             fault = error.errors()[0]
-            yield f"{'.'.join(map(str, ['grid', *fault['loc']]))}: {fault['msg'].removeprefix('Value error, ')}"
+            key = "methods" if isinstance(experiment, PrecisionRecall) else "grid"
+            yield f"{'.'.join(map(str, [key, *fault['loc']]))}: {fault['msg'].removeprefix('Value error, ')}"
         if "local" in searches and not _may_have_copy_head(study, model):
             yield f"models: local search needs a copy head; give {model} `copy_head: true` in its recipe"
 

@@ -7,13 +7,14 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from gecflow.decoding.setting import MAX_BEAM, Setting
+from gecflow.decoding.setting import KNN_KEYS, MAX_BEAM, Setting
 from gecflow.study.section import LISTED, Name, Names, Section
 
 PLAIN = "plain"
 NBEST_METRICS = ("coverage", "df", "word-types")
 EXAMPLE_METRICS = ("has-example", "same-edit", "same-tag")
 Lambdas = Annotated[list[Annotated[float, Field(ge=0, le=1)]], Field(min_length=1), *LISTED]
+Grid = Annotated[dict[str, Annotated[list[Any], Field(min_length=1), *LISTED]], Field(min_length=1)]
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Findings:
     tuned: Mapping[str | None, Mapping[str, Any]] = field(default_factory=dict)
     # The tags that have enough pairs.
     tags: Sequence[str] = ()
+    # Each method's best setting on dev, the best method first.
+    methods: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 
 def targeted_store(family: str, tag: str) -> str:
@@ -72,6 +75,13 @@ class Experiment(Section):
     def _knn(self, store: str, share: float, baseline: str = PLAIN) -> System:
         setting = self._setting(datastore=store, **{"lambda": share})
         return System(f"{store}-lambda{share:g}", f"{store}, λ={share:g}", setting, baseline)
+
+    def _grid_systems(self, grid: Grid, family: str | None, store: str | None) -> Iterator[System]:
+        for values in product(*grid.values()):
+            chosen, opening = dict(zip(grid, values, strict=True)), [family] if family else []
+            name = "-".join([*opening, *(f"{key}{value}" for key, value in chosen.items())])
+            label = ", ".join([*opening, *(f"{key}={value}" for key, value in chosen.items())])
+            yield System(name, label, self._setting(datastore=store, **chosen), PLAIN)
 
 
 class StoreExperiment(Experiment):
@@ -195,7 +205,7 @@ class Diversity(Experiment):
 class Tune(StoreExperiment):
     """Every combination in `grid`, on dev sets. The best for each datastore is kept, and the first of equals."""
 
-    grid: dict[str, Annotated[list[Any], Field(min_length=1), *LISTED]] = Field(min_length=1)
+    grid: Grid
     # None is the set's first metric.
     metric: Literal["m2", "errant", "gleu", "coverage", "df"] | None = None
 
@@ -205,12 +215,50 @@ class Tune(StoreExperiment):
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
         yield System(PLAIN, PLAIN, self._setting(search="plain"))
         stores: Sequence[str | None] = self.datastores_for(model) or [None]
-        for store, values in product(stores, product(*self.grid.values())):
-            chosen = dict(zip(self.grid, values, strict=True))
-            opening = [store] if store else []
-            name = "-".join([*opening, *(f"{key}{value}" for key, value in chosen.items())])
-            label = ", ".join([*opening, *(f"{key}={value}" for key, value in chosen.items())])
-            yield System(name, label, self._setting(datastore=store, **chosen), PLAIN)
+        for store in stores:
+            yield from self._grid_systems(self.grid, store, store)
+
+
+class PrecisionRecall(Experiment):
+    """A grid for each method. On a dev set each method's best is kept, and the first of equals."""
+
+    methods: dict[Name, Grid] = Field(min_length=1)
+    # For the methods whose grid has one of the kNN keys.
+    datastore: Name | None = None
+
+    def datastores_for(self, model: str) -> list[str]:
+        return [self.datastore] if self.datastore else []
+
+    def metrics(self, of_set: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys([of_set[0], "errant"]))
+
+    def systems(self, model: str, findings: Findings) -> Iterator[System]:
+        yield self._plain()
+        for method in self.methods:
+            yield from self.systems_of(method)
+
+    def systems_of(self, method: str) -> Iterator[System]:
+        grid = self.methods[method]
+        return self._grid_systems(grid, method, None if grid.keys().isdisjoint(KNN_KEYS) else self.datastore)
+
+
+class NewMethods(Experiment):
+    """Each method as tuned on dev against the plain model, and the best of them against the paper's kNN."""
+
+    datastore: Name
+    tuned_by: Name
+
+    def datastores_for(self, model: str) -> list[str]:
+        return [self.datastore]
+
+    def systems(self, model: str, findings: Findings) -> Iterator[System]:
+        yield self._plain()
+        yield (knn := self._knn(self.datastore, self.decoding.lambda_))
+        tuned = {method: Setting.model_validate(values) for method, values in findings.methods.items()}
+        for method in sorted(tuned):
+            yield System(f"{method}-tuned", f"{method}, tuned on dev", tuned[method], PLAIN)
+        if tuned:
+            yield System("best-on-dev", "the best on dev", next(iter(tuned.values())), knn.name)
 
 
 KINDS: dict[str, type[Experiment]] = {
@@ -222,4 +270,6 @@ KINDS: dict[str, type[Experiment]] = {
     "example-match": Examples,
     "diversity": Diversity,
     "tune": Tune,
+    "precision-recall": PrecisionRecall,
+    "new-methods": NewMethods,
 }

@@ -265,7 +265,7 @@ class Plan:
         for name, spec in self.study.experiments.items():
             if isinstance(spec, Diversity):
                 figures["word-types" if name == spec.kind else f"{name}-word-types"] = name
-            elif spec.kind in ("lambda", "targeted"):
+            elif spec.kind in ("lambda", "targeted", "precision-recall"):
                 figures[name] = name
         return figures
 
@@ -282,9 +282,8 @@ class Plan:
 
     def browsed_experiments(self) -> list[str]:
         """Those whose sentences the report page shows. The large grids would swamp it."""
-        return [
-            name for name, spec in self.study.experiments.items() if spec.kind not in ("tune", "lambda", "targeted")
-        ]
+        grids = "tune", "lambda", "targeted", "precision-recall"
+        return [name for name, spec in self.study.experiments.items() if spec.kind not in grids]
 
     def output_manifests(self, experiment: str) -> list[Path]:
         return [self.layout.outputs(experiment, *cell) / MANIFEST for cell in self.cells(experiment)]

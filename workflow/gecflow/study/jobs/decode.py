@@ -8,7 +8,7 @@ from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
 from gecflow.files import read_lines, sha256_of
 from gecflow.manifest import MANIFEST
-from gecflow.study.experiments import Findings, Targeted
+from gecflow.study.experiments import Findings, NewMethods, Targeted
 from gecflow.study.jobs.datastores import open_model
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.sets import source_path
@@ -60,5 +60,9 @@ def _findings(plan: Plan, experiment: str, model: str, set_name: str) -> Finding
     if isinstance(spec, Targeted):
         return Findings(tags=read_record(plan.layout.datastore(model, spec.datastore) / MANIFEST)["full_tags"])
     if path := plan.tuning_record(experiment, model, set_name):
-        return Findings(tuned={choice["datastore"]: choice["values"] for choice in read_record(path)["chosen"]})
+        record = read_record(path)
+        if isinstance(spec, NewMethods):
+            settings = {name: system["setting"] for name, system in record["systems"].items()}
+            return Findings(methods={choice["method"]: settings[choice["system"]] for choice in record["chosen"]})
+        return Findings(tuned={choice["datastore"]: choice["values"] for choice in record["chosen"]})
     return Findings()

@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,10 @@ class Decoded:
     facts: dict[str, Any]
 
     def save(self, path: Path) -> None:
-        lists = {name: [list(map(astuple, found)) for found in rows] for name, rows in self.hypotheses.items()}
+        lists = {
+            name: [[(one.text, one.score, one.tokens, one.entries, one.cut_off) for one in found] for found in rows]
+            for name, rows in self.hypotheses.items()
+        }
         with atomic_path(path) as scratch:
             content = json.dumps(vars(self) | {"format": _FORMAT, "hypotheses": lists})
             scratch.write_bytes(gzip.compress(content.encode(), mtime=0))

@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,8 @@ from gecflow.metrics.gleu import GleuScorer
 from gecflow.metrics.m2 import M2Scorer
 from gecflow.metrics.nbest import CoverageScorer, DfScorer, WordTypeScorer
 from gecflow.metrics.statistics import Statistics, save_statistics
-from gecflow.study.experiments import NBEST_METRICS, PLAIN, Diversity, Examples, Tune
+from gecflow.study.experiments import NBEST_METRICS, Diversity, Examples, PrecisionRecall, Tune
+from gecflow.study.jobs.choices import best_by_method, best_by_store
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.sets import reference_paths, source_path
 from gecflow.study.plan import Plan
@@ -46,9 +46,10 @@ def score_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
             statistics = explain_systems(plan, model, set_name, decoded, folder)
         else:
             statistics = {key: value for m in metrics for key, value in _score(plan, m, set_name, decoded).items()}
-        if isinstance(spec, Tune):
-            facts["chosen"] = _choose(
-                spec, decoded, {name: statistics[f"{name}/{metrics[0]}"] for name in decoded.systems}
+        if isinstance(spec, Tune | PrecisionRecall) and plan.study.sets[set_name].role == "dev":
+            scores = {name: statistics[f"{name}/{metrics[0]}"].summary()["score"] for name in decoded.systems}
+            facts["chosen"] = (
+                best_by_store(spec, decoded, scores) if isinstance(spec, Tune) else best_by_method(spec, scores)
             )
         if isinstance(spec, Diversity):
             facts["word_types"] = _word_type_curves(plan, set_name, decoded, spec, statistics)
@@ -82,16 +83,6 @@ def _score(plan: Plan, metric: str, set_name: str, decoded: Decoded) -> dict[str
 
 def _texts(lists: Lists, first: int | None = None) -> list[list[str]]:
     return [[hypothesis.text for hypothesis in found[:first]] for found in lists]
-
-
-def _choose(spec: Tune, decoded: Decoded, statistics: Mapping[str, Statistics]) -> list[dict[str, Any]]:
-    settings = {name: system["setting"] for name, system in decoded.systems.items() if name != PLAIN}
-    scores = {name: statistics[name].summary()["score"] for name in settings}
-    chosen = []
-    for store in dict.fromkeys(setting["datastore"] for setting in settings.values()):
-        best = max((name for name in settings if settings[name]["datastore"] == store), key=scores.__getitem__)
-        chosen.append({"datastore": store, "system": best, "values": {key: settings[best][key] for key in spec.grid}})
-    return chosen
 
 
 def _word_type_curves(

@@ -1,0 +1,35 @@
+"""Which subwords go on copying the source, after a prefix that may already differ from it.
+
+A row holds the Levenshtein distances from a prefix to each beginning of the source. The subwords that follow the
+nearest beginnings *keep* the source, and any other raises that least distance by one (Sabour et al. 2019).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[np.int64]
+PADDING = -1
+
+
+def next_rows(rows: Integers, copies: Integers, tokens: Integers) -> Integers:
+    """The rows after one more token each. `copies` are the sources as targets, end token included, and padded."""
+    places, best = np.arange(rows.shape[1]), rows + 1
+    best[:, 1:] = np.minimum(best[:, 1:], rows[:, :-1] + (copies[:, :-1] != tokens[:, None]))
+    return np.minimum.accumulate(best - places, axis=1) + places
+
+
+def keeping_tokens(rows: Integers, copies: Integers) -> Integers:
+    """`copies`, with padding in place of every token that would be an edit."""
+    rows = np.where(copies == PADDING, np.iinfo(np.int64).max, rows)
+    return np.where(rows == rows.min(1, keepdims=True), copies, PADDING)
+
+
+def editing_tokens(copy: Sequence[int], target: Sequence[int]) -> list[bool]:
+    """For each token of a target, whether it is an edit."""
+    copies, rows, edits = np.array([copy]), np.arange(len(copy))[None], []
+    for token in target:
+        edits.append(token not in keeping_tokens(rows, copies))
+        rows = next_rows(rows, copies, np.array([token]))
+    return edits
