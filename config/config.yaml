@@ -81,3 +81,16 @@ experiments:
     sets: test
     sizes: [5, 10]
     tuned_by: tune-local
+  precision-recall:
+    models: finetuned
+    sets: dev
+    datastore: authentic
+    methods:
+      keep-bias: {keep_bias: [-1, 1, 3]}
+      edit-aware: {retrieval: action, lambda: [0.25, 0.5]}
+      voting: {vote: [0.3, 0.7]}
+  new-methods:
+    models: finetuned
+    sets: test
+    datastore: authentic
+    tuned_by: precision-recall

@@ -76,6 +76,16 @@ experiments:
     tuned_by: tune-knn
 
   # The rest runs on the dev sets.
+  precision-recall:
+    models: bart-base
+    sets: *dev
+    datastore: authentic
+    methods:
+      keep-bias: {keep_bias: [-1.5, -1, -0.5, 0.5, 1, 2]}
+      knn: {temperature: [10, 100], lambda: [0.1, 0.25, 0.5]}
+      action: {retrieval: action, edit_weight: [1, 4], lambda: [0.1, 0.25, 0.5]}
+      decision: {retrieval: decision, edit_weight: [1, 4], lambda: [0.1, 0.25, 0.5]}
+      voting: {beam: 10, vote: [0.2, 0.3, 0.4, 0.5, 0.6, 0.7]}
   main-dev:
     kind: main
     models: t5-small

@@ -66,6 +66,17 @@ def test_explain_shows_the_edit_its_type_and_its_example(correct, steered):
     ]
 
 
+def test_keep_bias_overrules_an_edit(correct, steered):
+    assert correct("I like apple.", *steered, "--keep-bias", "100").out == "I like apple.\n"
+
+
+def test_a_voted_edit_has_its_confidence_and_its_example(correct, steered):
+    (edit,) = json.loads(correct("I like apple.", *steered, "--vote", "0.5", "--json").out)["edits"]
+    assert (edit["replacement"], edit["example"]["source"]) == ("apples", PAIRS[0][0]) and 0.9 < edit["confidence"] <= 1
+    shown = correct("I like apple.", *steered, "--vote", "0.5", "--explain").out
+    assert f"R:NOUN:NUM  {edit['confidence']:.0%}" in shown
+
+
 def test_standard_input_is_corrected_to_standard_output(steered):
     done = subprocess.run(
         [sys.executable, "-m", "gecflow", "correct", *steered], input=b"I like apple.\n", capture_output=True
@@ -88,11 +99,15 @@ def test_an_overlong_sentence_passes_through_with_a_warning(correct, steered):
         ("a", ["--datastore", "nowhere", "--lambda", "2"], "--lambda: Input should be less than or equal to 1"),
         ("a", ["--datastore", "nowhere"], "nowhere: not a gecflow datastore"),
         ("a", ["--search", "local"], "local search needs a model with a copy head"),
+        ("a", ["--retrieval", "action"], "--retrieval has no effect without --datastore"),
+        ("a", ["--datastore", "x", "--edit-weight", "2"], "--edit-weight has no effect without --retrieval"),
+        ("a", ["--keep-bias", "nan"], "--keep-bias: Input should be"),
+        ("a", ["--vote", "50"], "--vote: Input should be less than or equal to 1"),
         ("a", ["--device", "cuda:99"], "cuda:99 was asked for"),
         ("café".encode("cp1252"), [], "in.txt: not UTF-8"),
         ("a" * 100_001, [], "line 1 has over 100,000 characters"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_a_mistake_gets_one_line_and_no_output(correct, text, options, message):
     output = correct(text, *MODEL, *options, status=1)

@@ -138,7 +138,8 @@ def test_with_no_hit_the_model_decides_alone(tiny):
             missing = np.full((len(queries), k), -1)
             return Neighbours(missing, missing, np.full(missing.shape, np.inf, np.float32))
 
-    results = Decoder(tiny.model, {"barren": Barren()}).decode(SOURCES, [Setting(datastore="barren"), Setting()])
+    decoder = Decoder(tiny.model, {"barren": Barren()}, shortcuts=NO_SHORTCUTS)
+    results = decoder.decode(SOURCES, [Setting(datastore="barren"), Setting()])
     assert all(mixed == plain for mixed, plain in results)
 
 

@@ -1,5 +1,6 @@
 import json
 import random
+from itertools import permutations
 
 import pytest
 import torch
@@ -7,7 +8,7 @@ from safetensors.torch import load_file
 from transformers import AutoModelForSeq2SeqLM
 
 from gecflow.corpora.pair import Pair
-from gecflow.corpora.pair_files import write_pairs
+from gecflow.corpora.pair_files import iter_pairs, write_pairs
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.setting import Setting
 from gecflow.errors import GecflowError
@@ -60,11 +61,14 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, pairs_file, mo
 
 
 def test_a_model_trained_from_scratch_learns_its_task(tmp_path, pairs_file):
-    scratch = Scratch(layers=1, width=32, feed_forward=64, heads=2, vocabulary=300)
-    recipe = Recipe(steps=700, learning_rate=3e-3, freeze_embeddings=False, copy_head=True, gate_loss_weight=1)
+    scratch = Scratch(layers=2, width=64, feed_forward=64, heads=4, vocabulary=300)
+    recipe = Recipe(steps=700, learning_rate=2e-3, freeze_embeddings=False, copy_head=True, gate_loss_weight=1)
     train(scratch, pairs_file, tmp_path / "model", recipe)
-    results = Decoder(load_model(tmp_path / "model")).decode(["b c d", "k e g"], [Setting()])
-    assert [result[0][0].text for result in results] == ["b c d a", "k e g a"]
+    seen = {pair.source for pair in iter_pairs(pairs_file)}
+    unseen = [source for source in map(" ".join, permutations(WORDS[1:], 3)) if source not in seen]
+    results = Decoder(load_model(tmp_path / "model")).decode(unseen, [Setting()])
+    right = sum(result[0][0].text == f"{source} a" for source, result in zip(unseen, results, strict=True))
+    assert right > 0.9 * len(unseen) > 500
 
 
 @pytest.mark.parametrize("family", ["bart", "t5"])

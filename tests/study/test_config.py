@@ -54,6 +54,10 @@ def test_each_study_has_every_kind_of_experiment(path):
         ("datastore: targeted", "datastore: authentic", "only they, take a `per_tag` store"),
         ("threads: 2", "threads: 2\nthreads: 3", r"study.yaml:5: not valid YAML: the key 'threads' stands twice"),
         ("corpora: demo-train", "corpora: demo-text", "demo-text has no corrections"),
+        ("{keep_bias:", "{keepbias:", "methods.keep-bias: unknown setting 'keepbias'; .* 'keep_bias'"),
+        ("vote: [0.3,", "vote: [30,", "precision-recall.methods.vote: .* less than or equal to 1"),
+        ("    datastore: authentic\n    methods:", "    methods:", "methods.edit-aware.retrieval: needs `datastore`"),
+        ("tuned_by: precision-recall", "tuned_by: tune-knn", "unknown precision-recall experiment 'tune-knn'"),
         ("    like: authentic\n", "", "needs `like`"),
     ],
 )

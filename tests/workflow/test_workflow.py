@@ -47,11 +47,13 @@ def test_every_table_and_figure_is_made(study):
         "finetune-vs-knn",
         "diversity",
         "claims",
+        "precision-recall",
+        "new-methods",
     ]
     for name in names:
         assert read_table(study, "tiny", name)
         assert "\\begin{tabular}" in (study / f"results/tiny/tables/{name}.tex").read_text()
-    for name in ("lambda", "targeted", "word-types"):
+    for name in ("lambda", "targeted", "word-types", "precision-recall"):
         assert (study / f"results/tiny/figures/{name}.png").read_bytes().startswith(b"\x89PNG")
         assert (study / f"results/tiny/figures/{name}.pdf").read_bytes().startswith(b"%PDF")
     claims = {row["Claim"] for row in read_table(study, "tiny", "claims")}
@@ -110,6 +112,22 @@ def test_the_tuned_system_takes_the_best_setting_on_dev(study):
     assert best == f"authentic, lambda={record['systems']['authentic-tuned']['setting']['lambda']}"
 
 
+def test_each_method_takes_its_best_setting_on_dev_and_the_best_method_meets_knn(study):
+    decoded = study / "results/tiny/statistics/decoded"
+    tried = json.loads((decoded / "precision-recall/finetuned/dev.json").read_text())["systems"]
+    final = json.loads((decoded / "new-methods/finetuned/test.json").read_text())["systems"]
+    rows = [row for row in read_table(study, "tiny", "precision-recall") if row["Metric"] == "GLEU"]
+    scores = {row["System"]: float(row["Score"]) for row in rows if row["System"] != "plain"}
+
+    def score_of(name):
+        return scores[next(one["label"] for one in tried.values() if one["setting"] == final[name]["setting"])]
+
+    for method in ("keep-bias", "edit-aware", "voting"):
+        assert score_of(f"{method}-tuned") == max(score for label, score in scores.items() if label.startswith(method))
+    assert score_of("best-on-dev") == max(scores.values()) > min(scores.values())
+    assert final["best-on-dev"]["baseline"] == ["finetuned", "authentic-lambda0.5"]
+
+
 def test_mlflow_holds_each_system_once_and_is_rebuilt_when_deleted(study):
     client, runs = runs_in(study)
     system = runs["main: finetuned, authentic, λ=0.5"].data
@@ -162,7 +180,7 @@ def test_the_statistics_alone_rebuild_the_tables_and_hold_no_text(study, tmp_pat
 def test_the_page_shows_verdicts_and_filters_sentences_and_keeps_text_as_text(study, browser):
     browser.goto((study / "results/tiny/artifacts/report.html").as_uri())
     assert browser.locator("#section-claims table").first.locator("tr").count() == 14
-    assert browser.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+    assert browser.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
     assert "decode" in browser.locator("#jobs text").all_text_contents()
     browser.select_option("[name=set]", "test")
     browser.uncheck("[name=differing]")

@@ -35,3 +35,12 @@ experiments:
   finetune-vs-knn: {models: [finetuned, pretrained], sets: test, datastore: authentic}
   example-match: {models: finetuned, sets: test, datastores: [authentic, synthetic-120]}
   diversity: {models: finetuned, sets: dev, sizes: 3}
+  precision-recall:
+    models: finetuned
+    sets: dev
+    datastore: authentic
+    methods:
+      keep-bias: {keep_bias: [-1, 50]}
+      edit-aware: {retrieval: [action, decision], lambda: [0.3, 0.9]}
+      voting: {vote: [0.2, 0.8]}
+  new-methods: {models: finetuned, sets: [test, hidden], datastore: authentic, tuned_by: precision-recall}
