@@ -8,7 +8,9 @@ import torch
 from gecflow.manifest import MANIFEST, make_manifest, write_manifest
 
 # All that a datastore asks of its model.
-MODEL = SimpleNamespace(name="none", fingerprint="generated", network=SimpleNamespace(device=torch.device("cpu")))
+MODEL = SimpleNamespace(
+    vocabulary=None, name="none", fingerprint="generated", network=SimpleNamespace(device=torch.device("cpu"))
+)
 _BLOCK, _CLUSTERS = 50_000, 2_000
 
 
