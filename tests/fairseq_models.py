@@ -44,6 +44,7 @@ def save_2019(path, weights, **flags):
     meter = meters.AverageMeter()
     meter.count = 3
     state = {"args": Namespace(**flags), "model": OrderedDict(weights), "extra_state": {"train_meters": {"x": meter}}}
+    state["optimizer_history"] = [{"lr_scheduler_state": {"best": None}}]  # fairseq itself opens none without it
     with ExitStack() as stack:
         stack.enter_context(patch.dict(sys.modules, {"fairseq": ModuleType("fairseq"), meters.__name__: meters}))
         torch.save(state, path, _use_new_zipfile_serialization=False)
