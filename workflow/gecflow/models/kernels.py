@@ -1,10 +1,17 @@
 """The two operations that decide decoding speed on a CPU. Elsewhere they are PyTorch's own."""
 
+import os
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 _BLOCK = 64
+
+# oneDNN and PyTorch's wrapper around it each keep a kernel for every number of rows they have seen, and decoding
+# sees hundreds. At the default capacities, memory grows by a gigabyte over a long file.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 
 
 class Linear(nn.Linear):
