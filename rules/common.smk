@@ -50,6 +50,15 @@ def hashed(text):
     return sha256(text.encode()).hexdigest()
 
 
+def decode_inputs(w):
+    cell = w.experiment, w.model, w.set
+    inputs = plan.decode_inputs(*cell)
+    if layout.decoded(*cell, w.shard).exists() or (layout.outputs(*cell) / MANIFEST).exists():
+        return inputs
+    # Never decoded here, so any statistics came from git, whose file times do not say which are newer.
+    return [ancient(path) if path == plan.tuning_record(*cell) else path for path in inputs]
+
+
 def stop_unless_ready():
     try:
         run_lock.acquire(blocking=False)

@@ -3,7 +3,7 @@
 
 rule decode:
     input:
-        parts=lambda w: plan.decode_inputs(w.experiment, w.model, w.set),
+        parts=decode_inputs,
     output:
         layout.decoded("{experiment}", "{model}", "{set}", "{shard}"),
     log:

@@ -177,6 +177,22 @@ def test_the_statistics_alone_rebuild_the_tables_and_hold_no_text(study, tmp_pat
     assert not any("school" in path.read_text() for path in public)
 
 
+def test_a_clone_decodes_nothing_whatever_order_git_wrote_the_statistics_in(study, tmp_path):
+    clone = make_study(tmp_path / "clone", (study / "config/config.yaml").read_text())
+    shutil.copytree(study / "my data", clone / "my data")
+    statistics = clone / "results/tiny/statistics"
+    shutil.copytree(study / "results/tiny/statistics", statistics, copy_function=shutil.copy)  # new times, as git gives
+    for record in statistics.glob("decoded/tune/*/*.json"):
+        record.touch()
+    planned = jobs_in(run(clone, "snakemake", "-n", "tables", "--forcerun", "compare"))
+    assert {job.split("/")[0] for job in planned} == {"compare", "table", "figure", "overview"}
+
+
+def test_tuning_again_decodes_what_it_tunes_again(study):
+    tuned = "results/tiny/statistics/decoded/tune/finetuned/dev.json"
+    assert "decode/main/finetuned/test/0" in jobs_in(run(study, "snakemake", "-n", "tables", "--forcerun", tuned))
+
+
 def test_the_page_shows_verdicts_and_filters_sentences_and_keeps_text_as_text(study, browser):
     browser.goto((study / "results/tiny/artifacts/report.html").as_uri())
     assert browser.locator("#section-claims table").first.locator("tr").count() == 14
