@@ -99,6 +99,7 @@ def test_an_overlong_sentence_passes_through_with_a_warning(correct, steered):
         ("a", ["--datastore", "nowhere", "--lambda", "2"], "--lambda: Input should be less than or equal to 1"),
         ("a", ["--datastore", "nowhere"], "nowhere: not a gecflow datastore"),
         ("a", ["--search", "local"], "local search needs a model with a copy head"),
+        ("a", ["--lambda-by", "distance"], "--lambda-by has no effect without --datastore"),
         ("a", ["--retrieval", "action"], "--retrieval has no effect without --datastore"),
         ("a", ["--datastore", "x", "--edit-weight", "2"], "--edit-weight has no effect without --retrieval"),
         ("a", ["--keep-bias", "nan"], "--keep-bias: Input should be"),

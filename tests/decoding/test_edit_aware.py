@@ -63,7 +63,10 @@ def dense_edit_aware(tiny, source, setting):
                 elif kept:
                     retrieved += weight * probs * ~edits / kept
                 total += weight
-            probs = setting.lambda_ * retrieved / total + (1 - setting.lambda_) * probs
+            nearness, doubt = np.exp(-distances.min() / setting.temperature), 1 - probs.max()
+            factors = {"nothing": 1, "distance": nearness, "confidence": doubt, "both": nearness * doubt}
+            share = setting.lambda_ * factors[setting.lambda_by]
+            probs = share * retrieved / total + (1 - share) * probs
         with np.errstate(divide="ignore"):
             return np.log(probs) - setting.keep_bias * edits
 
@@ -78,6 +81,9 @@ def dense_edit_aware(tiny, source, setting):
         {"keep_bias": 1, "datastore": "big", "temperature": 5},
         {"retrieval": "action", "datastore": "big", "temperature": 5, "edit_weight": 0.3},
         {"retrieval": "decision", "datastore": "big", "edit_weight": 0.1, "k": 8, "keep_bias": 0.2},
+        {"lambda_by": "distance", "datastore": "big", "temperature": 5, "lambda": 1},
+        {"lambda_by": "confidence", "datastore": "big", "lambda": 0.9},
+        {"lambda_by": "both", "retrieval": "action", "datastore": "big", "temperature": 5, "lambda": 1},
     ],
 )
 def test_it_equals_a_dense_beam_search(tiny, options):

@@ -35,6 +35,9 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     correct.add_argument("--temperature", type=float, metavar="T", help="default: 100")
     correct.add_argument("--retrieval", choices=("token", "action", "decision"), help="default: token, as kNN-GEC")
     correct.add_argument("--edit-weight", type=float, metavar="X", help="of neighbours that edit (default: 1)")
+    correct.add_argument(
+        "--lambda-by", choices=("nothing", "distance", "confidence", "both"), help="what lowers λ (default: nothing)"
+    )
     correct.add_argument("--keep-bias", type=float, metavar="X", help="above 0 edit less, below 0 more (default: 0)")
     correct.add_argument("--vote", type=float, metavar="X", help="apply the edits with this share of the beam, 0 to 1")
     correct.add_argument("--search", choices=("plain", "global", "local"), help="default: plain")

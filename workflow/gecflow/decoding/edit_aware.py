@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gecflow.decoding.mixture import Candidates, neighbour_weights
+from gecflow.decoding.mixture import Candidates, neighbour_weights, retrieval_shares
 from gecflow.decoding.predictions import Integers, Predictions
 from gecflow.decoding.setting import Setting
 from gecflow.models.source_alignment import PADDING
@@ -28,7 +28,7 @@ def edit_aware_candidates(predictions: Predictions, slots: Integers, setting: Se
     scores, entries = np.where(is_offered, scores.astype(np.float64), -np.inf), np.full(tokens.shape, -1)
     if setting.datastore is not None:
         retrieved, entries = _retrieve(table, tokens, keeps, np.exp(scores), setting)
-        share = np.where(table["entries"][:, :1] >= 0, setting.lambda_, 0.0)
+        share = retrieval_shares(predictions, slots, setting)
         with np.errstate(divide="ignore"):
             mixed = np.logaddexp(np.log(share * retrieved), np.log1p(-share) + scores)
         scores = np.where(is_offered, mixed, -np.inf)

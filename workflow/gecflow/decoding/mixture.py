@@ -26,6 +26,17 @@ def neighbour_weights(distances: NDArray[np.float32], temperature: float) -> NDA
     return np.exp((nearest - distances) / temperature)
 
 
+def retrieval_shares(predictions: Predictions, slots: Integers, setting: Setting) -> NDArray[np.float64]:
+    """λ after each prefix, as a column. It is 0 where the datastore has no hit."""
+    table = predictions.neighbours[str(setting.datastore)]
+    shares = np.where(table["entries"][slots, :1] >= 0, setting.lambda_, 0.0)
+    if setting.lambda_by in ("distance", "both"):
+        shares *= np.exp(-table["distances"][slots, :1].clip(min=0).astype(np.float64) / setting.temperature)
+    if setting.lambda_by in ("confidence", "both"):
+        shares *= -np.expm1(predictions.model["log_probs"][slots, :1].clip(max=0))
+    return shares
+
+
 def candidates(predictions: Predictions, slots: Integers, setting: Setting) -> Candidates:
     """At least the 2 × beam likeliest tokens after each prefix, with their log-probabilities."""
     tokens = predictions.model["tokens"][slots, : 2 * setting.beam]
@@ -42,7 +53,7 @@ def candidates(predictions: Predictions, slots: Integers, setting: Setting) -> C
     weights = neighbour_weights(table["distances"][slots, : setting.k], setting.temperature)
     same_value = values[:, :, None] == values[:, None, :]
     retrieved = np.einsum("rij,rj->ri", same_value, weights) / np.where(has_hit, weights.sum(1, keepdims=True), 1)
-    share = np.where(has_hit, setting.lambda_, 0.0)
+    share = retrieval_shares(predictions, slots, setting)
     with np.errstate(divide="ignore"):
         model_share = np.log1p(-share)
         mixed = np.logaddexp(np.log(share * retrieved), model_share + at_values)

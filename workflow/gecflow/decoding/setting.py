@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 MAX_BEAM = 200
 MAX_NEIGHBOURS = 1024
 # These have an effect only with a datastore.
-KNN_KEYS = ("lambda", "k", "temperature", "retrieval", "edit_weight")
+KNN_KEYS = ("lambda", "k", "temperature", "retrieval", "edit_weight", "lambda_by")
 
 
 class Setting(BaseModel):
@@ -30,6 +30,8 @@ class Setting(BaseModel):
     retrieval: Literal["token", "action", "decision"] = "token"
     # Unless they vote for tokens, neighbours that edit weigh this much against those that keep.
     edit_weight: float = Field(default=1.0, gt=0, le=1000)
+    # At each step λ shrinks with the nearest neighbour's distance, with the model's confidence, or with both.
+    lambda_by: Literal["nothing", "distance", "confidence", "both"] = "nothing"
 
     # The log-probability that each subword loses if it edits the source. Below 0 the model grows bolder.
     keep_bias: float = Field(default=0.0, ge=-10, le=100)
@@ -50,6 +52,11 @@ class Setting(BaseModel):
     @property
     def follows_source(self) -> bool:
         return self.uses_actions or self.keep_bias != 0
+
+    @property
+    def is_beyond_papers(self) -> bool:
+        adapts_lambda = self.datastore is not None and self.lambda_by != "nothing"
+        return self.follows_source or adapts_lambda or self.vote is not None
 
     @property
     def searched(self) -> Self:
