@@ -23,6 +23,7 @@ rule all:
     default_target: True
     input:
         [plan.output_manifests(name) for name in study.experiments],
+        layout.summary,
         plan.table_files(),
         plan.figure_files(),
         plan.quoting_files(),
@@ -31,8 +32,9 @@ rule all:
 
 
 rule tables:
-    """Every table and figure. With the statistics at hand, as in a clone, nothing is trained or decoded."""
+    """The results page, tables and figures. With the statistics at hand, as in a clone, nothing is trained or decoded."""
     input:
+        layout.summary,
         plan.table_files(),
         plan.figure_files(),
 

@@ -147,3 +147,20 @@ experiments:
     sets: [jfleg-test, conll14]
     sizes: [10, 15, 20]
     tuned_by: tune-local
+
+  # Beyond the papers.
+  precision-recall:
+    models: *knn-models
+    sets: [bea19-dev, jfleg-dev, conll13]
+    datastore: bea-train
+    methods:
+      keep-bias: {keep_bias: [-1, -0.5, -0.25, 0.25, 0.5, 1, 2]}
+      knn: {temperature: [10, 100], lambda: [0.1, 0.25, 0.5]}
+      edit-aware: {retrieval: [action, decision], edit_weight: [1, 4], lambda: [0.1, 0.25, 0.5]}
+      adaptive: {lambda_by: [distance, confidence], lambda: [0.25, 0.5, 1]}
+      voting: {beam: 10, vote: [0.2, 0.3, 0.4, 0.5, 0.6, 0.7]}
+  new-methods:
+    models: *knn-models
+    sets: *tests
+    datastore: bea-train
+    tuned_by: precision-recall

@@ -42,6 +42,7 @@ rule overview:
         records=plan.overview_records(),
     output:
         [with_suffixes(layout.table(name), TABLE_SUFFIXES) for name in OVERVIEW_TABLES],
+        layout.summary,
     log:
         log_of("overview"),
     params:

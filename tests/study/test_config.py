@@ -4,7 +4,7 @@ import pytest
 
 from gecflow.errors import GecflowError
 from gecflow.study.config import load_study
-from gecflow.study.experiments import Findings
+from gecflow.study.experiments import KINDS, Findings
 from gecflow.study.plan import Plan
 
 ROOT = Path(__file__).parents[2]
@@ -26,7 +26,7 @@ def changed(tmp_path, old, new, config=DEMO):
 @pytest.mark.parametrize("path", sorted(set(ROOT.glob("config/*.yaml")) - {ROOT / "config/corpora.yaml"}), ids=str)
 def test_each_study_has_every_kind_of_experiment(path):
     kinds = {experiment.kind for experiment in load_study(path).experiments.values()}
-    assert kinds >= {"main", "lambda", "targeted", "targeted-mix", "finetune-vs-knn", "example-match", "diversity"}
+    assert kinds >= KINDS.keys() - {"models"}
 
 
 @pytest.mark.parametrize(
@@ -109,3 +109,12 @@ def test_each_system_is_tested_against_the_right_baseline():
     assert baselines("targeted-mix")["authentic-targeted-lambda0.5"] == (None, "authentic-lambda0.5")
     assert baselines("finetune-vs-knn", "pretrained")["authentic-lambda0.5"] == ("finetuned", "plain")
     assert baselines("diversity")["local-n10"] == (None, "plain-n10")
+
+
+def test_the_best_new_method_is_never_the_papers_own():
+    experiment = load_study(ROOT / "config/config.yaml").experiments["new-methods"]
+    ranked = {"knn": {"datastore": "authentic", "lambda": 0.1}, "voting": {"vote": 0.3}, "bias": {"keep_bias": 1}}
+    systems = {one.name: one for one in experiment.systems("finetuned", Findings(methods=ranked))}
+    assert (systems["best-on-dev"].setting.vote, systems["best-on-dev"].baseline) == (0.3, "authentic-lambda0.5")
+    only_knn = experiment.systems("finetuned", Findings(methods={"knn": ranked["knn"]}))
+    assert [one.name for one in only_knn] == ["plain", "authentic-lambda0.5", "knn-tuned"]

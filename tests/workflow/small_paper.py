@@ -50,6 +50,9 @@ def scale_down(config):
         stores[f"synthetic-{name}"]["index"] |= {"subspaces": 2, "opq": False}
     stores["targeted"]["per_tag"] = 1
     config["experiments"]["tune-local"]["grid"] = {"strength": [1, 4]}
+    config["experiments"]["precision-recall"]["models"] = config["experiments"]["new-methods"]["models"] = [
+        "pretlarge-sse"
+    ]
     return config
 
 

@@ -54,6 +54,7 @@ def test_a_scaled_down_copy_runs_to_its_report(tmp_path, fairseq_environment, un
     cells = {(row["Model"], row["System"].split(",")[0], row["Set"]) for row in read_table(study, "paper", "main")}
     assert cells == {(model, store, name) for model, store in TABLE_3 for name in TEST_SETS}
     assert len(read_table(study, "paper", "diversity")) == 2 * 3 * 4 * 4  # sets, sizes, searches, metrics
+    assert {row["Set"] for row in read_table(study, "paper", "new-methods")} == set(TEST_SETS)
     artifacts = study / "results/paper/artifacts"
     assert (artifacts / "report.html").is_file()
     assert (artifacts / "datastores/pretlarge-sse/synthetic-40m/index.ivfdata").is_file()

@@ -1,6 +1,7 @@
 """The whole workflow, run once on a tiny study in a folder whose name has spaces."""
 
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -128,6 +129,25 @@ def test_each_method_takes_its_best_setting_on_dev_and_the_best_method_meets_knn
     assert final["best-on-dev"]["baseline"] == ["finetuned", "authentic-lambda0.5"]
 
 
+def test_models_and_other_retrievals_are_tested_against_the_first(study):
+    first, second = read_table(study, "tiny", "models")
+    assert (first["Against"], second["Against"]) == ("", "finetuned, plain")
+    assert float(second["Δ"]) == pytest.approx(float(second["Score"]) - float(first["Score"]), abs=1e-5)
+    against = {row["System"]: row["Against"] for row in read_table(study, "tiny", "example-match")}
+    assert against == {"authentic": "", "synthetic-120": "authentic", "edit-aware, retrieval=action": "authentic"}
+
+
+def test_the_results_page_agrees_with_the_tables_and_its_links_lead_somewhere(study):
+    page = (study / "results/tiny/README.md").read_text()
+    best = next(row for row in read_table(study, "tiny", "new-methods") if row["System"].startswith("the best"))
+    numbers = [f"{float(best[key]):z.2f}" for key in ("Δ", "Δ low", "Δ high")]
+    assert f"| authentic, λ=0.5 | {' | '.join(numbers)} | {float(best['p']):.4f} |" in page
+    assert len(re.findall(r"^\| [KD]\d\. .+ \| (supported|contradicted|inconclusive) ", page, re.MULTILINE)) == 13
+    assert "| Pairs in a synthetic store | 20; 120 |" in page and "school" not in page
+    links = re.findall(r"\]\((.+?)\)", page)
+    assert len(links) > 10 and all((study / "results/tiny" / link).is_file() for link in links)
+
+
 def test_mlflow_holds_each_system_once_and_is_rebuilt_when_deleted(study):
     client, runs = runs_in(study)
     system = runs["main: finetuned, authentic, λ=0.5"].data
@@ -172,6 +192,7 @@ def test_the_statistics_alone_rebuild_the_tables_and_hold_no_text(study, tmp_pat
     run(clone, "snakemake", "results/tiny/tables/main.md", "results/tiny/tables/claims.md")
     for name in ("main", "claims"):
         assert read_table(clone, "tiny", name) == read_table(study, "tiny", name)
+    assert (clone / "results/tiny/README.md").read_text() == (study / "results/tiny/README.md").read_text()
     assert not (clone / "results/tiny/artifacts").exists()
     public = [path for path in (study / "results/tiny").glob("[st]*/**/*.*") if path.suffix != ".xz"]
     assert not any("school" in path.read_text() for path in public)

@@ -33,7 +33,12 @@ experiments:
   targeted: {models: finetuned, sets: test, datastore: targeted}
   targeted-mix: {models: finetuned, sets: test, datastores: [authentic, joined]}
   finetune-vs-knn: {models: [finetuned, pretrained], sets: test, datastore: authentic}
-  example-match: {models: finetuned, sets: test, datastores: [authentic, synthetic-120]}
+  models: {models: [finetuned, pretrained], sets: dev}
+  example-match:
+    models: finetuned
+    sets: test
+    datastores: [authentic, synthetic-120]
+    methods: {edit-aware: {retrieval: action}}
   diversity: {models: finetuned, sets: dev, sizes: 3}
   precision-recall:
     models: finetuned

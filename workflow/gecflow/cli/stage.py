@@ -34,7 +34,7 @@ _STAGES = {
     "compare": ("report.results.compare_experiment", "experiment", "run the paired bootstrap"),
     "table": ("report.experiment.write_experiment_tables", "experiment", "write an experiment's tables"),
     "figure": ("report.experiment.write_figure", "figure", "draw a figure"),
-    "overview": ("report.overview_tables.write_overview", "", "write the tables of data, datastores and claims"),
+    "overview": ("report.overview_tables.write_overview", "", "write the results page and the study's own tables"),
     "quote": ("report.quotations.write_quotations", "experiment", "write the tables that quote a corpus"),
     "page": ("report.page.write_page", "", "write the HTML report"),
     "track": ("report.tracking.track_study", "", "log the study to MLflow"),

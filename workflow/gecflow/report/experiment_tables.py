@@ -7,7 +7,7 @@ from gecflow.metrics.bootstrap import stars
 from gecflow.report.published import published_tables
 from gecflow.report.results import METRIC_TITLES, Result, cells_of, read_results
 from gecflow.report.table import PValue, Row, Starred, Table
-from gecflow.study.experiments import NBEST_METRICS, PLAIN, Diversity, PrecisionRecall, Targeted, Tune
+from gecflow.study.experiments import NBEST_METRICS, PLAIN, Diversity, NewMethods, PrecisionRecall, Targeted, Tune
 from gecflow.study.plan import Plan
 from gecflow.study.records import read_record
 
@@ -18,6 +18,7 @@ _TITLES = {
     "targeted-mix": "An authentic datastore joined with targeted ones",
     "finetune-vs-knn": "Fine-tuning on data against retrieving from it",
     "example-match": "How well examples explain edits, in % of all edits",
+    "models": "Each model against the first",
     "diversity": "Plain, global and local beam search",
     "tune": "Settings tried on dev",
     "precision-recall": "Each method over its grid",
@@ -29,7 +30,7 @@ _COUNTS = {"precision": "P", "recall": "R", "tp": "TP", "fp": "FP", "fn": "FN"}
 def experiment_tables(plan: Plan, name: str) -> list[Table]:
     spec, results = plan.study.experiments[name], read_results(plan, name)
     title, tables = _TITLES[spec.kind], []
-    if spec.kind in ("main", "finetune-vs-knn", "new-methods"):
+    if spec.kind in ("main", "finetune-vs-knn", "models", "new-methods"):
         tables.append(_digest(title, results, ["Model", "System"], lambda r: f"{r.set} {METRIC_TITLES[r.metric]}"))
     elif spec.kind == "example-match":
         tables.append(_digest(title, results, ["Model", "Set", "System"], lambda r: METRIC_TITLES[r.metric]))
@@ -40,8 +41,8 @@ def experiment_tables(plan: Plan, name: str) -> list[Table]:
         tables.append(_targeted(plan, name, spec, title))
     elif isinstance(spec, Tune | PrecisionRecall) and any(plan.study.sets[s].role == "dev" for s in spec.sets):
         tables.append(_choices(plan, name, "Settings chosen on dev"))
-    if spec.kind == "new-methods":
-        tables[0].note += " The best on dev is tested against kNN-GEC, and the others against the plain model."
+    if isinstance(spec, NewMethods) and spec.datastore:
+        tables[0].note += " The best new method is tested against kNN-GEC, and the others against the plain model."
     if spec.tuner:
         tables.append(_choices(plan, spec.tuner, "What was tuned on dev", spec.models))
         if any(plan.study.sets[set_name].role == "dev" for set_name in spec.sets):

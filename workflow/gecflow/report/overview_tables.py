@@ -4,6 +4,7 @@ from collections import Counter
 
 from gecflow.report.published import published_tables
 from gecflow.report.results import cells_of
+from gecflow.report.summary import write_summary
 from gecflow.report.table import Row, Table, write_tables
 from gecflow.report.verdicts import claim_tables
 from gecflow.study.experiments import Tune
@@ -12,8 +13,10 @@ from gecflow.study.records import read_record
 
 
 def write_overview(plan: Plan) -> None:
-    for name, tables in overview_tables(plan).items():
+    overview = overview_tables(plan)
+    for name, tables in overview.items():
         write_tables(plan.layout.table(name), tables)
+    write_summary(plan, *overview["claims"])
 
 
 def overview_tables(plan: Plan) -> dict[str, list[Table]]:

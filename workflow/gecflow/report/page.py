@@ -8,7 +8,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from gecflow import __version__
 from gecflow.files import write_text
 from gecflow.report.browser import browser_data
+from gecflow.report.claims import Evidence
 from gecflow.report.experiment_tables import experiment_tables
+from gecflow.report.headline import headline_tables
 from gecflow.report.job_graph import rule_graph
 from gecflow.report.overview_tables import overview_tables
 from gecflow.study.layout import with_suffixes
@@ -17,7 +19,8 @@ from gecflow.study.plan import Plan
 
 def write_page(plan: Plan) -> None:
     overview = overview_tables(plan)
-    sections = {"claims": overview.pop("claims")}
+    sections = {"headline": headline} if (headline := headline_tables(Evidence(plan))) else {}
+    sections["claims"] = overview.pop("claims")
     sections |= {name: experiment_tables(plan, name) for name in plan.study.experiments} | overview
     figures = {
         experiment: b64encode(with_suffixes(plan.layout.figure(figure), ("png",))[0].read_bytes()).decode()

@@ -76,3 +76,19 @@ diversity:
     - [CoNLL-2014, "plain, n=20", 59.61, 35.10, 83.49]
     - [CoNLL-2014, "global, n=20", 57.89, 25.61, 79.67]
     - [CoNLL-2014, "local, n=20", 59.40, 36.38, 84.65]
+
+# The row of `main` that a study's headline shows, and its columns by corpus and metric.
+baseline:
+  model: EB-GEC Base
+  columns: {conll14 m2: CoNLL-2014 M2 F0.5, fce-test errant: FCE ERRANT F0.5, jfleg-test gleu: JFLEG GLEU}
+
+scale:
+  Models start from: new weights, pre-trained on synthetic pairs except for EB-GEC Base
+  Authentic training pairs, at most: BEA-train's 1.3M, with CWEB and JFLEG dev for one model
+  Synthetic training pairs, at most: C4_200M
+  Pairs in an authentic store: 1.3M
+  Pairs in a synthetic store: 2M; 20M; 40M; 147M
+  Pairs in a targeted store: 10,000
+  n-best sizes: 10; 15; 20
+  Test sets (sentences): CoNLL-2014; BEA-2019; FCE; JFLEG
+  Dev sets (sentences): JFLEG dev and test together, for local search

@@ -22,6 +22,7 @@ def claim_verdict(verdicts: Iterable[str]) -> str:
 
 
 def claim_tables(plan: Plan) -> list[Table]:
+    """Each claim's verdict, and each comparison's."""
     evidence, study, summary, details = Evidence(plan), plan.study, [], []
     for number, (claim, contrasts_of) in CLAIMS.items():
         contrasts = list(contrasts_of(evidence))

@@ -11,6 +11,7 @@ from gecflow.corpora.catalogue import CLEAN_TEXT_FORMATS
 from gecflow.decoding.setting import KNN_KEYS, Setting
 from gecflow.models.fairseq.flags import unsupported
 from gecflow.study.experiments import (
+    Examples,
     Experiment,
     Findings,
     Main,
@@ -77,7 +78,7 @@ def _unknown_names(study: "Study") -> Iterator[str]:
             yield from _unknown(f"{key}.datastores", experiment.datastores, experiment.models, "model")
         if isinstance(experiment, Tune):
             yield from _unknown(f"{key}.grid", experiment.grid, _TUNABLE, "setting")
-        for method, grid in experiment.methods.items() if isinstance(experiment, PrecisionRecall) else []:
+        for method, grid in experiment.methods.items() if isinstance(experiment, PrecisionRecall | Examples) else []:
             yield from _unknown(f"{key}.methods.{method}", grid, _TUNABLE, "setting")
         for model_name in experiment.models:
             yield from _unknown(key, experiment.datastores_for(model_name), study.datastores, "datastore")
@@ -137,7 +138,8 @@ def _experiment_faults(study: "Study", experiment: Experiment) -> Iterator[str]:
         tuner = study.experiments[experiment.tuned_by]
         for model in experiment.models:
             if model not in tuner.models or tuner.datastores_for(model) not in ([], [experiment.datastore]):
-                yield f"tuned_by: {experiment.tuned_by} must tune {model}, with {experiment.datastore} or no datastore"
+                own = f"{experiment.datastore} or " if experiment.datastore else ""
+                yield f"tuned_by: {experiment.tuned_by} must tune {model}, with {own}no datastore"
     for name in experiment.sets:
         if isinstance(experiment, Tune) and study.sets[name].role != "dev":
             yield f"sets: {name} is a test set, and settings are chosen only on sets with `role: dev`"
@@ -161,7 +163,7 @@ def _experiment_faults(study: "Study", experiment: Experiment) -> Iterator[str]:
             searches = {system.setting.search for system in experiment.systems(model, Findings())}
         except ValidationError as error:
             fault = error.errors()[0]
-            key = "methods" if isinstance(experiment, PrecisionRecall) else "grid"
+            key = "methods" if isinstance(experiment, PrecisionRecall | Examples) else "grid"
             yield f"{'.'.join(map(str, [key, *fault['loc']]))}: {fault['msg'].removeprefix('Value error, ')}"
         if "local" in searches and not _may_have_copy_head(study, model):
             yield f"models: local search needs a copy head; give {model} `copy_head: true` in its recipe"

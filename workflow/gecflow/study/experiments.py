@@ -1,7 +1,7 @@
 """The kinds of experiment. Each says which systems to decode, and which system each is tested against."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -11,6 +11,7 @@ from gecflow.decoding.setting import KNN_KEYS, MAX_BEAM, Setting
 from gecflow.study.section import LISTED, Name, Names, Section
 
 PLAIN = "plain"
+BEST_NEW = "best-on-dev"
 NBEST_METRICS = ("coverage", "df", "word-types")
 EXAMPLE_METRICS = ("has-example", "same-edit", "same-tag")
 Lambdas = Annotated[list[Annotated[float, Field(ge=0, le=1)]], Field(min_length=1), *LISTED]
@@ -136,11 +137,15 @@ class Examples(StoreExperiment):
     """How well each store's examples explain the edits, against the first store's."""
 
     own_metrics = EXAMPLE_METRICS
+    # Other ways to retrieve from the first store.
+    methods: dict[Name, Grid] = Field(default_factory=dict)
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
         stores = self.datastores_for(model)
         for store in stores:
             yield System(store, store, self._setting(datastore=store), None if store == stores[0] else stores[0])
+        for store, (method, grid) in product(stores[:1], self.methods.items()):
+            yield from (replace(system, baseline=store) for system in self._grid_systems(grid, method, store))
 
 
 class Targeted(Experiment):
@@ -174,6 +179,14 @@ class FinetuneVsKnn(Experiment):
             return
         for system in (self._plain(), self._knn(self.datastore, self.decoding.lambda_)):
             yield System(system.name, system.label, system.setting, PLAIN, baseline_model=self.models[0])
+
+
+class Models(Experiment):
+    """Each model against the first, such as recipes to choose between on dev."""
+
+    def systems(self, model: str, findings: Findings) -> Iterator[System]:
+        is_first = model == self.models[0]
+        yield self._plain() if is_first else replace(self._plain(), baseline=PLAIN, baseline_model=self.models[0])
 
 
 class Diversity(Experiment):
@@ -243,22 +256,23 @@ class PrecisionRecall(Experiment):
 
 
 class NewMethods(Experiment):
-    """Each method as tuned on dev against the plain model, and the best of them against the paper's kNN."""
+    """Each method as tuned on dev against the plain model and, with a store, the best new one against kNN-GEC."""
 
-    datastore: Name
+    datastore: Name | None = None
     tuned_by: Name
 
     def datastores_for(self, model: str) -> list[str]:
-        return [self.datastore]
+        return [self.datastore] if self.datastore else []
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
         yield self._plain()
-        yield (knn := self._knn(self.datastore, self.decoding.lambda_))
+        knn = [self._knn(store, self.decoding.lambda_) for store in self.datastores_for(model)]
+        yield from knn
         tuned = {method: Setting.model_validate(values) for method, values in findings.methods.items()}
         for method in sorted(tuned):
             yield System(f"{method}-tuned", f"{method}, tuned on dev", tuned[method], PLAIN)
-        if tuned:
-            yield System("best-on-dev", "the best on dev", next(iter(tuned.values())), knn.name)
+        if knn and (new := [setting for setting in tuned.values() if setting.is_beyond_papers]):
+            yield System(BEST_NEW, "the best new method on dev", new[0], knn[0].name)
 
 
 KINDS: dict[str, type[Experiment]] = {
@@ -268,6 +282,7 @@ KINDS: dict[str, type[Experiment]] = {
     "targeted-mix": TargetedMix,
     "finetune-vs-knn": FinetuneVsKnn,
     "example-match": Examples,
+    "models": Models,
     "diversity": Diversity,
     "tune": Tune,
     "precision-recall": PrecisionRecall,

@@ -96,6 +96,10 @@ class Layout:
     def statistics(self, experiment: str, model: str, set_name: str) -> Path:
         return self.root / "statistics" / "decoded" / experiment / model / f"{set_name}.counts.xz"
 
+    @property
+    def summary(self) -> Path:
+        return self.root / "README.md"
+
     def table(self, name: str) -> Path:
         return self.root / "tables" / name
 

@@ -1,0 +1,87 @@
+"""Made-up statistics in which the best system on dev is not the best on test."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gecflow.metrics.statistics import Statistics, save_statistics
+from gecflow.report.claims import Evidence
+from gecflow.report.headline import headline_tables
+from gecflow.report.scale import scale_table
+from gecflow.study.experiments import Findings
+from gecflow.study.plan import Plan
+from gecflow.study.records import write_record
+
+STUDY = """
+name: made-up
+resamples: 20
+sets:
+  dev: {corpus: conll13, role: dev, metrics: m2}
+  test: {corpus: conll14, metrics: m2, dev: dev}
+datasets:
+  pairs: {corpora: cweb-dev}
+models:
+  one: {base: a}
+  two: {base: b}
+datastores:
+  store: {data: pairs}
+experiments:
+  precision-recall:
+    models: [one, two]
+    sets: dev
+    datastore: store
+    methods: {bias: {keep_bias: 1}, knn: {lambda: 0.1}, voting: {vote: 0.5}}
+  new-methods: {models: [one, two], sets: test, datastore: store, tuned_by: precision-recall}
+"""
+# The best on dev first.
+METHODS = {"knn": {"datastore": "store", "lambda": 0.1}, "voting": {"vote": 0.5}, "bias": {"keep_bias": 1}}
+# By a system's first word, for the model `one`. `two` scores one more on dev, and one less on test.
+SCORES = {
+    "dev": {"plain": 30, "knn": 50, "voting": 40, "bias": 20},
+    "test": {"plain": 60, "store": 55, "knn": 58, "voting": 62, "best": 62, "bias": 70},
+}
+
+
+@pytest.fixture
+def plan(tmp_path, monkeypatch):
+    (tmp_path / "config").symlink_to(Path(__file__).parents[2] / "config")
+    monkeypatch.chdir(tmp_path)
+    Path("study.yaml").write_text(STUDY)
+    plan = Plan(Path("study.yaml"))
+    for name, spec in plan.study.experiments.items():
+        for model, set_name in plan.cells(name):
+            systems, statistics = {}, {}
+            for one in spec.systems(model, Findings(methods=METHODS)):
+                setting = one.setting.model_dump(by_alias=True)
+                systems[one.name] = {"label": one.label, "setting": setting, "baseline": [model, one.baseline]}
+                score = SCORES[set_name][one.name.split("-")[0]] + (model == "two") * (1 if set_name == "dev" else -1)
+                statistics[f"{one.name}/m2"] = Statistics("m2", "", np.array([(score, 100 - score, 100 - score)] * 3))
+            facts = {"systems": systems, "metrics": ["m2"], "sentences": 3}
+            weights = {"model": name if model == "two" else "the same"}
+            write_record(plan.layout.record("decoded", name, model, set_name), inputs=weights, **facts)
+            write_record(plan.layout.record("datastores", model, "store"), pairs=1200)
+            save_statistics(plan.layout.statistics(name, model, set_name), statistics)
+    return plan
+
+
+def test_dev_alone_chooses_the_model_and_the_method(plan):
+    scores, (chosen,), _ = (table.rows for table in headline_tables(Evidence(plan)))
+    assert (chosen["Model"], chosen["System"]) == ("two", "knn, lambda=0.1")
+    assert (chosen["Dev"], chosen["Test"]) == pytest.approx((51, 57))
+    assert [row["test M2 F0.5"] for row in scores] == pytest.approx([60, 55, 62, 59, 54, 61, 57, 50.01])
+
+
+def test_the_best_new_method_and_the_best_retrieval_meet_their_rivals(plan):
+    rows = headline_tables(Evidence(plan))[2].rows[:3]
+    assert [(row["System"], row["Against"], round(row["Δ"])) for row in rows] == [
+        ("Best new method: voting, vote=0.5", "store, λ=0.5", 7),
+        ("Best new method: voting, vote=0.5", "plain", 2),
+        ("Best retrieval: knn, lambda=0.1", "bias, tuned on dev", -12),
+    ]
+
+
+def test_statistics_from_two_trainings_of_one_model_are_pointed_out(plan):
+    note = scale_table(plan).note
+    assert "of two differ between these groups of experiments: (precision-recall) and (new-methods)" in note
+    assert "of one differ" not in note

@@ -1,0 +1,64 @@
+"""How a study's sizes compare with the papers'."""
+
+from collections.abc import Iterable
+
+from gecflow.report.published import published_scale
+from gecflow.report.results import cells_of
+from gecflow.report.table import Table
+from gecflow.study.experiments import Diversity
+from gecflow.study.plan import Plan
+from gecflow.study.records import read_record
+
+
+def scale_table(plan: Plan) -> Table:
+    study, layout = plan.study, plan.layout
+    models = [study.models[name] for name in plan.used_models()]
+    trained_on: dict[bool, list[int]] = {False: [], True: []}
+    for name in filter(None, (model.data for model in models)):
+        trained_on[study.datasets[name].is_synthetic].append(read_record(layout.record("datasets", name))["pairs"])
+    stores: dict[bool, list[int]] = {False: [], True: []}
+    for model, name in plan.used_datastores():
+        if (spec := study.datastores[name]).data and not spec.per_tag:
+            pairs = read_record(layout.record("datastores", model, name))["pairs"]
+            stores[study.datasets[spec.data].is_synthetic].append(pairs)
+    ours = {
+        "Models start from": _listed(
+            model.base or model.download or "new weights" for model in models if not model.continues
+        ),
+        "Authentic training pairs, at most": _listed([max(trained_on[False], default=0)]),
+        "Synthetic training pairs, at most": _listed([max(trained_on[True], default=0)]),
+        "Pairs in an authentic store": _listed(sorted(stores[False])),
+        "Pairs in a synthetic store": _listed(sorted(stores[True])),
+        "Pairs in a targeted store": _listed(study.datastores[name].per_tag for _, name in plan.used_datastores()),
+        "n-best sizes": _listed(
+            size for spec in study.experiments.values() if isinstance(spec, Diversity) for size in spec.sizes
+        ),
+    }
+    sentences = {
+        cell.set: cell.record["sentences"] for name in study.experiments for cell in cells_of(plan, name).values()
+    }
+    for role in ("test", "dev"):
+        sizes = (f"{name} ({count:,})" for name, count in sentences.items() if study.sets[name].role == role)
+        ours[f"{role.capitalize()} sets (sentences)"] = _listed(sizes)
+    papers = published_scale()
+    rows = [{"Measure": name, "This study": value, "The papers": papers[name]} for name, value in ours.items() if value]
+    return Table("Scale", rows, f"Every model was trained with one seed ({study.seed}). {_retrained(plan)}".strip())
+
+
+def _listed(values: Iterable[str | int | None]) -> str:
+    return "; ".join(f"{value:,}" if isinstance(value, int) else value for value in dict.fromkeys(values) if value)
+
+
+def _retrained(plan: Plan) -> str:
+    """Statistics can be gathered from several machines, whose rounding gives one recipe different weights."""
+    weights: dict[str, dict[str, list[str]]] = {}
+    for name in plan.study.experiments:
+        for cell in cells_of(plan, name).values():
+            weights.setdefault(cell.model, {}).setdefault(cell.record["inputs"]["model"], []).append(name)
+    return " ".join(
+        f"The weights of {model} differ between these groups of experiments: "
+        + " and ".join(f"({', '.join(dict.fromkeys(names))})" for names in groups.values())
+        + "."
+        for model, groups in weights.items()
+        if len(groups) > 1
+    )
