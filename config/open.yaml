@@ -35,10 +35,19 @@ datasets:
     pairs: 13000
 
 models:
+  # bart-base and t5-small see corrected pairs only. Those ending in a number go on with that % of unchanged pairs.
   bart-base:
     base: facebook/bart-base
     data: authentic-all-references
     recipe: {steps: 330, learning_rate: 8.0e-5, mixed_precision: true}
+  bart-base-25:
+    continues: bart-base
+    data: authentic-all-references
+    recipe: &bart-stage {steps: 30, learning_rate: 3.0e-5, mixed_precision: true, unchanged_share: 0.25}
+  bart-base-50:
+    continues: bart-base
+    data: authentic-all-references
+    recipe: {<<: *bart-stage, unchanged_share: 0.5}
   t5-pretrained:
     base: google-t5/t5-small
     data: synthetic
@@ -47,10 +56,18 @@ models:
     continues: t5-pretrained
     data: authentic-all-references
     recipe: {steps: 330, learning_rate: 5.0e-4, mixed_precision: true}
-  t5-copy:
-    continues: t5-pretrained
+  t5-small-25:
+    continues: t5-small
     data: authentic-all-references
-    recipe: {steps: 330, learning_rate: 5.0e-4, mixed_precision: true, copy_head: true, gate_loss_weight: 1}
+    recipe: &t5-stage {steps: 30, learning_rate: 2.0e-4, mixed_precision: true, unchanged_share: 0.25}
+  t5-small-50:
+    continues: t5-small
+    data: authentic-all-references
+    recipe: {<<: *t5-stage, unchanged_share: 0.5}
+  t5-copy:
+    continues: t5-small
+    data: authentic-all-references
+    recipe: {steps: 120, learning_rate: 2.0e-4, mixed_precision: true, copy_head: true, gate_loss_weight: 1}
 
 datastores:
   authentic: {data: authentic}
@@ -61,36 +78,65 @@ datastores:
   authentic-targeted: {join: [authentic, targeted], tags: ["M:ADJ", "M:PART", "R:VERB:INFL"]}
 
 experiments:
+  # Everything is chosen on dev. The later experiments name the models with the best mean of the two dev scores.
+  bart-shares:
+    kind: models
+    models: [bart-base, bart-base-25, bart-base-50]
+    sets: &dev [conll13-dev, jfleg-dev]
+  t5-shares:
+    kind: models
+    models: [t5-small, t5-small-25, t5-small-50]
+    sets: *dev
   # Distances differ from model to model, so the paper's temperature of 100 need not suit ours.
   tune-knn:
     kind: tune
-    models: [bart-base, t5-small]
-    sets: &dev [conll13-dev, jfleg-dev]
+    models: t5-small
+    sets: *dev
     datastores: authentic
     grid: {lambda: [0.1, 0.25, 0.5], temperature: [1, 10, 100]}
-  main:
-    models: bart-base
-    sets: [conll14, jfleg-test]
-    datastores: authentic
-    lambdas: [0.5]
-    tuned_by: tune-knn
-
-  # The rest runs on the dev sets.
   precision-recall:
     models: bart-base
     sets: *dev
     datastore: authentic
     methods:
-      keep-bias: {keep_bias: [-1.5, -1, -0.5, 0.5, 1, 2]}
+      keep-bias: {keep_bias: [-1, -0.5, -0.25, 0.25, 0.5, 1, 2]}
       knn: {temperature: [10, 100], lambda: [0.1, 0.25, 0.5]}
-      action: {retrieval: action, edit_weight: [1, 4], lambda: [0.1, 0.25, 0.5]}
-      decision: {retrieval: decision, edit_weight: [1, 4], lambda: [0.1, 0.25, 0.5]}
+      edit-aware: {retrieval: [action, decision], edit_weight: [1, 4], lambda: [0.1, 0.25, 0.5]}
+      adaptive: {lambda_by: [distance, confidence], retrieval: [token, decision], edit_weight: 4, lambda: [0.25, 0.5, 1]}
       voting: {beam: 10, vote: [0.2, 0.3, 0.4, 0.5, 0.6, 0.7]}
-  main-dev:
-    kind: main
-    models: t5-small
+  # Only the ratio of strength to beta matters, so a few points span the range of the paper's grid.
+  tune-local:
+    kind: tune
+    models: t5-copy
     sets: *dev
-    datastores: [authentic, synthetic-1k, synthetic-4k, synthetic-16k]
+    decoding: {search: local, beam: 10, nbest: 10}
+    grid: {strength: [1, 4], beta: [0, 0.5, 1]}
+    metric: coverage
+
+  # The whole test sets.
+  main:
+    models: [bart-base, t5-small]
+    sets: &test [conll14, jfleg-test]
+    datastores:
+      bart-base: authentic
+      t5-small: [authentic, synthetic-1k, synthetic-4k, synthetic-16k]
+    tuned_by: tune-knn
+  new-methods:
+    models: bart-base
+    sets: *test
+    datastore: authentic
+    tuned_by: precision-recall
+  finetune-vs-knn:
+    models: [t5-small, t5-pretrained]
+    sets: *test
+    datastore: authentic
+  diversity:
+    models: t5-copy
+    sets: *test
+    sizes: [10]
+    tuned_by: tune-local
+
+  # The costly analyses run on the dev sets.
   lambda:
     models: t5-small
     sets: conll13-dev
@@ -103,24 +149,7 @@ experiments:
     models: t5-small
     sets: conll13-dev
     datastores: [authentic, authentic-targeted]
-  finetune-vs-knn:
-    models: [t5-small, t5-pretrained]
-    sets: *dev
-    datastore: authentic
   example-match:
     models: t5-small
     sets: *dev
     datastores: [authentic, synthetic-16k]
-  # Only the ratio of strength to beta matters, so a few points span the range of the paper's grid.
-  tune-local:
-    kind: tune
-    models: t5-copy
-    sets: *dev
-    decoding: {search: local, beam: 10, nbest: 10}
-    grid: {strength: [1, 4], beta: [0, 0.5, 1]}
-    metric: coverage
-  diversity:
-    models: t5-copy
-    sets: *dev
-    sizes: [10]
-    tuned_by: tune-local
