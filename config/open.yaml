@@ -22,6 +22,9 @@ datasets:
   authentic-all-references:
     corpora: *learner-corpora
     references: all
+  fluent:
+    corpora: [{corpus: jfleg-dev, sentences: [0, -250]}]
+    references: all
   synthetic:
     corpora: [wikisplit, onestop]
     make: corrupt
@@ -48,6 +51,10 @@ models:
     continues: bart-base
     data: authentic-all-references
     recipe: {<<: *bart-stage, unchanged_share: 0.5}
+  bart-fluent:
+    continues: bart-base
+    data: fluent
+    recipe: {steps: 100, learning_rate: 4.0e-5, mixed_precision: true, edit_weight: 2}
   t5-pretrained:
     base: google-t5/t5-small
     data: synthetic
@@ -90,7 +97,7 @@ experiments:
   # Distances differ from model to model, so the paper's temperature of 100 need not suit ours.
   tune-knn:
     kind: tune
-    models: t5-small
+    models: t5-small-25
     sets: *dev
     datastores: authentic
     grid: {lambda: [0.1, 0.25, 0.5], temperature: [1, 10, 100]}
@@ -115,11 +122,11 @@ experiments:
 
   # The whole test sets.
   main:
-    models: [bart-base, t5-small]
+    models: [bart-base, t5-small-25]
     sets: &test [conll14, jfleg-test]
     datastores:
       bart-base: authentic
-      t5-small: [authentic, synthetic-1k, synthetic-4k, synthetic-16k]
+      t5-small-25: [authentic, synthetic-1k, synthetic-4k, synthetic-16k]
     tuned_by: tune-knn
   new-methods:
     models: bart-base
@@ -127,7 +134,7 @@ experiments:
     datastore: authentic
     tuned_by: precision-recall
   finetune-vs-knn:
-    models: [t5-small, t5-pretrained]
+    models: [t5-small-25, t5-pretrained]
     sets: *test
     datastore: authentic
   diversity:
