@@ -118,3 +118,9 @@ def test_the_best_new_method_is_never_the_papers_own():
     assert (systems["best-on-dev"].setting.vote, systems["best-on-dev"].baseline) == (0.3, "authentic-lambda0.5")
     only_knn = experiment.systems("finetuned", Findings(methods={"knn": ranked["knn"]}))
     assert [one.name for one in only_knn] == ["plain", "authentic-lambda0.5", "knn-tuned"]
+
+
+def test_one_block_of_a_corpus_may_stand_for_a_list(tmp_path):
+    block = "{corpus: demo-train, sentences: [0, 9]}"
+    alone, listed = (load_study(changed(tmp_path, "demo-train", text)) for text in (block, f"[{block}]"))
+    assert alone == listed and alone.datasets["authentic"].corpora[0].sentences == (0, 9)

@@ -43,7 +43,7 @@ def _check_distinct(items: list[Any]) -> list[Any]:
 
 
 def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple | dict) else [value]
+    return value if isinstance(value, list | tuple) else [value]
 
 
 # A list of distinct items, for which a single item may stand.
