@@ -23,7 +23,7 @@ datasets:
     corpora: *learner-corpora
     references: all
   fluent:
-    corpora: [{corpus: jfleg-dev, sentences: [0, -250]}]
+    corpora: {corpus: jfleg-dev, sentences: [0, -250]}
     references: all
   synthetic:
     corpora: [wikisplit, onestop]
@@ -111,6 +111,15 @@ experiments:
       edit-aware: {retrieval: [action, decision], edit_weight: [1, 4], lambda: [0.1, 0.25, 0.5]}
       adaptive: {lambda_by: [distance, confidence], retrieval: [token, decision], edit_weight: 4, lambda: [0.25, 0.5, 1]}
       voting: {beam: 10, vote: [0.2, 0.3, 0.4, 0.5, 0.6, 0.7]}
+  # JFLEG rewards bolder edits than CoNLL, and has many more misspellings.
+  tune-fluent:
+    kind: precision-recall
+    models: bart-fluent
+    sets: jfleg-dev
+    methods:
+      spelling: {spell: true}
+      keep-bias: {spell: [false, true], keep_bias: [-0.5, -0.25, 0.25]}
+      voting: {spell: [false, true], beam: 10, vote: [0.2, 0.3, 0.4, 0.5]}
   # Only the ratio of strength to beta matters, so a few points span the range of the paper's grid.
   tune-local:
     kind: tune
@@ -133,6 +142,11 @@ experiments:
     sets: *test
     datastore: authentic
     tuned_by: precision-recall
+  fluent:
+    kind: new-methods
+    models: bart-fluent
+    sets: jfleg-test
+    tuned_by: tune-fluent
   finetune-vs-knn:
     models: [t5-small-25, t5-pretrained]
     sets: *test

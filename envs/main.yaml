@@ -31,6 +31,7 @@ dependencies:
       - subword-nmt==0.3.8
       - pooch==1.9.0
       - lemminflect==0.2.3
+      - symspellpy==6.10.1
       - matplotlib==3.11.2
       - pyyaml==6.0.5
       - scipy==1.17.1

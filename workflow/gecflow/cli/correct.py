@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from gecflow.decoding.setting import Setting
     from gecflow.models.model import Model
 
-_SETTING_OPTIONS = ("beam", "nbest", "search", "strength", "beta", "keep_bias", "vote")
+_SETTING_OPTIONS = ("beam", "nbest", "search", "strength", "beta", "keep_bias", "vote", "spell")
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -40,6 +40,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     )
     correct.add_argument("--keep-bias", type=float, metavar="X", help="above 0 edit less, below 0 more (default: 0)")
     correct.add_argument("--vote", type=float, metavar="X", help="apply the edits with this share of the beam, 0 to 1")
+    correct.add_argument("--spell", action="store_true", help="respell unknown words before the model reads them")
     correct.add_argument("--search", choices=("plain", "global", "local"), help="default: plain")
     correct.add_argument("--strength", type=float, metavar="X", help="default: 4 for local search, 0.7 for global")
     correct.add_argument("--beta", type=float, metavar="X", help="local search's constant weight (default: 1)")

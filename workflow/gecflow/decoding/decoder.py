@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import chain
 
 import torch
 
@@ -15,6 +16,7 @@ from gecflow.decoding.prefix_tree import PrefixTree, Request, Sentence
 from gecflow.decoding.search import Search
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import Shortcuts
+from gecflow.decoding.spelling import respell
 from gecflow.decoding.voting import Ballot
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
@@ -72,21 +74,22 @@ class Decoder:
         total = len(sources) if isinstance(sources, Sequence) else None
         with progress_bar("decoding", "sentences", total, shown=self._show_progress) as bar:
             for window in chunks((" ".join(source.split()) for source in sources), _SENTENCES_PER_WINDOW):
-                prepared = {text: sentence for text in dict.fromkeys(window) if (sentence := self._prepare(text))}
-                texts = list(prepared)
-                results: dict[str, Results] = {}
+                # What the model reads of each sentence under each setting.
+                readings = {text: [respell(text) if one.spell else text for one in settings] for text in window}
+                distinct = dict.fromkeys(chain.from_iterable(readings.values()))
+                prepared = {text: sentence for text in distinct if (sentence := self._prepare(text))}
+                texts, finish = list(prepared), bar.n + len(window)
+                found: dict[str, Results] = {}
                 for batch in batches_by_length([len(prepared[text].source) for text in texts], budget):
-                    found = self._search({texts[index]: prepared[texts[index]] for index in batch}, searched)
-                    for text, lists in found.items():
-                        results[text] = [
-                            self._ballot.vote(text, lists[place], setting)
-                            for place, setting in zip(places, settings, strict=True)
-                        ]
-                    bar.update(len(batch))
-                bar.update(len(window) - len(texts))
+                    found |= self._search({texts[index]: prepared[texts[index]] for index in batch}, searched)
+                    bar.update(len(batch) * len(readings) // len(distinct))
+                bar.update(finish - bar.n)
                 for text in window:
-                    lists = results.get(text) or [[] for _ in settings]
-                    yield [hypotheses or [Hypothesis(text, 0.0)] for hypotheses in lists]
+                    yield [
+                        (reading in found and self._ballot.vote(text, found[reading][place], setting))
+                        or [Hypothesis(text, 0.0)]
+                        for reading, place, setting in zip(readings[text], places, settings, strict=True)
+                    ]
 
     def _prepare(self, text: str) -> Sentence | None:
         if not text:

@@ -37,6 +37,8 @@ class Setting(BaseModel):
     keep_bias: float = Field(default=0.0, ge=-10, le=100)
     # Apply the edits that have at least this share of the beam's probability.
     vote: float | None = Field(default=None, gt=0, le=1)
+    # The model reads the source after a spell-checker has.
+    spell: bool = False
 
     search: Literal["plain", "global", "local"] = "plain"
     # Local search: the weight of α. Global search: the penalty for reusing a token. None is the paper's 4 or 0.7.
@@ -60,8 +62,9 @@ class Setting(BaseModel):
 
     @property
     def searched(self) -> Self:
-        """The search behind it. Voting takes the whole beam, whatever its threshold."""
-        return self if self.vote is None else self.model_copy(update={"vote": None, "nbest": self.beam})
+        """The search behind it. Voting takes the whole beam, whatever its threshold, and spelling comes before it."""
+        nbest = self.nbest if self.vote is None else self.beam
+        return self.model_copy(update={"vote": None, "nbest": nbest, "spell": False})
 
     @property
     def search_strength(self) -> float:

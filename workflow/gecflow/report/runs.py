@@ -78,7 +78,7 @@ def _effective(setting: dict[str, Any]) -> dict[str, Any]:
     parsed = Setting.model_validate(setting)
     if parsed.uses_actions:
         shown |= {"retrieval": parsed.retrieval, "edit_weight": parsed.edit_weight}
-    shown |= parsed.model_dump(include={"lambda_by", "keep_bias", "vote"}, exclude_defaults=True)
+    shown |= parsed.model_dump(include={"lambda_by", "keep_bias", "vote", "spell"}, exclude_defaults=True)
     if setting["search"] != "plain":
         shown["strength"] = parsed.search_strength
     return shown | ({"beta": setting["beta"]} if setting["search"] == "local" else {})
