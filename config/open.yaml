@@ -137,6 +137,7 @@ experiments:
       bart-base: authentic
       t5-small-25: [authentic, synthetic-1k, synthetic-4k, synthetic-16k]
     tuned_by: tune-knn
+    reuses: new-methods
   new-methods:
     models: bart-base
     sets: *test
@@ -151,6 +152,7 @@ experiments:
     models: [t5-small-25, t5-pretrained]
     sets: *test
     datastore: authentic
+    reuses: main
   diversity:
     models: t5-copy
     sets: *test
@@ -174,3 +176,10 @@ experiments:
     models: t5-small
     sets: *dev
     datastores: [authentic, synthetic-16k]
+  example-retrieval:
+    kind: example-match
+    models: bart-base
+    sets: *dev
+    datastores: authentic
+    methods:
+      edit-aware: {retrieval: [action, decision], edit_weight: 4, lambda: 0.25, k: [16, 128]}

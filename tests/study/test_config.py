@@ -58,6 +58,8 @@ def test_each_study_has_every_kind_of_experiment(path):
         ("vote: [0.3,", "vote: [30,", "precision-recall.methods.vote: .* less than or equal to 1"),
         ("    datastore: authentic\n    methods:", "    methods:", "methods.edit-aware.retrieval: needs `datastore`"),
         ("tuned_by: precision-recall", "tuned_by: tune-knn", "unknown precision-recall experiment 'tune-knn'"),
+        ("    lambdas: [0.5]", "    reuses: lamda", "main.reuses: unknown experiment 'lamda'; .* 'lambda'"),
+        ("    lambdas: [0.5]", "    reuses: main", "experiments: main → main are made from one another"),
         ("    like: authentic\n", "", "needs `like`"),
     ],
 )

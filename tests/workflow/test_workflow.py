@@ -137,6 +137,19 @@ def test_models_and_other_retrievals_are_tested_against_the_first(study):
     assert against == {"authentic": "", "synthetic-120": "authentic", "edit-aware, retrieval=action": "authentic"}
 
 
+def test_a_reused_system_is_not_decoded_again(study):
+    def rows(experiment, model):
+        record = study / f"results/tiny/statistics/decoded/{experiment}/{model}/test.json"
+        return json.loads(record.read_text())["costs"]["rows"]
+
+    def output(experiment, system):
+        return (study / f"results/tiny/artifacts/outputs/{experiment}/finetuned/test/{system}.txt").read_text()
+
+    assert rows("finetune-vs-knn", "finetuned") == 0 < rows("finetune-vs-knn", "pretrained")
+    assert output("finetune-vs-knn", "plain") == output("main", "plain") == output("lambda", "plain")
+    assert output("new-methods", "authentic-lambda0.5") == output("lambda", "authentic-lambda0.5")
+
+
 def test_the_results_page_agrees_with_the_tables_and_its_links_lead_somewhere(study):
     page = (study / "results/tiny/README.md").read_text()
     best = next(row for row in read_table(study, "tiny", "new-methods") if row["System"].startswith("the best"))

@@ -32,7 +32,7 @@ experiments:
   lambda: {models: finetuned, sets: test, datastores: authentic, lambdas: [0, 0.4, 0.5, 0.8]}
   targeted: {models: finetuned, sets: test, datastore: targeted}
   targeted-mix: {models: finetuned, sets: test, datastores: [authentic, joined]}
-  finetune-vs-knn: {models: [finetuned, pretrained], sets: test, datastore: authentic}
+  finetune-vs-knn: {models: [finetuned, pretrained], sets: test, datastore: authentic, reuses: main}
   models: {models: [finetuned, pretrained], sets: dev}
   example-match:
     models: finetuned
@@ -48,4 +48,4 @@ experiments:
       keep-bias: {keep_bias: [-1, 50]}
       edit-aware: {retrieval: [action, decision], lambda: [0.3, 0.9]}
       voting: {vote: [0.2, 0.8]}
-  new-methods: {models: finetuned, sets: [test, hidden], datastore: authentic, tuned_by: precision-recall}
+  new-methods: {models: finetuned, sets: [test, hidden], datastore: authentic, tuned_by: precision-recall, reuses: main}

@@ -71,6 +71,7 @@ def _unknown_names(study: "Study") -> Iterator[str]:
         key = f"experiments.{name}"
         yield from _unknown(f"{key}.models", experiment.models, study.models, "model")
         yield from _unknown(f"{key}.sets", experiment.sets, study.sets, "set")
+        yield from _unknown(f"{key}.reuses", [experiment.reuses], study.experiments, "experiment")
         kind = "precision-recall" if isinstance(experiment, NewMethods) else "tune"
         tuners = [other for other, spec in study.experiments.items() if spec.kind == kind]
         yield from _unknown(f"{key}.tuned_by", [experiment.tuner], tuners, f"{kind} experiment")
@@ -89,6 +90,7 @@ def _circles(study: "Study") -> Iterator[str]:
         "datasets": {name: [spec.like] if spec.like else [] for name, spec in study.datasets.items()},
         "models": {name: [spec.continues] if spec.continues else [] for name, spec in study.models.items()},
         "datastores": {name: spec.join or [] for name, spec in study.datastores.items()},
+        "experiments": {name: [*filter(None, [spec.reuses, spec.tuner])] for name, spec in study.experiments.items()},
     }
     for key, graph in graphs.items():
         try:

@@ -50,6 +50,8 @@ class Experiment(Section):
     sets: Names
     # What all its systems share.
     decoding: Setting = Setting()
+    # Systems that this other experiment decodes, with the same model and set, are taken from it.
+    reuses: Name | None = None
 
     # Replaces the sets' own metrics.
     own_metrics: ClassVar[tuple[str, ...]] = ()

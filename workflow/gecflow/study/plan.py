@@ -186,6 +186,11 @@ class Plan:
             return None
         return self.layout.record("decoded", tuner, model, str(self.study.dev_of(set_name)))
 
+    def reused_shard(self, experiment: str, model: str, set_name: str, shard: str) -> Path | None:
+        other = self.study.experiments[experiment].reuses
+        is_shared = other and (model, set_name) in self.cells(other)
+        return self.layout.decoded(str(other), model, set_name, shard) if is_shared else None
+
     def decode_inputs(self, experiment: str, model: str, set_name: str) -> list[Path]:
         stores = self.study.experiments[experiment].datastores_for(model)
         return [

@@ -1,11 +1,14 @@
 """Decoding one shard of a set under all of an experiment's systems for one model."""
 
+from pathlib import Path
 from time import perf_counter
 
 import torch
 
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
+from gecflow.decoding.hypothesis import Hypothesis
+from gecflow.decoding.setting import Setting
 from gecflow.files import read_lines, sha256_of
 from gecflow.manifest import MANIFEST
 from gecflow.study.experiments import Findings, NewMethods, Targeted
@@ -23,12 +26,15 @@ def decode_shard(plan: Plan, experiment: str, model_name: str, set_name: str, sh
     sources = sources[len(sources) * int(shard) // count : len(sources) * (int(shard) + 1) // count]
 
     model = open_model(plan, model_name)
-    names = dict.fromkeys(system.setting.datastore for system in systems)
+    hypotheses = _reused(plan.reused_shard(experiment, model_name, set_name, shard))
+    settings = list(dict.fromkeys(system.setting for system in systems if system.setting not in hypotheses))
+    names = dict.fromkeys(setting.datastore for setting in settings)
     stores = {name: Datastore(plan.layout.datastore(model_name, name), model) for name in names if name}
     for store in stores.values():
         store.load()
     decoder, started = Decoder(model, stores), perf_counter()
-    results = list(decoder.decode(sources, [system.setting for system in systems]))
+    results = list(decoder.decode(sources, settings)) if settings else []
+    hypotheses |= {setting: [result[index] for result in results] for index, setting in enumerate(settings)}
     costs = {"seconds": perf_counter() - started, "rows": decoder.rows_computed}
     for name, store in stores.items():
         costs |= {f"queries/{name}": store.queries, f"search_seconds/{name}": store.search_seconds}
@@ -42,7 +48,7 @@ def decode_shard(plan: Plan, experiment: str, model_name: str, set_name: str, sh
             }
             for system in systems
         },
-        hypotheses={system.name: [result[index] for result in results] for index, system in enumerate(systems)},
+        hypotheses={system.name: hypotheses[system.setting] for system in systems},
         costs=costs,
         facts={
             "commit": current_commit(),
@@ -53,6 +59,13 @@ def decode_shard(plan: Plan, experiment: str, model_name: str, set_name: str, sh
             "inputs": {"model": model.fingerprint, "source": sha256_of(source_path(plan, set_name))},
         },
     ).save(plan.layout.decoded(experiment, model_name, set_name, shard))
+
+
+def _reused(path: Path | None) -> dict[Setting, list[list[Hypothesis]]]:
+    if path is None:
+        return {}
+    other = Decoded.load(path)
+    return {Setting(**system["setting"]): other.hypotheses[name] for name, system in other.systems.items()}
 
 
 def _findings(plan: Plan, experiment: str, model: str, set_name: str) -> Findings:
