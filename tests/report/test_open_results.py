@@ -1,0 +1,42 @@
+"""The committed results of the open study, against its config and the README."""
+
+from pathlib import Path
+
+import pytest
+
+from gecflow.report.claims import Evidence
+from gecflow.report.headline import headline_tables
+from gecflow.report.results import cells_of, read_results
+from gecflow.report.table import to_markdown
+from gecflow.study.plan import Plan
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def plan(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    return Plan(Path("config/open.yaml"))
+
+
+def test_the_headline_is_what_the_statistics_give(plan):
+    scores, *others = map(to_markdown, headline_tables(Evidence(plan)))
+    assert all(table in plan.layout.summary.read_text() for table in (scores, *others))
+    assert scores.split("\n\n")[1] in Path("README.md").read_text()
+
+
+def test_the_headline_and_the_full_table_give_the_same_test_against_knn(plan):
+    rows = {row["Set"]: row for row in headline_tables(Evidence(plan))[2].rows if "λ=0.5" in row["Against"]}
+    results = [one for one in read_results(plan, "new-methods") if one.system == "best-on-dev" and one.metric != "errant"]
+    assert len(results) == len(rows) == 2
+    for result in results:
+        shown = [rows[result.set][column] for column in ("Δ", "Low", "High", "p")]
+        assert shown == pytest.approx([result.delta, *result.ci, result.p_value])
+
+
+@pytest.mark.parametrize("experiment", ["bart-shares", "t5-shares"])
+def test_the_model_that_decodes_the_test_sets_was_the_best_on_dev(plan, experiment):
+    totals = dict.fromkeys(plan.study.experiments[experiment].models, 0)
+    for cell in cells_of(plan, experiment).values():
+        totals[cell.model] += cell.statistics("plain", cell.record["metrics"][0]).summary()["score"]
+    assert totals.keys() & plan.study.experiments["main"].models == {max(totals, key=totals.get)}
