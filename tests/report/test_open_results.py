@@ -27,7 +27,9 @@ def test_the_headline_is_what_the_statistics_give(plan):
 
 def test_the_headline_and_the_full_table_give_the_same_test_against_knn(plan):
     rows = {row["Set"]: row for row in headline_tables(Evidence(plan))[2].rows if "λ=0.5" in row["Against"]}
-    results = [one for one in read_results(plan, "new-methods") if one.system == "best-on-dev" and one.metric != "errant"]
+    results = [
+        one for one in read_results(plan, "new-methods") if one.system == "best-on-dev" and one.metric != "errant"
+    ]
     assert len(results) == len(rows) == 2
     for result in results:
         shown = [rows[result.set][column] for column in ("Δ", "Low", "High", "p")]
