@@ -108,7 +108,7 @@ def test_an_overlong_sentence_passes_through_with_a_warning(correct, steered):
         ("café".encode("cp1252"), [], "in.txt: not UTF-8"),
         ("a" * 100_001, [], "line 1 has over 100,000 characters"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_mistake_gets_one_line_and_no_output(correct, text, options, message):
     output = correct(text, *MODEL, *options, status=1)
