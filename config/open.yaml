@@ -55,6 +55,10 @@ models:
     continues: bart-base
     data: fluent
     recipe: {steps: 100, learning_rate: 4.0e-5, mixed_precision: true, edit_weight: 2}
+  bart-large:
+    base: facebook/bart-large-cnn
+    data: authentic-all-references
+    recipe: {steps: 300, learning_rate: 4.0e-5, mixed_precision: true}
   t5-pretrained:
     base: google-t5/t5-small
     data: synthetic
@@ -72,9 +76,9 @@ models:
     data: authentic-all-references
     recipe: {<<: *t5-stage, unchanged_share: 0.5}
   t5-copy:
-    continues: t5-small
+    continues: t5-pretrained
     data: authentic-all-references
-    recipe: {steps: 120, learning_rate: 2.0e-4, mixed_precision: true, copy_head: true, gate_loss_weight: 1}
+    recipe: {steps: 330, learning_rate: 5.0e-4, mixed_precision: true, copy_head: true, gate_loss_weight: 1}
 
 datastores:
   authentic: {data: authentic}
@@ -120,6 +124,15 @@ experiments:
       spelling: {spell: true}
       keep-bias: {spell: [false, true], keep_bias: [-0.5, -0.25, 0.25]}
       voting: {spell: [false, true], beam: 10, vote: [0.2, 0.3, 0.4, 0.5]}
+  # The largest model is too costly for more than one test set and the methods that need no store.
+  tune-large:
+    kind: precision-recall
+    models: bart-large
+    sets: conll13-dev
+    methods:
+      spelling: {spell: true}
+      keep-bias: {spell: [false, true], keep_bias: [-0.25, 0.25, 0.5]}
+      voting: {spell: [false, true], vote: [0.3, 0.4, 0.5, 0.6]}
   # Only the ratio of strength to beta matters, so a few points span the range of the paper's grid.
   tune-local:
     kind: tune
@@ -148,6 +161,11 @@ experiments:
     models: bart-fluent
     sets: jfleg-test
     tuned_by: tune-fluent
+  large:
+    kind: new-methods
+    models: bart-large
+    sets: conll14
+    tuned_by: tune-large
   finetune-vs-knn:
     models: [t5-small-25, t5-pretrained]
     sets: *test
@@ -156,7 +174,7 @@ experiments:
   diversity:
     models: t5-copy
     sets: *test
-    sizes: [10]
+    sizes: [10, 15, 20]
     tuned_by: tune-local
 
   # The costly analyses run on the dev sets.
