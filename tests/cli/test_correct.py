@@ -70,6 +70,11 @@ def test_keep_bias_overrules_an_edit(correct, steered):
     assert correct("I like apple.", *steered, "--keep-bias", "100").out == "I like apple.\n"
 
 
+def test_spell_mends_a_word_that_the_model_would_keep(correct):
+    options = ["I recieve letters.", *MODEL, "--keep-bias", "100"]
+    assert (correct(*options).out, correct(*options, "--spell").out) == ("I recieve letters.\n", "I receive letters.\n")
+
+
 def test_a_voted_edit_has_its_confidence_and_its_example(correct, steered):
     (edit,) = json.loads(correct("I like apple.", *steered, "--vote", "0.5", "--json").out)["edits"]
     assert (edit["replacement"], edit["example"]["source"]) == ("apples", PAIRS[0][0]) and 0.9 < edit["confidence"] <= 1

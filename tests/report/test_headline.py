@@ -38,21 +38,29 @@ experiments:
 METHODS = {"knn": {"datastore": "store", "lambda": 0.1}, "voting": {"vote": 0.5}, "bias": {"keep_bias": 1}}
 # By a system's first word, for the model `one`. `two` scores one more on dev, and one less on test.
 SCORES = {
-    "dev": {"plain": 30, "knn": 50, "voting": 40, "bias": 20},
-    "test": {"plain": 60, "store": 55, "knn": 58, "voting": 62, "best": 62, "bias": 70},
+    "dev": {"plain": 30, "knn": 50, "voting": 40, "bias": 20, "spelling": 35},
+    "test": {"plain": 60, "store": 55, "knn": 58, "voting": 62, "best": 62, "bias": 70, "spelling": 63},
 }
 
 
-@pytest.fixture
-def plan(tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def study_folder(tmp_path, monkeypatch):
     (tmp_path / "config").symlink_to(Path(__file__).parents[2] / "config")
     monkeypatch.chdir(tmp_path)
-    Path("study.yaml").write_text(STUDY)
+
+
+@pytest.fixture
+def plan():
+    return made_up_plan(STUDY, METHODS)
+
+
+def made_up_plan(study, methods):
+    Path("study.yaml").write_text(study)
     plan = Plan(Path("study.yaml"))
     for name, spec in plan.study.experiments.items():
         for model, set_name in plan.cells(name):
             systems, statistics = {}, {}
-            for one in spec.systems(model, Findings(methods=METHODS)):
+            for one in spec.systems(model, Findings(methods=methods)):
                 setting = one.setting.model_dump(by_alias=True)
                 systems[one.name] = {"label": one.label, "setting": setting, "baseline": [model, one.baseline]}
                 score = SCORES[set_name][one.name.split("-")[0]] + (model == "two") * (1 if set_name == "dev" else -1)
@@ -79,6 +87,13 @@ def test_the_best_new_method_and_the_best_retrieval_meet_their_rivals(plan):
         ("Best new method: voting, vote=0.5", "plain", 2),
         ("Best retrieval: knn, lambda=0.1", "bias, tuned on dev", -12),
     ]
+
+
+def test_a_method_behind_the_spell_checker_is_not_credited_with_its_gain():
+    study = STUDY.replace("voting: {vote: 0.5}", "voting: {vote: 0.5, spell: true}, spelling: {spell: true}")
+    methods = METHODS | {"voting": {"vote": 0.5, "spell": True}, "spelling": {"spell": True}}
+    row = headline_tables(Evidence(made_up_plan(study, methods)))[2].rows[1]
+    assert (row["Against"], round(row["Δ"])) == ("spelling, tuned on dev", -1)
 
 
 def test_statistics_from_two_trainings_of_one_model_are_pointed_out(plan):

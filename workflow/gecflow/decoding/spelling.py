@@ -4,6 +4,8 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
+from gecflow.synthesis.lexicon import is_word, word_classes
+
 _SHORTEST_WORD, _LONGEST_WORD = 4, 30
 
 
@@ -34,10 +36,7 @@ def _respell(word: str) -> str:
 
 def _is_known(word: str) -> bool:
     """ERRANT's list and SymSpell's lack many American spellings, which LemmInflect has."""
-    from errant.en.classifier import spell
-    from lemminflect import getAllLemmas
-
-    return word in spell or word in _checker().words or bool(getAllLemmas(word))
+    return is_word(word) or word in _checker().words or bool(word_classes(word))
 
 
 @cache

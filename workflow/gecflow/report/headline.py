@@ -99,9 +99,13 @@ def _tests(evidence: Evidence, ranked: list[Entrant]) -> Iterator[Row]:
     """`ranked` are one cell's entrants, from the best on dev down."""
     cell, pairs = ranked[0].cell, list[tuple[str, Entrant, str]]()
     tuned = [entrant for entrant in ranked if entrant.system.endswith("-tuned")]
+    plain = Setting(**cell.systems[PLAIN]["setting"])
     if best := next((entrant for entrant in tuned if entrant.setting.is_beyond_papers), None):
         rivals = [cell.systems[BEST_NEW]["baseline"][1]] if BEST_NEW in cell.systems else []
-        pairs += [("Best new method", best, rival) for rival in (*rivals, PLAIN)]
+        # What the spell-checker gains is no merit of the method.
+        spelling = (one.system for one in tuned if one.setting == plain.model_copy(update={"spell": True}))
+        rivals.append(next(spelling, PLAIN) if best.setting.spell else PLAIN)
+        pairs += [("Best new method", best, rival) for rival in rivals]
     retrieval = next((entrant for entrant in tuned if entrant.setting.datastore), None)
     control = next((entrant for entrant in tuned if entrant.setting.keep_bias and not entrant.setting.datastore), None)
     if retrieval and control:

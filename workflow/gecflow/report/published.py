@@ -1,5 +1,6 @@
 """The papers' figures, as tables to stand beside ours."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -33,5 +34,6 @@ def published_scale() -> dict[str, str]:
     return dict(_published()["scale"])
 
 
+@cache
 def _published() -> Any:
     return yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
