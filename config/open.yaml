@@ -201,3 +201,11 @@ experiments:
     datastores: authentic
     methods:
       edit-aware: {retrieval: [action, decision], edit_weight: 4, lambda: 0.25, k: [16, 128]}
+  # The search's ranking was designed on the dev sets, so the test sets measure it too.
+  example-search:
+    kind: example-match
+    models: t5-copy
+    sets: [conll13-dev, jfleg-dev, conll14, jfleg-test]
+    datastores: authentic
+    methods:
+      knn: {examples: search}

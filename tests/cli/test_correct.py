@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from itertools import count
 
 import pytest
 
@@ -66,6 +67,13 @@ def test_explain_shows_the_edit_its_type_and_its_example(correct, steered):
     ]
 
 
+def test_a_searched_example_explains_an_edit_that_no_neighbour_voted_for(correct, steered):
+    options = ["I recieve letters.", *steered[:4], "--lambda", "0", "--keep-bias", "100", "--spell", "--explain"]
+    voted, searched = (correct(*options, "--examples", way).out.splitlines() for way in ("voter", "search"))
+    assert voted[:2] == searched[:2] == ["I receive letters.", "    recieve → receive  R:SPELL"]
+    assert "→" not in voted[2] and ("[apple → apples]" in searched[2] or "[say → says]" in searched[2])
+
+
 def test_keep_bias_overrules_an_edit(correct, steered):
     assert correct("I like apple.", *steered, "--keep-bias", "100").out == "I like apple.\n"
 
@@ -107,13 +115,14 @@ def test_an_overlong_sentence_passes_through_with_a_warning(correct, steered):
         ("a", ["--lambda-by", "distance"], "--lambda-by has no effect without --datastore"),
         ("a", ["--retrieval", "action"], "--retrieval has no effect without --datastore"),
         ("a", ["--datastore", "x", "--edit-weight", "2"], "--edit-weight has no effect without --retrieval"),
+        ("a", ["--examples", "search"], "--examples has no effect without --datastore"),
         ("a", ["--keep-bias", "nan"], "--keep-bias: Input should be"),
         ("a", ["--vote", "50"], "--vote: Input should be less than or equal to 1"),
         ("a", ["--device", "cuda:99"], "cuda:99 was asked for"),
         ("café".encode("cp1252"), [], "in.txt: not UTF-8"),
         ("a" * 100_001, [], "line 1 has over 100,000 characters"),
     ],
-    ids=range(14),
+    ids=count(),
 )
 def test_a_mistake_gets_one_line_and_no_output(correct, text, options, message):
     output = correct(text, *MODEL, *options, status=1)

@@ -134,7 +134,19 @@ def test_models_and_other_retrievals_are_tested_against_the_first(study):
     assert (first["Against"], second["Against"]) == ("", "finetuned, plain")
     assert float(second["Δ"]) == pytest.approx(float(second["Score"]) - float(first["Score"]), abs=1e-5)
     against = {row["System"]: row["Against"] for row in read_table(study, "tiny", "example-match")}
-    assert against == {"authentic": "", "synthetic-120": "authentic", "edit-aware, retrieval=action": "authentic"}
+    others = ["synthetic-120", "edit-aware, retrieval=action", "knn, examples=search"]
+    assert against == {"authentic": "", **dict.fromkeys(others, "authentic")}
+
+
+def test_searching_for_examples_keeps_the_output_and_shows_only_edits(study):
+    folder = study / "results/tiny/artifacts/outputs/example-match/finetuned/test"
+    voted, searched = (
+        list(map(json.loads, (folder / f"{name}.explained.jsonl").read_text().splitlines()))
+        for name in ("authentic", "knn-examplessearch")
+    )
+    assert [line["sentence"] for line in voted] == [line["sentence"] for line in searched] and voted != searched
+    examples = [edit["example"] for line in searched for edit in line["edits"]]
+    assert examples and all("→" in example for example in examples)
 
 
 def test_a_reused_system_is_not_decoded_again(study):

@@ -38,7 +38,7 @@ experiments:
     models: finetuned
     sets: test
     datastores: [authentic, synthetic-120]
-    methods: {edit-aware: {retrieval: action}}
+    methods: {edit-aware: {retrieval: action}, knn: {examples: search}}
   diversity: {models: finetuned, sets: dev, sizes: 3}
   precision-recall:
     models: finetuned

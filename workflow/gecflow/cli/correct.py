@@ -38,6 +38,9 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     correct.add_argument(
         "--lambda-by", choices=("nothing", "distance", "confidence", "both"), help="what lowers λ (default: nothing)"
     )
+    correct.add_argument(
+        "--examples", choices=("voter", "search"), help="show a neighbour that voted (default), or a similar edit"
+    )
     correct.add_argument("--keep-bias", type=float, metavar="X", help="above 0 edit less, below 0 more (default: 0)")
     correct.add_argument("--vote", type=float, metavar="X", help="apply the edits with this share of the beam, 0 to 1")
     correct.add_argument("--spell", action="store_true", help="respell unknown words before the model reads them")

@@ -10,6 +10,7 @@ from gecflow.batching import chunks
 from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.pair import Pair
 from gecflow.corpora.tokenising import tokenize
+from gecflow.correction.example_search import search_examples
 from gecflow.correction.examples import Example, find_examples
 from gecflow.correction.prose import (
     Splice,
@@ -128,7 +129,9 @@ class Corrector:
         output = self._output(source, hypothesis)
         (edits,) = self._annotator.annotate([Pair(source, output)])
         examples: Sequence[Example | None] = [None] * len(edits)
-        if explain and self._store:
+        if explain and self._store and self._setting.examples == "search":
+            examples = search_examples(Pair(source, output), edits, self._store, self._model, self._annotator)
+        elif explain and self._store:
             examples = find_examples(hypothesis, output, edits, self._store, self._model.vocabulary, self._annotator)
         kept = [pair for pair in zip(edits, examples, strict=True) if self._tokenized or is_editable(tokens, pair[0])]
         made = splices(line, tokens, [edit for edit, _ in kept], self._tokenized)

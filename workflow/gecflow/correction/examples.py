@@ -11,6 +11,9 @@ from gecflow.datastore.store import Datastore
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.models.vocabulary import Vocabulary
 
+# The words that an edit takes out, and those that it puts in.
+Change = tuple[str, str]
+
 
 @dataclass(frozen=True)
 class Example:
@@ -22,7 +25,7 @@ class Example:
     edit: Edit | None
 
     def has_same_edit(self, source: str, edit: Edit) -> bool:
-        return self.edit is not None and _change(self.source, self.edit) == _change(source, edit)
+        return self.edit is not None and change_of(self.source, self.edit) == change_of(source, edit)
 
     def has_same_tag(self, edit: Edit) -> bool:
         return self.edit is not None and self.edit.tag == edit.tag
@@ -67,24 +70,24 @@ def find_examples(
         if operation in ("equal", "replace"):
             as_written |= {word: min(other + word - start, other_end - 1) for word in range(start, end)}
     examples: list[Example | None] = []
-    for start, _ in _target_spans(edits):
+    for start, _ in target_spans(edits):
         word = as_written.get(start, -1)
         entry = hypothesis.entries[numbers.index(word)] if word in numbers else -1
-        examples.append(_example_at(entry, store, vocabulary, annotator) if entry >= 0 else None)
+        examples.append(example_at(entry, store, vocabulary, annotator) if entry >= 0 else None)
     return examples
 
 
-def _example_at(entry: int, store: Datastore, vocabulary: Vocabulary, annotator: EditAnnotator) -> Example:
+def example_at(entry: int, store: Datastore, vocabulary: Vocabulary, annotator: EditAnnotator) -> Example:
     pair, position = store.locate(entry)
     numbers = vocabulary.word_numbers(vocabulary.encode_target(pair.target))
     word = next(number for number in numbers[position:] if number is not None)
     (edits,) = annotator.annotate([Pair(*pair)])
-    spans = zip(edits, _target_spans(edits), strict=True)
+    spans = zip(edits, target_spans(edits), strict=True)
     own = next((edit for edit, (start, end) in spans if start <= word < max(end, start + 1)), None)
     return Example(pair.source, pair.target, word, own)
 
 
-def _target_spans(edits: Sequence[Edit]) -> list[tuple[int, int]]:
+def target_spans(edits: Sequence[Edit]) -> list[tuple[int, int]]:
     spans, shift = [], 0
     for edit in edits:
         length = len(edit.replacement.split())
@@ -93,5 +96,5 @@ def _target_spans(edits: Sequence[Edit]) -> list[tuple[int, int]]:
     return spans
 
 
-def _change(source: str, edit: Edit) -> tuple[list[str], str]:
-    return source.split()[edit.start : edit.end], edit.replacement
+def change_of(source: str, edit: Edit) -> Change:
+    return " ".join(source.split()[edit.start : edit.end]), edit.replacement

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 MAX_BEAM = 200
 MAX_NEIGHBOURS = 1024
 # These have an effect only with a datastore.
-KNN_KEYS = ("lambda", "k", "temperature", "retrieval", "edit_weight", "lambda_by")
+KNN_KEYS = ("lambda", "k", "temperature", "retrieval", "edit_weight", "lambda_by", "examples")
 
 
 class Setting(BaseModel):
@@ -32,6 +32,8 @@ class Setting(BaseModel):
     edit_weight: float = Field(default=1.0, gt=0, le=1000)
     # At each step λ shrinks with the nearest neighbour's distance, with the model's confidence, or with both.
     lambda_by: Literal["nothing", "distance", "confidence", "both"] = "nothing"
+    # An edit's example is a neighbour that voted for it, or comes from a search afterwards. The output is the same.
+    examples: Literal["voter", "search"] = "voter"
 
     # The log-probability that each subword loses if it edits the source. Below 0 the model grows bolder.
     keep_bias: float = Field(default=0.0, ge=-10, le=100)
@@ -64,7 +66,7 @@ class Setting(BaseModel):
     def searched(self) -> Self:
         """The search behind it. Voting takes the whole beam, whatever its threshold, and spelling comes before it."""
         nbest = self.nbest if self.vote is None else self.beam
-        return self.model_copy(update={"vote": None, "nbest": nbest, "spell": False})
+        return self.model_copy(update={"vote": None, "nbest": nbest, "spell": False, "examples": "voter"})
 
     @property
     def search_strength(self) -> float:

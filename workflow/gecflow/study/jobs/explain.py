@@ -8,8 +8,10 @@ import numpy as np
 from gecflow import __version__
 from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.pair import Pair
+from gecflow.correction.example_search import search_examples
 from gecflow.correction.examples import find_examples, mark_edits
 from gecflow.datastore.store import Datastore
+from gecflow.decoding.setting import Setting
 from gecflow.files import read_lines, write_lines
 from gecflow.metrics.statistics import Statistics
 from gecflow.study.experiments import EXAMPLE_METRICS
@@ -26,12 +28,16 @@ def explain_systems(
     model, annotator = open_model(plan, model_name), EditAnnotator()
     sources, statistics = read_lines(source_path(plan, set_name)), {}
     for name, lists in decoded.hypotheses.items():
-        store = Datastore(plan.layout.datastore(model_name, decoded.systems[name]["setting"]["datastore"]), model)
+        setting = Setting(**decoded.systems[name]["setting"])
+        store = Datastore(plan.layout.datastore(model_name, str(setting.datastore)), model)
         best = [found[0] for found in lists]
         annotated = annotator.annotate(Pair(source, one.text) for source, one in zip(sources, best, strict=True))
         sentences, explained = [], []
         for source, hypothesis, edits in zip(sources, best, annotated, strict=True):
-            examples = find_examples(hypothesis, hypothesis.text, edits, store, model.vocabulary, annotator)
+            if setting.examples == "search":
+                examples = search_examples(Pair(source, hypothesis.text), edits, store, model, annotator)
+            else:
+                examples = find_examples(hypothesis, hypothesis.text, edits, store, model.vocabulary, annotator)
             rows = [
                 {
                     "edit": mark_edits(" ".join(source.split()[edit.start : edit.end]), [edit._replace(start=0)]),

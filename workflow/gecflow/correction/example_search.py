@@ -1,0 +1,61 @@
+"""Examples from a search of their own, among the entries that edit. They need not have voted for the edit."""
+
+from collections.abc import Sequence
+
+import torch
+from rapidfuzz.distance import Indel, Prefix
+
+from gecflow.corpora.annotation import EditAnnotator
+from gecflow.corpora.edits import Edit
+from gecflow.corpora.pair import Pair
+from gecflow.correction.examples import Change, Example, change_of, example_at, target_spans
+from gecflow.datastore.shard import compute_keys
+from gecflow.datastore.store import Datastore
+from gecflow.decoding.setting import MAX_NEIGHBOURS
+from gecflow.models.model import Model
+from gecflow.models.source_alignment import editing_tokens
+
+_CANDIDATES = 64
+
+
+def search_examples(
+    pair: Pair, edits: Sequence[Edit], store: Datastore, model: Model, annotator: EditAnnotator
+) -> list[Example | None]:
+    """For each of the pair's edits, the near entry whose own edit looks most like it, and the nearest of equals."""
+    vocabulary = model.vocabulary
+    source, target = vocabulary.encode_source(pair.source), vocabulary.encode_target(pair.target)
+    if not edits or max(len(source), len(target)) > model.max_tokens:
+        return [None] * len(edits)
+    (keys,) = compute_keys(model, [source], [target])
+    words, is_edit = vocabulary.word_numbers(target), editing_tokens(vocabulary.encode_target(pair.source), target)
+    places = [_first_difference(span, words, is_edit) for span in target_spans(edits)]
+    neighbours = store.search(torch.from_numpy(keys[places]).float(), MAX_NEIGHBOURS).entries
+    examples: list[Example | None] = []
+    for edit, entries in zip(edits, neighbours, strict=True):
+        editing = entries[store.actions.are_edits(entries)][:_CANDIDATES].tolist()
+        annotator.annotate(store.locate(entry)[0] for entry in editing)  # in one batch, for `example_at` to look up
+        found = (example_at(entry, store, vocabulary, annotator) for entry in editing)
+        change = change_of(pair.source, edit)
+        likeness = {one: resemblance(change, change_of(one.source, one.edit)) for one in found if one.edit}
+        examples.append(max(likeness, key=likeness.__getitem__, default=None))
+    return examples
+
+
+def resemblance(one: Change, other: Change) -> tuple[bool, ...]:
+    """Which traits two changes share, the weightiest first. Only their letters count, never a tag."""
+    return tuple(mine == theirs for mine, theirs in zip(_traits(*one), _traits(*other), strict=True))
+
+
+def _traits(old: str, new: str) -> tuple[object, ...]:
+    stem = Prefix.similarity(old, new)
+    word_counts = min(len(old.split()), 2), min(len(new.split()), 2)
+    has_same_letters = old.lower().replace(" ", "") == new.lower().replace(" ", "")
+    closeness = "same letters" if has_same_letters else Indel.normalized_similarity(old, new) > 0.5
+    return (old, new), (old[stem:], new[stem:]), word_counts, closeness
+
+
+def _first_difference(span: tuple[int, int], words: Sequence[int | None], is_edit: Sequence[bool]) -> int:
+    """The place of the span's first subword that edits, or else of its first. A deletion has the word after it."""
+    start, end = span
+    own = [place for place, word in enumerate(words) if word is not None and start <= word < max(end, start + 1)]
+    return max(own, key=is_edit.__getitem__, default=len(words) - 1)
