@@ -25,6 +25,8 @@ datasets:
   fluent:
     corpora: {corpus: jfleg-dev, sentences: [0, -250]}
     references: all
+  minimal:
+    corpora: {corpus: conll13, sentences: [0, -250]}
   synthetic:
     corpora: [wikisplit, onestop]
     make: corrupt
@@ -59,6 +61,10 @@ models:
     base: facebook/bart-large-cnn
     data: authentic-all-references
     recipe: {steps: 300, learning_rate: 4.0e-5, mixed_precision: true}
+  bart-large-minimal:
+    continues: bart-large
+    data: minimal
+    recipe: {steps: 70, learning_rate: 2.0e-5, mixed_precision: true}
   t5-pretrained:
     base: google-t5/t5-small
     data: synthetic
@@ -127,7 +133,7 @@ experiments:
   # The largest model is too costly for more than one test set and the methods that need no store.
   tune-large:
     kind: precision-recall
-    models: bart-large
+    models: [bart-large, bart-large-minimal]
     sets: conll13-dev
     methods:
       spelling: {spell: true}
@@ -161,11 +167,6 @@ experiments:
     models: bart-fluent
     sets: jfleg-test
     tuned_by: tune-fluent
-  large:
-    kind: new-methods
-    models: bart-large
-    sets: conll14
-    tuned_by: tune-large
   finetune-vs-knn:
     models: [t5-small-25, t5-pretrained]
     sets: *test
