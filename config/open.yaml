@@ -167,6 +167,11 @@ experiments:
     models: bart-fluent
     sets: jfleg-test
     tuned_by: tune-fluent
+  large:
+    kind: new-methods
+    models: bart-large-minimal
+    sets: conll14
+    tuned_by: tune-large
   finetune-vs-knn:
     models: [t5-small-25, t5-pretrained]
     sets: *test
