@@ -8,7 +8,7 @@ from rapidfuzz.distance import Indel, Prefix
 from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.edits import Edit
 from gecflow.corpora.pair import Pair
-from gecflow.correction.examples import Change, Example, change_of, example_at, target_spans
+from gecflow.correction.examples import Change, Example, change_of, covers, example_at, target_spans
 from gecflow.datastore.shard import compute_keys
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.setting import MAX_NEIGHBOURS
@@ -55,7 +55,6 @@ def _traits(old: str, new: str) -> tuple[object, ...]:
 
 
 def _first_difference(span: tuple[int, int], words: Sequence[int | None], is_edit: Sequence[bool]) -> int:
-    """The place of the span's first subword that edits, or else of its first. A deletion has the word after it."""
-    start, end = span
-    own = [place for place, word in enumerate(words) if word is not None and start <= word < max(end, start + 1)]
+    """The place of the span's first subword that edits, or else of its first."""
+    own = [place for place, word in enumerate(words) if word is not None and covers(span, word)]
     return max(own, key=is_edit.__getitem__, default=len(words) - 1)

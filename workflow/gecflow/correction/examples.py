@@ -83,7 +83,7 @@ def example_at(entry: int, store: Datastore, vocabulary: Vocabulary, annotator: 
     word = next(number for number in numbers[position:] if number is not None)
     (edits,) = annotator.annotate([Pair(*pair)])
     spans = zip(edits, target_spans(edits), strict=True)
-    own = next((edit for edit, (start, end) in spans if start <= word < max(end, start + 1)), None)
+    own = next((edit for edit, span in spans if covers(span, word)), None)
     return Example(pair.source, pair.target, word, own)
 
 
@@ -94,6 +94,12 @@ def target_spans(edits: Sequence[Edit]) -> list[tuple[int, int]]:
         spans.append((edit.start + shift, edit.start + shift + length))
         shift += length - (edit.end - edit.start)
     return spans
+
+
+def covers(span: tuple[int, int], word: int) -> bool:
+    """Whether a target word belongs to an edit's span. A deletion has the word after it."""
+    start, end = span
+    return start <= word < max(end, start + 1)
 
 
 def change_of(source: str, edit: Edit) -> Change:
