@@ -40,9 +40,13 @@ dependencies:
       - tabulate==0.10.0
       - rapidfuzz==4.0.1
       - psutil==7.2.2
+      - pyarrow==26.0.1
+      - peft==0.22.0
+      - accelerate==1.16.0
       # Checks and benchmarks
       - ruff==0.17.8
       - mypy==2.5.0
+      - import-linter==2.18
       - types-PyYAML==6.0.12.20261223
       - pytest==9.2.0
       - pytest-xdist==3.9.0

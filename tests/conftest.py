@@ -4,9 +4,17 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from gecflow.plugins import unload_plugins
+
 os.environ.update(DVC_NO_ANALYTICS="1", MLFLOW_DISABLE_TELEMETRY="true", HF_HUB_DISABLE_TELEMETRY="1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_plugin_outlives_its_test():
+    yield
+    unload_plugins()
 
 
 def _folder_from(variable, content):

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from gecflow.metrics.nbest import CoverageScorer as CoverageScorer
     from gecflow.metrics.nbest import DfScorer as DfScorer
     from gecflow.models.model import load_model as load_model
+    from gecflow.plugins import load_plugin as load_plugin
 
 _MODULES = {
     "Pair": "corpora.pair",
@@ -41,6 +42,7 @@ _MODULES = {
     "CoverageScorer": "metrics.nbest",
     "DfScorer": "metrics.nbest",
     "load_model": "models.model",
+    "load_plugin": "plugins",
 }
 
 

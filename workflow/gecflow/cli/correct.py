@@ -1,4 +1,4 @@
-"""`gecflow correct` and `gecflow build`."""
+"""`gecflow correct`."""
 
 import argparse
 import io
@@ -8,15 +8,16 @@ import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from gecflow.cli.model_options import add_model_options, open_model
+from gecflow.cli.options import validated
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
 
 if TYPE_CHECKING:
     from gecflow.correction.corrector import Correction
     from gecflow.decoding.setting import Setting
-    from gecflow.models.model import Model
 
 _SETTING_OPTIONS = ("beam", "nbest", "search", "strength", "beta", "keep_bias", "vote", "spell")
 
@@ -26,7 +27,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         "correct", help="correct text", description="Correct text, and print one line for each line of input."
     )
     correct.add_argument("file", type=Path, nargs="?", metavar="FILE", help="UTF-8 text (default: standard input)")
-    _add_model_options(correct)
+    add_model_options(correct)
     correct.add_argument("--beam", type=int, metavar="B", help="default: 5, or --nbest if that is more")
     correct.add_argument("--nbest", type=int, metavar="N", help="show this many alternatives")
     correct.add_argument("--datastore", type=Path, metavar="STORE", help="mix with examples from `gecflow build`")
@@ -52,39 +53,6 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     correct.add_argument("--json", action="store_true", help="print one JSON object per line")
     correct.set_defaults(run=_correct)
 
-    build = commands.add_parser("build", help="build a datastore", description="Build a datastore of sentence pairs.")
-    _add_model_options(build)
-    build.add_argument("--pairs", type=Path, required=True, metavar="FILE", help="M2, or TSV of source and target")
-    build.add_argument("--out", type=Path, required=True, metavar="STORE", help="the folder to make")
-    build.add_argument("--tokenize", action="store_true", help="the pairs are prose: tokenise them as `correct` does")
-    build.add_argument("--exact-limit", type=int, metavar="N", help="search up to N entries exactly (default: 100000)")
-    build.add_argument("--on-disk", action="store_true", help="search the index on disk, and keep no raw keys")
-    build.set_defaults(run=_build)
-
-
-def _add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", required=True, metavar="M", help="a folder, a Hugging Face name or a fairseq .pt")
-    parser.add_argument("--prefix", metavar="TEXT", help="the model's prompt, such as 'gec: '")
-    parser.add_argument("--device", default="cpu", metavar="D", help="cpu, cuda or cuda:N (default: cpu)")
-    parser.add_argument("--precision", default="float32", choices=("float32", "float16", "bfloat16"))
-
-
-def _load_model(arguments: argparse.Namespace) -> "Model":
-    from gecflow.models.model import load_model
-
-    return load_model(arguments.model, prefix=arguments.prefix, device=arguments.device, precision=arguments.precision)
-
-
-def _validated(section: Any, options: dict[str, Any]) -> Any:
-    from pydantic import ValidationError
-
-    try:
-        return section.model_validate({name: value for name, value in options.items() if value is not None})
-    except ValidationError as error:
-        fault = error.errors()[0]
-        flags = "".join(f"--{str(name).replace('_', '-')}: " for name in fault["loc"])
-        raise GecflowError(flags + fault["msg"].removeprefix("Value error, ")) from None
-
 
 def _setting(arguments: argparse.Namespace) -> "Setting":
     from gecflow.decoding.setting import KNN_KEYS, Setting
@@ -98,8 +66,8 @@ def _setting(arguments: argparse.Namespace) -> "Setting":
         if options[name] is not None and not is_met:
             raise GecflowError(f"--{name.replace('_', '-')} has no effect without {need}")
     if options["beam"] is None:
-        options["beam"] = max(Setting().beam, _validated(Setting, {"beam": 200, "nbest": options["nbest"]}).nbest)
-    return _validated(Setting, options)
+        options["beam"] = max(Setting().beam, validated(Setting, {"beam": 200, "nbest": options["nbest"]}).nbest)
+    return validated(Setting, options)
 
 
 def _correct(arguments: argparse.Namespace) -> None:
@@ -110,7 +78,7 @@ def _correct(arguments: argparse.Namespace) -> None:
     from gecflow.cli.explanation import describe
     from gecflow.correction.corrector import Corrector
 
-    corrector = Corrector(_load_model(arguments), setting, arguments.datastore, arguments.tokenized)
+    corrector = Corrector(open_model(arguments), setting, arguments.datastore, arguments.tokenized)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     in_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
@@ -128,22 +96,3 @@ def _as_json(correction: "Correction") -> str:
         if edit.example:
             fields["example"] |= {"edit": edit.example.edit and edit.example.edit._asdict()}
     return json.dumps(content)
-
-
-def _build(arguments: argparse.Namespace) -> None:
-    from gecflow.corpora.pair import Pair
-    from gecflow.corpora.pair_files import iter_pairs
-    from gecflow.corpora.tokenising import tokenize
-    from gecflow.datastore.index_options import IndexOptions
-
-    on_disk = {"on_disk": arguments.on_disk, "keep_keys": not arguments.on_disk}
-    options = _validated(IndexOptions, {"exact_limit": arguments.exact_limit, **on_disk})
-    # A fault on the last line should not cost the hours before it.
-    if not sum(1 for _ in iter_pairs(arguments.pairs)):
-        raise GecflowError(f"{arguments.pairs}: no sentence pairs in this file")
-    from gecflow.datastore.build import build_datastore
-
-    pairs = iter_pairs(arguments.pairs)
-    if arguments.tokenize:
-        pairs = (Pair(*map(tokenize, pair)) for pair in pairs)
-    build_datastore(_load_model(arguments), pairs, arguments.out, options)

@@ -3,36 +3,41 @@
 import argparse
 import importlib
 import logging
+import pkgutil
 import sys
 from collections.abc import Sequence
 
-from gecflow import __version__
+from gecflow import __version__, cli
+from gecflow.cli.options import add_plugin_option
 from gecflow.errors import GecflowError
+from gecflow.plugins import blaming_plugins, load_plugin
 
-# Each module has `register(commands)` and imports its heavy libraries only when it runs.
-COMMAND_MODULES = ("init", "correct", "score", "stage")
+# A command is a module of this package with `register(commands)`. It imports heavy libraries only when it runs.
+COMMAND_MODULES = tuple(module.name for module in pkgutil.iter_modules(cli.__path__))
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(modules: Sequence[str] = COMMAND_MODULES) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="gecflow", description="Reproducible decoding experiments for grammatical error correction."
     )
     parser.add_argument("--version", action="version", version=f"gecflow {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMAND_MODULES:
-        importlib.import_module(f"gecflow.cli.{name}").register(commands)
+    for name in modules:
+        if register := getattr(importlib.import_module(f"gecflow.cli.{name}"), "register", None):
+            register(commands)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(argv)
     log = logging.getLogger("gecflow")
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_LevelFormatter())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        arguments.run(arguments)
+        with blaming_plugins():
+            arguments = _parse(sys.argv[1:] if argv is None else argv)
+            arguments.run(arguments)
     except BrokenPipeError:
         return 1
     except GecflowError as error:
@@ -46,6 +51,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         log.removeHandler(handler)
     return 0
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    early = argparse.ArgumentParser(prog="gecflow", add_help=False, allow_abbrev=False)
+    add_plugin_option(early)
+    for path in early.parse_known_args(argv)[0].plugin:
+        load_plugin(path)
+    # One command's flags are enough, and the others' would cost their imports.
+    return build_parser(argv[:1] if argv and argv[0] in COMMAND_MODULES else COMMAND_MODULES).parse_args(argv)
 
 
 class _LevelFormatter(logging.Formatter):

@@ -1,0 +1,23 @@
+"""The flags that say which model to load, and how."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from gecflow.cli.options import add_plugin_option
+
+if TYPE_CHECKING:
+    from gecflow.models.model import Model
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", required=True, metavar="M", help="a folder, a Hugging Face name or a fairseq .pt")
+    parser.add_argument("--prefix", metavar="TEXT", help="the model's prompt, such as 'gec: '")
+    parser.add_argument("--device", default="cpu", metavar="D", help="cpu, cuda or cuda:N (default: cpu)")
+    parser.add_argument("--precision", default="float32", choices=("float32", "float16", "bfloat16"))
+    add_plugin_option(parser)
+
+
+def open_model(arguments: argparse.Namespace) -> "Model":
+    from gecflow.models.model import load_model
+
+    return load_model(arguments.model, prefix=arguments.prefix, device=arguments.device, precision=arguments.precision)

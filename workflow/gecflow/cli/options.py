@@ -1,0 +1,24 @@
+"""What several commands' flags share."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from gecflow.errors import GecflowError
+
+
+def add_plugin_option(parser: argparse.ArgumentParser) -> None:
+    """`main` loads the files before it builds the parser, since a plug-in can add flags."""
+    meaning = "a Python file with your own metric, decoding method or model family; may be repeated"
+    parser.add_argument("--plugin", type=Path, action="append", default=[], metavar="FILE", help=meaning)
+
+
+def validated(section: Any, options: dict[str, Any]) -> Any:
+    from pydantic import ValidationError
+
+    try:
+        return section.model_validate({name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        flags = "".join(f"--{str(name).replace('_', '-')}: " for name in fault["loc"])
+        raise GecflowError(flags + fault["msg"].removeprefix("Value error, ")) from None
