@@ -10,8 +10,8 @@ from time import monotonic
 from gecflow.corpora.pair import Pair
 from gecflow.datastore import KEYS_FILE
 from gecflow.datastore.index_options import IndexOptions
+from gecflow.datastore.layout import INDEX_FILE, LISTS_FILE, STORE_FORMAT, STORE_KIND
 from gecflow.datastore.shard import Shard, write_shard
-from gecflow.datastore.store import INDEX_FILE, LISTS_FILE, STORE_FORMAT, STORE_KIND
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 from gecflow.manifest import MANIFEST, make_manifest, read_manifest, write_manifest

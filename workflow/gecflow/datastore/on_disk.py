@@ -17,8 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gecflow.datastore.indexing import damaged, load_index, save_index, with_keys
+from gecflow.datastore.layout import LISTS_FILE
 from gecflow.datastore.shard import Shard
-from gecflow.datastore.store import LISTS_FILE
 from gecflow.files import atomic_path
 
 _SHARD_SHIFT = 40

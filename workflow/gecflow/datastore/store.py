@@ -11,6 +11,7 @@ from torch import Tensor
 from gecflow.corpora.pair import Pair
 from gecflow.datastore.actions import Actions
 from gecflow.datastore.exact import ExactIndex
+from gecflow.datastore.layout import INDEX_FILE, STORE_FORMAT, STORE_KIND
 from gecflow.datastore.shard import Shard
 from gecflow.errors import GecflowError
 from gecflow.manifest import MANIFEST, read_manifest
@@ -18,11 +19,6 @@ from gecflow.models.model import Model
 
 if TYPE_CHECKING:
     from gecflow.datastore.quantised import QuantisedIndex
-
-STORE_KIND = "datastore"
-STORE_FORMAT = 1
-INDEX_FILE = "index.faiss"
-LISTS_FILE = "index.ivfdata"
 
 
 class Neighbours(NamedTuple):

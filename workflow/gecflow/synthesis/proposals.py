@@ -13,12 +13,18 @@ from gecflow.corpora.annotation import load_spacy
 from gecflow.corpora.edits import Edit
 from gecflow.synthesis.learned import LearnedErrors
 from gecflow.synthesis.profile import Profile
-from gecflow.synthesis.rules import RULES
+from gecflow.synthesis.rules import clauses, determiners, modifiers, nouns, prepositions, verbs, word_choice, writing
 from gecflow.synthesis.slips import Slip, as_edit
 from gecflow.synthesis.words import Word, words_of
 
 _SENTENCES_PER_CHUNK = 128
 _EDITS_PER_TAG = 3
+# The rules draw from one generator, so their order decides a seed's pairs.
+_RULES = tuple(
+    rule
+    for module in (clauses, determiners, modifiers, nouns, prepositions, verbs, word_choice, writing)
+    for rule in module.RULES
+)
 
 Chunk = list[tuple[int, str]]  # sentences with their positions in the stream
 
@@ -80,7 +86,7 @@ class _Proposer:
 
     def _slips_at(self, word: Word, rng: Random) -> Iterator[Slip]:
         yield from self._learned.slips_at(word)
-        for rule in RULES:
+        for rule in _RULES:
             yield from rule(word, rng)
 
 
