@@ -1,0 +1,12 @@
+# fairseq needs an older Python than gecflow. A study builds this in .venv-fairseq/ when it first trains with fairseq.
+name: gecflow-fairseq
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.10.22
+  - fairseq=0.12.3
+  - pytorch=2.10.0
+  - numpy=2.2.6
+  - hydra-core=1.3.7
+  - omegaconf=2.3.1

@@ -1,0 +1,37 @@
+"""Per-sentence statistics, and the significance tests on them."""
+
+
+rule score:
+    input:
+        parts=lambda w: plan.score_inputs(w.experiment, w.model, w.set),
+    output:
+        outputs=layout.outputs("{experiment}", "{model}", "{set}") / MANIFEST,
+        statistics=layout.statistics("{experiment}", "{model}", "{set}"),
+        record=layout.record("decoded", "{experiment}", "{model}", "{set}"),
+    log:
+        log_of("score", "{experiment}", "{model}", "{set}"),
+    params:
+        signature=lambda w: signature("score", plan.metrics(w.experiment, w.set)),
+    resources:
+        **needs(gigabytes=16, hours=2),
+    conda:
+        ENVIRONMENT
+    shell:
+        "gecflow stage score {wildcards.experiment:q} {wildcards.model:q} {wildcards.set:q} 2>&1 | tee {log:q}"
+
+
+rule compare:
+    input:
+        statistics=lambda w: plan.experiment_records(w.experiment),
+    output:
+        layout.record("comparisons", "{experiment}"),
+    log:
+        log_of("compare", "{experiment}"),
+    params:
+        signature=lambda w: plan.compare_signature(w.experiment),
+    resources:
+        **needs(gigabytes=8, hours=1),
+    conda:
+        ENVIRONMENT
+    shell:
+        "gecflow stage compare {wildcards.experiment:q} 2>&1 | tee {log:q}"
