@@ -30,6 +30,11 @@ class Model:
         parts = [*map(sha256_of, self.weight_files), self.vocabulary.prefix]
         return hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
+    @cached_property
+    def tokenizer_fingerprint(self) -> str:
+        """Identifies how text becomes token numbers, however the tokenizer's file is formatted or was saved."""
+        return self.vocabulary.fingerprint()
+
     @property
     def max_tokens(self) -> int:
         """The longest source or target, in subwords."""

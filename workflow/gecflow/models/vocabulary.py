@@ -1,12 +1,17 @@
 """Between tokenised text and a model's subword numbers."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Protocol
+from typing import Any, Protocol
 
 from tokenizers import Tokenizer
 
 from gecflow.models.stand_ins import stand_in_for
+
+# Shows what a tokenizer does with case, digits, punctuation and accents.
+_SAMPLE = "The NATO café's 12,345 well-known naïve cats do n't ( really ) cost $ 6.70 , “ do they ” ?"
 
 
 class Subwords(Protocol):
@@ -14,6 +19,9 @@ class Subwords(Protocol):
 
     def decode(self, tokens: Sequence[int]) -> str:
         """The text, without special tokens."""
+
+    def describe(self) -> Any:
+        """What decides how text is cut and numbered, as JSON values that do not depend on a file's layout."""
 
 
 class TokenizerSubwords:
@@ -28,6 +36,17 @@ class TokenizerSubwords:
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode(list(tokens), skip_special_tokens=True)
+
+    def describe(self) -> Any:
+        # Libraries rewrite the steps around the subword model when they save, so a sample stands for those.
+        model = json.loads(self._tokenizer.to_str())["model"]
+        scores = [round(score, 3) for _, score in model["vocab"]] if model["type"] == "Unigram" else []
+        return [sorted(self.text_tokens().items()), model.get("merges", []), scores, self.encode(_SAMPLE)]
+
+    def text_tokens(self) -> dict[int, str]:
+        """Every token but the special ones, by its number."""
+        special = {number for number, token in self._tokenizer.get_added_tokens_decoder().items() if token.special}
+        return {number: token for token, number in self._tokenizer.get_vocab().items() if number not in special}
 
 
 class Vocabulary:
@@ -74,6 +93,10 @@ class Vocabulary:
             words = len(text.split())
             numbers.append(words if token == self.end else None if text == before else words - 1)
         return numbers
+
+    def fingerprint(self) -> str:
+        sides = [side.describe() for side in dict.fromkeys([self._source, self._target])]
+        return hashlib.sha256(json.dumps([sides, self.opening, self.start, self.end]).encode()).hexdigest()
 
     def _survives_round_trip(self, word: str) -> bool:
         return all(side.decode(side.encode(word)).split() == [word] for side in {self._source, self._target})

@@ -50,3 +50,6 @@ class DictionarySubwords:
     def decode(self, tokens: Sequence[int]) -> str:
         subwords = (self._subwords[token - _SPECIALS] for token in tokens if token >= _SPECIALS)
         return "".join(subword[:-2] if subword.endswith("@@") else f"{subword} " for subword in subwords)
+
+    def describe(self) -> list[str]:
+        return self._subwords  # the BPE codes are in the model's own fingerprint
