@@ -35,6 +35,7 @@ demo-text:
 
 conll13:
   format: m2
+  reextract: true
   description: 1,381 learner sentences
   terms: Distributed freely; copyright the organisers
   citation: "Ng et al. 2013. The CoNLL-2013 Shared Task on Grammatical Error Correction"
@@ -46,6 +47,7 @@ conll13:
 
 conll14:
   format: m2
+  reextract: true
   annotators: 2
   description: 1,312 learner sentences, 2 annotators
   terms: Distributed freely; copyright the organisers

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gecflow.corpora.catalogue import load_catalogue
+from gecflow.corpora.catalogue import Corpus, load_catalogue
 from gecflow.corpora.reading import iter_records
 from gecflow.errors import GecflowError
 from gecflow.files import sha256_of
@@ -76,3 +76,12 @@ def test_a_faulty_entry_is_named(tmp_path, entry, message):
     (tmp_path / "c.yaml").write_text(f"own: {entry}")
     with pytest.raises(GecflowError, match=message):
         load_catalogue(tmp_path / "c.yaml")
+
+
+def test_only_conll_is_reextracted_also_in_a_catalogue_without_the_key():
+    m2 = {name: corpus for name, corpus in CATALOGUE.items() if corpus.format == "m2"}
+    without_key = {name: Corpus(**corpus.model_dump(exclude={"reextract"})) for name, corpus in m2.items()}
+    for catalogue in (m2, without_key):
+        assert [name for name, corpus in catalogue.items() if corpus.needs_reextraction] == ["conll13", "conll14"]
+    assert Corpus(format="m2", files=["own.m2"], reextract=True).needs_reextraction
+    assert not Corpus(format="m2", files=m2["conll14"].files, reextract=False).needs_reextraction

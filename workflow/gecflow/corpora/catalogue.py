@@ -24,6 +24,11 @@ CorpusFormat = Literal[
 ]
 CLEAN_TEXT_FORMATS = ("text", "wikisplit", "onestop")
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+# A study folder keeps its own copy of the catalogue, and copies from before `reextract` lack the key for CoNLL.
+_CONLL_CHECKSUMS = (
+    "064f2d8afb8c552f01f814226223c751e789c748185e9cfa825e99be125c58e4",
+    "07771f4653844f2732e1d93a5711181995ff2ae0828016a276ad1e7335c96085",
+)
 
 
 class CorpusFile(BaseModel):
@@ -65,6 +70,8 @@ class Corpus(BaseModel):
     tokenized: bool = True  # False has `parallel`, `tsv` and `source_only` files tokenised as they are read
     # For `m2` files in which every annotator saw every sentence, so that having no line means "no error".
     annotators: int | None = Field(default=None, ge=1)
+    # For `m2` files whose spans and tags are not ERRANT's: ERRANT then scores against edits that it extracts anew.
+    reextract: bool | None = None
     description: str = ""
     terms: str = ""
     citation: str = ""
@@ -74,17 +81,32 @@ class Corpus(BaseModel):
     def has_references(self) -> bool:
         return self.format not in (*CLEAN_TEXT_FORMATS, "source_only", "fairseq_model")
 
+    @property
+    def needs_reextraction(self) -> bool:
+        """Whether ERRANT's gold is extracted from the corrected sentences. If not, it is the M2 file's own edits."""
+        if self.format != "m2":
+            return True
+        if self.reextract is None:
+            return any(file.sha256 in _CONLL_CHECKSUMS for file in self.files)
+        return self.reextract
+
+    def reading_options(self) -> dict[str, Any]:
+        """All that decides the records, apart from the files' bytes and names, for the signature of a job."""
+        return self.model_dump(include={"format", "tokenized", "annotators"})
+
     @field_validator("files", mode="before")
     @classmethod
     def _expand_shards(cls, files: Any) -> Any:
         return [shard for entry in files for shard in _shards_of(entry)] if isinstance(files, list) else files
 
     @model_validator(mode="after")
-    def _check_file_count(self) -> Self:
+    def _check_keys_against_format(self) -> Self:
         if self.format == "parallel" and len(self.files) < 2:
             raise ValueError("format parallel needs the source file and then at least one reference file")
         if self.format == "c4_200m_edits" and len(self.files) % 2:
             raise ValueError("format c4_200m_edits needs the edit shards and then as many target sentence shards")
+        if self.reextract is False and self.format != "m2":
+            raise ValueError(f"reextract cannot be false, since format {self.format} keeps no edits of its own")
         return self
 
 

@@ -3,8 +3,8 @@
 import re
 
 # Combining accents, Indic and Thai vowel signs and the soft hyphen are no \w, yet belong to their word.
-_LETTER = r"[\w\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0e4e]"
-_CLITIC = rf"(?:n['’]t|['’](?:s|m|d|re|ve|ll))(?!{_LETTER})"
+LETTER = r"[\w\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0e4e]"
+_CLITIC = rf"(?:n['’]t|['’](?:s|m|d|re|ve|ll))(?!{LETTER})"
 _EMOJI_TAIL = r"(?:[\ufe0f\u20e3\U0001f3fb-\U0001f3ff]|\u200d\S)*"
 _ABBREVIATION = r"(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Inc|Ltd|Co|Corp|Gen|Gov|Sen|Rev|Lt|Col|Capt|Ph\.D|vs|etc|[A-HJ-Z])"
 _TOKEN = re.compile(
@@ -14,8 +14,8 @@ _TOKEN = re.compile(
     | (?:(?:[A-Za-z]\.)+[A-Za-z]|{_ABBREVIATION})\.           # abbreviation, unless its stop ends the text
       (?![\w.]|[\s"'”’)]*$)
     | (?i:{_CLITIC})
-    | {_LETTER}+(?:                                           # word or number, with what may join its parts
-        (?: [-‐‑/&'’] | (?<=\d)[.,:](?=\d) | \.(?=[a-z]) | (?<=[A-Z])\.(?=[A-Z]) ) {_LETTER}+
+    | {LETTER}+(?:                                           # word or number, with what may join its parts
+        (?: [-‐‑/&'’] | (?<=\d)[.,:](?=\d) | \.(?=[a-z]) | (?<=[A-Z])\.(?=[A-Z]) ) {LETTER}+
       )*
     | \.{{2,}} | -{{2,}} | `` | ''
     | [\U0001f1e6-\U0001f1ff]{{2}}                            # flag
