@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from gecflow.errors import GecflowError
+from gecflow.metrics import bootstrap
 from gecflow.metrics.bootstrap import Comparison, holm, paired_bootstrap, resampled, stars
 from gecflow.metrics.statistics import Statistics
 
@@ -63,6 +64,14 @@ def test_resamples_are_sentences_drawn_with_replacement_from_the_seed():
         assert resampled(system, 260, 7, quantity) == pytest.approx([one.summary()[quantity] for one in drawn])
 
 
+def test_draws_that_are_too_many_to_keep_give_the_same_values(monkeypatch):
+    system, _ = two_systems("gleu", np.random.RandomState(4))
+    kept = resampled(system, 100)
+    monkeypatch.setattr(bootstrap, "_MAX_KEPT_DRAWS", 0)
+    monkeypatch.setattr(bootstrap, "_DRAWS_PER_PRODUCT", 7 * len(system))
+    np.testing.assert_array_equal(resampled(system, 100), kept)
+
+
 def test_holm_on_a_worked_case():
     # In rising order: 4 × 0.005, 3 × 0.01, 2 × 0.03, and 0.04 raised to the value before it.
     assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
@@ -80,6 +89,7 @@ def test_stars():
         (Statistics("errant", "", np.ones((2, 3), int)), {}, "cannot pair m2"),
         (None, {"quantity": "accuracy"}, "m2 has no accuracy"),
         (None, {"resamples": 0}, "resamples must be 1 or more"),
+        (None, {"resamples": 10**9}, "at most 1,000,000, not 1,000,000,000"),
         (None, {"seed": -1}, "seed must be from 0"),
     ],
 )
@@ -87,6 +97,12 @@ def test_impossible_comparisons_are_refused(other, options, message):
     base = Statistics("m2", "", np.ones((2, 3), int))
     with pytest.raises(GecflowError, match=message):
         paired_bootstrap(base, other or base, **options)
+
+
+def test_an_earlier_release_on_the_same_gold_is_compared_without_a_warning(caplog):
+    signatures = ("errant|gold:given|data:a|gecflow:0.1.0", "errant|gold:reextracted|data:a|gecflow:0.2.0")
+    comparison = paired_bootstrap(*(Statistics("errant", signature, np.ones((2, 3), int)) for signature in signatures))
+    assert (comparison.p_value, caplog.messages) == (1, [])
 
 
 def test_different_signatures_warn(caplog):

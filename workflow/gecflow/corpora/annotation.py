@@ -57,6 +57,12 @@ class EditAnnotator:
                 self._parses.popitem(last=False)
         return annotated
 
+    def annotate_references(self, sources: Sequence[str], references: Sequence[Sequence[str]]) -> list[M2Sentence]:
+        """Gold as `errant_parallel` gives it. `references[i]` holds sentence i's, one for each annotator."""
+        rows = list(zip(sources, references, strict=True))
+        extracted = iter(self.annotate(Pair(source, target) for source, targets in rows for target in targets))
+        return [M2Sentence(source, {who: next(extracted) for who in range(len(targets))}) for source, targets in rows]
+
     def reextract(self, sentences: Iterable[M2Sentence]) -> list[M2Sentence]:
         """Gold in ERRANT's own spans and tags, as `errant_m2 -auto` gives it. Uncorrected spans become UNK."""
         sentences = list(sentences)

@@ -1,7 +1,7 @@
 """The paired bootstrap (Koehn 2004) over per-sentence statistics, with Holm's adjustment."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,7 +14,13 @@ from gecflow.metrics.statistics import Statistics
 
 log = logging.getLogger(__name__)
 
-_RESAMPLES_PER_PRODUCT = 250
+MAX_RESAMPLES = 1_000_000
+
+# In resamples × sentences: how many draws are multiplied at a time, and how many are worth keeping for the next call.
+_DRAWS_PER_PRODUCT = 2**20
+_MAX_KEPT_DRAWS = 2**26
+# The parts of a signature that may differ between comparable scores. The digest of the data covers the gold edits.
+_INCIDENTAL_SETTINGS = ("gold", "gecflow")
 # A resample that ties with the observed difference must count, however its last bits were rounded.
 _TIE_TOLERANCE = 1e-10
 
@@ -39,32 +45,57 @@ def paired_bootstrap(
     base: Statistics, system: Statistics, resamples: int = 10_000, seed: int = 0, quantity: str = "score"
 ) -> Comparison:
     """Test `system` minus `base`. For F-scores `quantity` may also be precision, recall, tp, fp or fn."""
-    if (base.metric, len(base)) != (system.metric, len(system)):
-        raise GecflowError(
-            f"cannot pair {base.metric} on {len(base)} sentences with {system.metric} on {len(system)} sentences"
-        )
-    if base.signature != system.signature:
-        log.warning("comparing scores with different signatures: %s and %s", base.signature, system.signature)
-    deltas = resampled(system, resamples, seed, quantity) - resampled(base, resamples, seed, quantity)
-    return Comparison.from_resamples(system.summary()[quantity] - base.summary()[quantity], deltas)
+    return paired_bootstraps(base, [system], resamples, seed, quantity)[0]
+
+
+def paired_bootstraps(
+    base: Statistics, systems: Sequence[Statistics], resamples: int = 10_000, seed: int = 0, quantity: str = "score"
+) -> list[Comparison]:
+    """`paired_bootstrap` for several systems, drawing the sentences only once."""
+    for system in systems:
+        check_paired(base, system)
+    base_values, *system_values = resampled_together([base, *systems], resamples, seed, quantity)
+    observed = base.summary()[quantity]
+    return [
+        Comparison.from_resamples(system.summary()[quantity] - observed, values - base_values)
+        for system, values in zip(systems, system_values, strict=True)
+    ]
 
 
 def resampled(statistics: Statistics, resamples: int = 10_000, seed: int = 0, quantity: str = "score") -> Values:
     """The quantity in each resample. Systems on one test set get the same sentences from the same seed."""
-    summary = statistics.summary()
-    if quantity not in summary:
-        raise GecflowError(f"{statistics.metric} has no {quantity}; choose from {', '.join(summary)}")
-    if resamples < 1:
-        raise GecflowError(f"the number of resamples must be 1 or more, not {resamples}")
+    return resampled_together([statistics], resamples, seed, quantity)[0]
+
+
+def resampled_together(systems: Sequence[Statistics], resamples: int, seed: int, quantity: str) -> Values:
+    """`resampled` for systems of one test set, as (systems, resamples)."""
+    check_resampling(resamples, seed)
+    addends = [system.addends() for system in systems]
+    offsets = [_offset(system, quantity) for system in systems]
+    blocks = []
+    for multiplicities in _multiplicities(len(systems[0]), resamples, seed):
+        weights = multiplicities.astype(np.float64)  # (some resamples, sentences)
+        blocks.append([one.quantities(weights @ rows)[quantity] for one, rows in zip(systems, addends, strict=True)])
+    return np.concatenate(blocks, axis=1) + np.array(offsets)[:, None]
+
+
+def check_resampling(resamples: int, seed: int) -> None:
+    if not 1 <= resamples <= MAX_RESAMPLES:
+        raise GecflowError(
+            f"the number of resamples must be 1 or more, and at most {MAX_RESAMPLES:,}, not {resamples:,}"
+        )
     if not 0 <= seed < 2**32:
         raise GecflowError(f"the seed must be from 0 to {2**32 - 1}, not {seed}")
-    addends = statistics.addends()
-    weights = _multiplicities(len(statistics), resamples, seed)
-    blocks = np.split(weights, range(_RESAMPLES_PER_PRODUCT, resamples, _RESAMPLES_PER_PRODUCT))
-    values = statistics.quantities(np.concatenate([block.astype(np.float64) @ addends for block in blocks]))[quantity]
-    # Zero but for GLEU, whose averaged references score slightly off its 500 rounds.
-    offset = summary[quantity] - statistics.quantities(addends.sum(axis=0))[quantity]
-    return values + offset
+
+
+def check_paired(base: Statistics, system: Statistics) -> None:
+    """Refuse statistics that cannot be paired, and warn of those that were not scored alike."""
+    if (base.metric, len(base)) != (system.metric, len(system)):
+        raise GecflowError(
+            f"cannot pair {base.metric} on {len(base)} sentences with {system.metric} on {len(system)} sentences"
+        )
+    if _decisive_parts(base.signature) != _decisive_parts(system.signature):
+        log.warning("comparing scores with different signatures: %s and %s", base.signature, system.signature)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -80,12 +111,36 @@ def stars(p_value: float) -> str:
     return "*" * sum(p_value < level for level in (0.05, 0.01, 0.001))
 
 
+def _decisive_parts(signature: str) -> list[str]:
+    return [part for part in signature.split("|") if part.partition(":")[0] not in _INCIDENTAL_SETTINGS]
+
+
+def _offset(statistics: Statistics, quantity: str) -> float:
+    """What centres the resamples on the score. It is zero unless that is more than a formula of sums, as GLEU is."""
+    summary = statistics.summary()
+    if quantity not in summary:
+        raise GecflowError(f"{statistics.metric} has no {quantity}; choose from {', '.join(summary)}")
+    return summary[quantity] - statistics.quantities(statistics.addends().sum(axis=0))[quantity]
+
+
+def _multiplicities(sentences: int, resamples: int, seed: int) -> Iterable[NDArray[np.uint8]]:
+    """How often each resample draws each sentence, in blocks of (some resamples, sentences)."""
+    draw = _draw_and_keep if sentences * resamples <= _MAX_KEPT_DRAWS else _draw
+    return draw(sentences, resamples, seed)
+
+
 @lru_cache(maxsize=4)
-def _multiplicities(sentences: int, resamples: int, seed: int) -> NDArray[np.uint8]:
-    """How often each resample draws each sentence: about Poisson with mean 1, so a byte is ample."""
+def _draw_and_keep(sentences: int, resamples: int, seed: int) -> list[NDArray[np.uint8]]:
+    return list(_draw(sentences, resamples, seed))
+
+
+def _draw(sentences: int, resamples: int, seed: int) -> Iterator[NDArray[np.uint8]]:
     # Unlike Generator, RandomState promises the same stream in every NumPy release.
     generator = np.random.RandomState(seed)
-    weights = np.empty((resamples, sentences), np.uint8)
-    for row in weights:
-        row[:] = np.bincount(generator.randint(sentences, size=sentences), minlength=sentences)
-    return weights
+    per_block = max(_DRAWS_PER_PRODUCT // sentences, 1)
+    for start in range(0, resamples, per_block):
+        # A sentence is drawn about once, so a byte is ample.
+        block = np.empty((min(per_block, resamples - start), sentences), np.uint8)
+        for row in block:
+            row[:] = np.bincount(generator.randint(sentences, size=sentences), minlength=sentences)
+        yield block

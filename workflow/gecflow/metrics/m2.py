@@ -2,60 +2,77 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
-from gecflow.corpora.m2 import M2Sentence, read_m2
+from gecflow.corpora.m2 import M2Sentence
 from gecflow.errors import GecflowError
+from gecflow.metrics.formulas import Values, f_score
+from gecflow.metrics.gold import Gold
 from gecflow.metrics.gold_arcs import GoldEdit
 from gecflow.metrics.maxmatch import Counts, count_edits
-from gecflow.metrics.scorer import Scorer, checked_beta
+from gecflow.metrics.scorer import METRICS, EditScorer, checked_beta
 from gecflow.metrics.statistics import Statistics
 
 
-class M2Scorer(Scorer[str, list[Counts]]):
-    metric = "m2"
+@METRICS.register("m2")
+class M2Scorer(EditScorer[str, list[Counts]]):
+    title = "M2 F0.5"
+    options: ClassVar = {
+        "beta": "the weight of recall",
+        "max_unchanged_words": "the most unchanged words inside one edit",
+        "ignore_whitespace_casing": "drop the system's edits that change only spacing or case",
+    }
 
     def __init__(
-        self, gold_path: Path, beta: float = 0.5, max_unchanged_words: int = 2, ignore_whitespace_casing: bool = False
+        self,
+        gold_path: Path | Gold,
+        beta: float = 0.5,
+        max_unchanged_words: int = 2,
+        ignore_whitespace_casing: bool = False,
     ) -> None:
         if max_unchanged_words < 0:
             raise GecflowError(f"the maximum of unchanged words must be 0 or more, not {max_unchanged_words}")
-        self._beta = checked_beta(beta)
+        self.beta = checked_beta(beta)
         self._max_unchanged_words = max_unchanged_words
         self._ignore_whitespace_casing = ignore_whitespace_casing
-        sentences = read_m2(gold_path)
-        self._gold = [_gold_edits(sentence) for sentence in sentences]
         super().__init__(
             gold_path,
-            [sentence.source for sentence in sentences],
-            self._gold,
-            beta=self._beta,
+            beta=self.beta,
             unchanged=max_unchanged_words,
             spacing_case="ignored" if ignore_whitespace_casing else "counted",
         )
 
-    def statistics(self, hypotheses: Sequence[str]) -> Statistics:
+    def count(self, index: int, output: str) -> list[Counts]:
+        """The counts against each annotator, in rising order."""
+        annotations = list(_gold_edits(self.gold[index]).values())
+        return count_edits(
+            self.sources[index], output, annotations, self._max_unchanged_words, self._ignore_whitespace_casing
+        )
+
+    def assemble(self, results: Sequence[list[Counts]]) -> Statistics:
         """Each sentence takes the annotator who leaves the running corpus score highest."""
         running = Counts(0, 0, 0)
         rows, chosen = [], []
-        for gold, options in zip(self._gold, self._score_sentences(hypotheses), strict=True):
+        for sentence, options in zip(self.gold, results, strict=True):
             totals = [Counts(*map(sum, zip(running, counts, strict=True))) for counts in options]
             running = max(totals, key=self._merit)
             best = totals.index(running)
             correct, proposed, wanted = options[best]
             rows.append((correct, proposed - correct, wanted - correct))
-            chosen.append(list(gold)[best])
-        return Statistics(self.metric, self.signature, np.array(rows), self._beta, np.array(chosen))
+            chosen.append(sentence.annotators[best])
+        return Statistics(self.metric, self.signature, np.array(rows), self.beta, np.array(chosen))
 
-    def _score_sentence(self, index: int, output: str) -> list[Counts]:
-        annotations = list(self._gold[index].values())
-        return count_edits(
-            self.sources[index], output, annotations, self._max_unchanged_words, self._ignore_whitespace_casing
-        )
+    @classmethod
+    def quantities(cls, totals: Values, beta: float) -> dict[str, Values]:
+        return f_score(totals, beta)
+
+    def _answers(self) -> object:
+        return [_gold_edits(sentence) for sentence in self.gold]
 
     def _merit(self, totals: Counts) -> tuple[float, int, float]:
-        weight = self._beta * self._beta
+        weight = self.beta * self.beta
         size = totals.proposed + weight * totals.gold
         return (1 + weight) * totals.correct / size if size else 1.0, totals.correct, -size
 

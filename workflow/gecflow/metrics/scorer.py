@@ -1,64 +1,189 @@
-"""What all scorers share: their sources, a signature, and a cache per distinct (sentence, output)."""
+"""What a metric is: a subclass of ReferenceScorer, NbestScorer or EditScorer, registered in `METRICS`.
+
+It says what to `count` in one sentence, and gives the `score` of those counts' sums. Flags, the signature, stored
+statistics and the bootstrap follow from that. docs/examples/exact_match.py is a whole metric.
+"""
 
 import hashlib
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence, Sized
+from collections.abc import Hashable, Mapping, Sequence
+from importlib import metadata
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+import numpy as np
 
 from gecflow import __version__
 from gecflow.errors import GecflowError
-from gecflow.files import iter_lines
-from gecflow.metrics.line_checks import check_lines
+from gecflow.metrics import registry
+from gecflow.metrics.formulas import Values
+from gecflow.metrics.gold import Gold, read_parallel
 from gecflow.metrics.line_checks import line_count_error as line_count_error
+from gecflow.metrics.outputs import read_hypotheses, read_nbest
+from gecflow.metrics.statistics import Counts, Statistics
+from gecflow.plugins import Registry
 
 Output = TypeVar("Output", bound=Hashable)
 Result = TypeVar("Result")
+# "gold edits" are a corpus's own spans where it has them, and "errant edits" are in ERRANT's spans.
+Needs = Literal["gold edits", "errant edits", "references", "n-best lists"]
+
+METRICS: Registry[type["Scorer[Any, Any]"]] = registry.METRICS
 
 
 class Scorer(ABC, Generic[Output, Result]):
-    metric: str
+    """An instance holds one test set, and counts each distinct output of a sentence once."""
+
+    metric: ClassVar[str]  # the name under which it is registered
+    title: ClassVar[str]  # a table's heading; by default the name
+    needs: ClassVar[Needs]
+    higher_is_better: ClassVar[bool] = True
+    # The distributions whose versions decide the result.
+    libraries: ClassVar[tuple[str, ...]] = ()
+    # The help for each argument of `__init__` that is also a flag. The argument's default gives the flag's type.
+    options: ClassVar[Mapping[str, str]] = {}
+    # Whether its statistics break down by error tag.
+    has_tags: ClassVar[bool] = False
+    # Kept with the statistics, for `quantities`.
+    beta = 0.5
 
     def __init__(self, path: Path, sources: list[str], answers: object, **settings: object) -> None:
         """`answers` is the gold as JSON data. Hashing it, not its file, keeps line ends out of the signature."""
+        if not hasattr(self, "metric"):
+            raise GecflowError(f'{type(self).__name__} has no name; put @METRICS.register("NAME") above the class')
         self.path = path
         self.sources = sources
         digest = hashlib.sha256(json.dumps([sources, answers]).encode()).hexdigest()[:10]
-        parts = {**settings, "data": digest, "gecflow": __version__}
+        plugin = {"plugin": code} if (code := registry.METRICS.code_of(self.metric)) else {}
+        parts = {**settings, **self.versions(), **plugin, "data": digest, "gecflow": __version__}
         self.signature = "|".join([self.metric, *(f"{name}:{value}" for name, value in parts.items())])
         self._results: dict[tuple[int, Output], Result] = {}
 
     @abstractmethod
-    def _score_sentence(self, index: int, output: Output) -> Result: ...
+    def count(self, index: int, output: Output) -> Result:
+        """The numbers of sentence `index`: as many for every sentence, and such that they can be summed."""
 
-    def _score_sentences(self, outputs: Sequence[Output]) -> list[Result]:
-        self._check_length(outputs)
-        for key in enumerate(outputs):
+    @staticmethod
+    def score(totals: Sequence[float]) -> float | Mapping[str, float]:
+        """The score from the sums of what `count` returns, or a dictionary of "score" and further quantities."""
+        raise NotImplementedError
+
+    def statistics(self, hypotheses: Sequence[Any]) -> Statistics:
+        """One system's counts, from its output for each sentence."""
+        if isinstance(hypotheses, str):
+            raise TypeError(f"{self.metric} takes a list with each sentence's output, not a string")
+        if len(hypotheses) != len(self.sources):
+            raise GecflowError(f"{len(hypotheses)} outputs for the {len(self.sources)} sentences of {self.path}")
+        keys = list(enumerate(self.prepare(hypotheses)))
+        for key in keys:
             if key not in self._results:
-                self._results[key] = self._score_sentence(*key)
-        return [self._results[key] for key in enumerate(outputs)]
+                self._results[key] = self.count(*key)
+        return self.assemble([self._results[key] for key in keys])
 
-    def _check_length(self, outputs: Sized) -> None:
-        if len(outputs) != len(self.sources):
-            raise GecflowError(f"{len(outputs)} outputs for the {len(self.sources)} sentences of {self.path}")
+    # The methods below have defaults that suit most metrics.
+
+    def read(self, path: Path) -> Sequence[Any]:
+        """An output file's content, for `statistics`."""
+        return read_hypotheses(path, self.sources, self.path)
+
+    def prepare(self, outputs: Sequence[Any]) -> Sequence[Any]:
+        """All the outputs as `count` gets them. Work that is faster in batches belongs here."""
+        return [" ".join(output.split()) for output in outputs]
+
+    def assemble(self, results: Sequence[Result]) -> Statistics:
+        """The statistics from every sentence's `count`. A choice that depends on other sentences belongs here."""
+        try:
+            counts = np.array(results)
+            is_table = counts.dtype.kind in "biuf" and counts.size > 0 and self.addends(counts).ndim == 2
+        except ValueError:
+            is_table = False
+        if not is_table:
+            odd = next((row for row in results if _size(row) != _size(results[0])), results[0])
+            rule = "must count a list of numbers, equally long for every sentence"
+            raise registry.METRICS.fault(self.metric, f"{rule}, not {odd!r:.60}")
+        if not np.isfinite(counts).all():
+            index = np.argwhere(~np.isfinite(counts))[0, 0]
+            fault = f"counted {results[index]!r:.60} in sentence {index + 1}, but every number must be finite"
+            raise registry.METRICS.fault(self.metric, fault)
+        kind = np.float64 if counts.dtype.kind == "f" else np.int64
+        return Statistics(self.metric, self.signature, counts.astype(kind), self.beta)
+
+    @classmethod
+    def quantities(cls, totals: Values, beta: float) -> Mapping[str, Values]:
+        """`score` for many resamples at once, from (..., counts) to (...). In NumPy it can be made faster."""
+        if cls.score is Scorer.score:
+            raise registry.METRICS.fault(cls.metric, "has no method score(totals)")
+        scores = [cls.score(row) for row in totals.reshape(-1, totals.shape[-1]).tolist()]
+        named = [score if isinstance(score, Mapping) else {"score": score} for score in scores]
+        try:
+            return {
+                name: np.array([row[name] for row in named], np.float64).reshape(totals.shape[:-1])
+                for name in dict.fromkeys(["score", *named[0]])
+            }
+        except (KeyError, TypeError, ValueError):
+            fault = f'must score with a number, or a dictionary of numbers that has "score", not {scores[0]!r:.60}'
+            raise registry.METRICS.fault(cls.metric, fault) from None
+
+    @staticmethod
+    def addends(counts: Counts) -> Counts:
+        """What is summed over a resample's sentences, as (sentences, counts)."""
+        return counts
+
+    @classmethod
+    def summarise(cls, counts: Counts, beta: float) -> Mapping[str, Values]:
+        """The quantities of the whole test set."""
+        return cls.quantities(cls.addends(counts).sum(axis=0, dtype=np.float64), beta)
+
+    @classmethod
+    def versions(cls) -> dict[str, str]:
+        """The installed versions of `libraries`, none of which is imported for this."""
+        try:
+            return {name: metadata.version(name) for name in cls.libraries}
+        except metadata.PackageNotFoundError as error:
+            raise registry.METRICS.fault(cls.metric, f"needs {error.name}, which is not installed") from None
 
 
 class ReferenceScorer(Scorer[Output, Result]):
-    """A scorer whose gold is parallel text. `references[i]` holds every reference of sentence i."""
+    """A metric whose gold is parallel text. `references[i]` holds every reference of sentence i."""
+
+    needs: ClassVar[Needs] = "references"
 
     def __init__(self, source_path: Path, reference_paths: Sequence[Path], **settings: object) -> None:
-        sources = _read_sentences(source_path)
-        if not sources:
-            raise GecflowError(f"{source_path}: no sentences in this file")
-        if not reference_paths:
-            raise GecflowError(f"{self.metric} needs at least one reference file")
-        files = [_read_sentences(path) for path in reference_paths]
-        for path, lines in zip(reference_paths, files, strict=True):
-            check_lines(path, lines, sources, source_path)
-        self.references: list[tuple[str, ...]] = list(zip(*files, strict=True))
-        super().__init__(source_path, sources, self.references, **settings, refs=len(files))
+        sources, self.references = read_parallel(source_path, reference_paths)
+        super().__init__(source_path, sources, self.references, **settings, refs=len(reference_paths))
+
+
+class NbestScorer(ReferenceScorer[tuple[str, ...], Sequence[float]]):
+    """A metric for which a sentence's output is a list of candidates, best first."""
+
+    needs: ClassVar[Needs] = "n-best lists"
+
+    def statistics(self, candidates: Sequence[Sequence[str]]) -> Statistics:
+        if any(isinstance(texts, str) for texts in candidates):
+            raise TypeError(f"{self.metric} takes a list of candidates for each sentence, not a string")
+        return super().statistics(candidates)
+
+    def read(self, path: Path) -> list[list[str]]:
+        return read_nbest(path, self.sources, self.path)
+
+    def prepare(self, outputs: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
+        return [tuple(" ".join(text.split()) for text in candidates) for candidates in outputs]
+
+
+class EditScorer(Scorer[Output, Result]):
+    """A metric whose gold is edits. `gold[i]` is the M2Sentence of sentence i."""
+
+    needs: ClassVar[Needs] = "gold edits"
+
+    def __init__(self, gold_path: Path | Gold, **settings: object) -> None:
+        gold = gold_path if isinstance(gold_path, Gold) else Gold.read(gold_path)
+        self.gold = gold.sentences
+        super().__init__(gold.path, [sentence.source for sentence in self.gold], self._answers(), **settings)
+
+    def _answers(self) -> object:
+        return [sentence.edits for sentence in self.gold]
 
 
 def checked_beta(beta: float) -> float:
@@ -67,5 +192,5 @@ def checked_beta(beta: float) -> float:
     return float(beta)
 
 
-def _read_sentences(path: Path) -> list[str]:
-    return [" ".join(line.split()) for line in iter_lines(path)]
+def _size(row: Any) -> int | None:
+    return len(row) if isinstance(row, Sequence | np.ndarray) else None

@@ -1,11 +1,11 @@
 """One system's per-sentence numbers, from which every score and significance test follows."""
 
 import json
+import logging
 import lzma
-import random
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,26 +16,30 @@ from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 from gecflow.metrics import formulas
 from gecflow.metrics.formulas import Values
+from gecflow.metrics.registry import METRICS
 
-FORMAT_VERSION = 1
-GLEU_ROUNDS = 500
+log = logging.getLogger(__name__)
+
+# Format 2 has the same layout. It marks files that a reader of format 1 would misread: those with fractional counts,
+# or with a plug-in's.
+FORMAT_VERSION = 2
 F_SCORES = ("m2", "errant")
-_RATIO_SCALES = {"word-types": 1}  # any other ratio is a percentage
 
 Integers = NDArray[np.int64]
+Counts = NDArray[Any]  # int64, whose sums are exact on any machine, or else float64
 
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """Integers only, so that sums are exact on any machine, and no text of the corpus.
+    """Numbers only, and no text of the corpus.
 
-    `counts` has a row per sentence: (tp, fp, fn) for an F-score, (numerator, denominator) for an n-best metric, and for
-    GLEU the ten numbers of `formulas.gleu` for each reference.
+    `counts` has a row per sentence, whose meaning the metric's class defines. Counts that belong to no registered
+    metric and no plug-in are the numerator and denominator of a percentage.
     """
 
     metric: str
     signature: str
-    counts: Integers
+    counts: Counts
     beta: float = 0.5
     # F-scores: the annotator chosen for each sentence.
     annotators: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
@@ -49,33 +53,36 @@ class Statistics:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Statistics) and _encode(self) == _encode(other)
 
+    @property
+    def settings(self) -> dict[str, str]:
+        """The parts of the signature, by name."""
+        return dict(part.partition(":")[::2] for part in self.signature.split("|")[1:])
+
     def summary(self) -> dict[str, Any]:
         """`score`, and for F-scores `precision`, `recall`, `tp`, `fp` and `fn`."""
-        if self.metric == "gleu":
-            draws = _reference_draws(*self.counts.shape[:2])
-            totals = np.array([self.counts[np.arange(len(self)), draw].sum(axis=0) for draw in draws], np.float64)
-            return {"score": float(formulas.gleu(totals).mean())}
-        quantities = self.quantities(self.addends().sum(axis=0))
-        return {name: int(value) if name in ("tp", "fp", "fn") else float(value) for name, value in quantities.items()}
+        if scorer := self._scorer_class():
+            quantities = self._checked(scorer.summarise(self.counts, self.beta), shape=())
+        else:
+            quantities = self.quantities(self.addends().sum(axis=0))
+        whole = () if self.counts.dtype.kind == "f" else ("tp", "fp", "fn")
+        return {
+            name: int(value) if name in whole and value % 1 == 0 else float(value) for name, value in quantities.items()
+        }
 
     def addends(self) -> Values:
-        """One row per sentence, to be summed for `quantities`.
-
-        GLEU's are summed over the references, which scores the same as their average.
-        """
-        return (self.counts.sum(axis=1) if self.metric == "gleu" else self.counts).astype(np.float64)
+        """(sentences, counts), to be summed for `quantities`."""
+        scorer = self._scorer_class()
+        return (scorer.addends(self.counts) if scorer else self.counts).astype(np.float64)
 
     def quantities(self, totals: Values) -> dict[str, Values]:
-        """What `summary` holds, for any number of sums of `addends`."""
-        if self.metric in F_SCORES:
-            return formulas.f_score(totals, self.beta)
-        if self.metric == "gleu":
-            return {"score": formulas.gleu(totals)}
-        return {"score": _RATIO_SCALES.get(self.metric, 100) * formulas.divide(totals[..., 0], totals[..., 1], 0)}
+        """What `summary` holds, for any number of sums of `addends`: from (..., counts) to (...)."""
+        if scorer := self._scorer_class():
+            return self._checked(scorer.quantities(totals, self.beta), totals.shape[:-1])
+        return formulas.ratio(totals)
 
     def for_tags(self, *tags: str) -> "Statistics":
         """ERRANT's per-sentence counts for these tags alone; zeros for a tag that never occurs."""
-        if self.metric != "errant":
+        if not getattr(self._scorer_class(), "has_tags", False):
             raise ValueError(f"{self.metric} has no counts by tag")
         wanted = [index for index, tag in enumerate(self.tags) if tag in tags]
         rows = self.tag_counts[np.isin(self.tag_counts[:, 1], wanted)]
@@ -94,10 +101,36 @@ class Statistics:
             for operation in sorted({tag[:1] for tag in self.tags})
         }
 
+    def _scorer_class(self) -> Any:
+        """The class that has the formula, or None for a plain percentage."""
+        counted_by = self.settings.get("plugin")
+        if self.metric in METRICS:
+            if counted_by and counted_by != METRICS.code_of(self.metric):
+                _warn_of_other_code(self.metric, counted_by, METRICS.code_of(self.metric))
+            return METRICS[self.metric]
+        if counted_by or self.counts.shape[1:] != (2,):
+            raise GecflowError(
+                f"these statistics are of the metric {self.metric!r}, which is not loaded; "
+                "name its file with --plugin, under plugins: in the study, or to gecflow.load_plugin"
+            )
+        return None
+
+    def _checked(self, quantities: Any, shape: tuple[int, ...]) -> dict[str, Values]:
+        if not isinstance(quantities, Mapping) or "score" not in quantities:
+            raise METRICS.fault(self.metric, 'must give a dictionary of quantities that has "score"')
+        for name, values in quantities.items():
+            if np.shape(values) != shape:
+                raise METRICS.fault(self.metric, f"gave a {name} of shape {np.shape(values)} in place of {shape}")
+            if not np.isfinite(values).all():
+                raise METRICS.fault(self.metric, f"gave a {name} that is not a finite number")
+        return dict(quantities)
+
 
 def save_statistics(path: Path, systems: Mapping[str, Statistics]) -> None:
     """Write xz-compressed JSON, with the systems sorted by name. Equal contents give equal bytes."""
-    content = {"format": FORMAT_VERSION, "systems": {name: _encode(system) for name, system in systems.items()}}
+    needs_latest = any(system.counts.dtype.kind == "f" or "plugin" in system.settings for system in systems.values())
+    encoded = {name: _encode(system) for name, system in systems.items()}
+    content = {"format": FORMAT_VERSION if needs_latest else 1, "systems": encoded}
     with atomic_path(path) as scratch:
         scratch.write_bytes(lzma.compress(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()))
 
@@ -105,9 +138,9 @@ def save_statistics(path: Path, systems: Mapping[str, Statistics]) -> None:
 def load_statistics(path: Path) -> dict[str, Statistics]:
     try:
         content = json.loads(lzma.decompress(path.read_bytes()))
-        if content["format"] != FORMAT_VERSION:
+        if content["format"] not in (1, FORMAT_VERSION):
             raise GecflowError(
-                f"{path}: statistics in format {content['format']}, but this gecflow reads format {FORMAT_VERSION}"
+                f"{path}: statistics in format {content['format']}, but this gecflow reads format 1 or 2"
             )
         return {name: _decode(system) for name, system in content["systems"].items()}
     except (lzma.LZMAError, ValueError, KeyError, TypeError, AttributeError):
@@ -125,7 +158,7 @@ def _encode(statistics: Statistics) -> dict[str, Any]:
 
 def _decode(encoded: dict[str, Any]) -> Statistics:
     arrays = {
-        name: np.array(value["columns"], np.int64).reshape(value["shape"], order="F")
+        name: _array(value["columns"]).reshape(value["shape"], order="F")
         for name, value in encoded.items()
         if isinstance(value, dict)
     }
@@ -133,9 +166,16 @@ def _decode(encoded: dict[str, Any]) -> Statistics:
     return Statistics(**decoded)
 
 
-@lru_cache(maxsize=8)
-def _reference_draws(sentences: int, references: int) -> Integers:
-    """Each round's reference for each sentence, drawn as Python 2's `randint` drew for the published figures."""
-    generators = (random.Random(101 * round_number) for round_number in range(GLEU_ROUNDS))
-    uniform = np.array([[generator.random() for _ in range(sentences)] for generator in generators])
-    return (uniform * references).astype(np.int64)
+def _array(numbers: list[float]) -> Counts:
+    return np.array(numbers, np.float64 if float in set(map(type, numbers)) else np.int64)
+
+
+@cache  # Once, and not for every system and resample.
+def _warn_of_other_code(metric: str, counted_by: str, scored_by: str | None) -> None:
+    log.warning(
+        "statistics of %s were counted by another version of its plug-in (%s) than now scores them (%s); "
+        "score the outputs again if the counts have changed their meaning",
+        metric,
+        counted_by,
+        scored_by or "gecflow's own",
+    )
