@@ -1,1 +1,1 @@
-"""One beam search over a list of settings: plain, global and local, each with or without the kNN mixture."""
+"""One beam search over a list of settings, and in `methods` one file for each method that changes it."""

@@ -1,23 +1,31 @@
-"""Decoding sentences under a list of settings in one pass."""
+"""Decoding sentences under a list of settings in one pass.
+
+Sentences are taken a window at a time. Each setting's methods first say what the model is to read. Each distinct
+reading is then searched once under each distinct search, in batches of like length. Last, each setting's methods turn
+its search's list into its outputs.
+"""
 
 import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain
+from typing import NamedTuple
 
 import torch
 
 from gecflow.batching import batches_by_length, chunks
+from gecflow.corpora.annotation import EditAnnotator
 from gecflow.datastore.store import Datastore
+from gecflow.decoding.hooks import Hooks
 from gecflow.decoding.hypothesis import Hypothesis
-from gecflow.decoding.predictions import Predictions
+from gecflow.decoding.method import Finished, describe
+from gecflow.decoding.predictions import Predictions, StoreQuery
 from gecflow.decoding.prefix_tree import PrefixTree, Request, Sentence
 from gecflow.decoding.search import Search
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import Shortcuts
-from gecflow.decoding.spelling import respell
-from gecflow.decoding.voting import Ballot
+from gecflow.decoding.step import SourceTexts
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
 from gecflow.models.stand_ins import restore_words
@@ -32,8 +40,30 @@ _SENTENCES_PER_WINDOW = 1024
 _TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 32768}
 
 
+class _Route(NamedTuple):
+    """One setting's way through a pass."""
+
+    hooks: Hooks
+    search: int  # its position among the distinct searches
+
+
+class _Tally:
+    """The outputs that a user should know of."""
+
+    def __init__(self) -> None:
+        self.outputs = self.cut_off = self.dead_ends = 0
+
+    def add(self, hypotheses: Sequence[Hypothesis]) -> None:
+        self.outputs += 1
+        self.dead_ends += not hypotheses
+        self.cut_off += bool(hypotheses) and hypotheses[0].cut_off
+
+
 class Decoder:
-    """A hypothesis may have `length_ratio` times its source's subwords, and `length_slack` more."""
+    """A hypothesis may have `length_ratio` times its source's subwords, and `length_slack` more.
+
+    A caller that deals with `Hypothesis.cut_off` itself can turn off the warning that counts them.
+    """
 
     def __init__(
         self,
@@ -44,14 +74,20 @@ class Decoder:
         length_ratio: float = 1.5,
         length_slack: int = 10,
         show_progress: bool = True,
+        warn_of_cut_offs: bool = True,
     ) -> None:
         self.model, self.datastores, self.shortcuts = model, dict(datastores or {}), shortcuts or Shortcuts()
         self._length_ratio, self._length_slack = length_ratio, length_slack
-        self._show_progress, self._ballot = show_progress, Ballot(model.vocabulary)
+        self._show_progress, self._warn_of_cut_offs = show_progress, warn_of_cut_offs
+        self._annotator = EditAnnotator(max_parses=2_000, max_pairs=2_000)
         self.rows_computed = 0
 
     def decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
         """Yield each tokenised sentence's results, in order. Memory does not grow with the number of sentences."""
+        if isinstance(sources, str | bytes):
+            raise TypeError("`sources` is a list of sentences, not one string; write [text] or text.splitlines()")
+        if isinstance(settings, Setting):
+            raise TypeError("`settings` is a list of settings, not one Setting; write [setting]")
         self.check(settings)
         return self._decode(sources, settings)
 
@@ -59,37 +95,48 @@ class Decoder:
         for setting in settings:
             if setting.datastore is not None and setting.datastore not in self.datastores:
                 raise GecflowError(f"a setting asks for the datastore {setting.datastore!r}, which is not open")
-            if setting.search == "local" and self.model.network.copy_head is None:
-                raise GecflowError(
-                    f"local search needs a model with a copy head, and {self.model.name} has none; "
-                    "train one with `copy_head: true` in its recipe, or use plain or global search"
-                )
+            for name, method in setting.methods.items():
+                if method.needs_copy_head and self.model.network.copy_head is None:
+                    what = "local search" if setting.search == "local" else describe(name)
+                    raise GecflowError(
+                        f"{what} needs a model with a copy head, and {self.model.name} has none; "
+                        "train one with `copy_head: true` in its recipe, or use plain or global search"
+                    )
 
     def _decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
-        searched = list(dict.fromkeys(setting.searched for setting in settings))
-        places = [searched.index(setting.searched) for setting in settings]
-        # Settings share most prefixes, so a step's rows grow about as the root of their beams' sum.
-        crowding = max(1.0, math.sqrt(sum(setting.beam for setting in searched) / 10))
-        budget = int(_TOKENS_PER_BATCH[self.model.network.device.type] / crowding)
+        positions: dict[Setting, int] = {}
+        routes = [_Route(Hooks(one), positions.setdefault(one.searched, len(positions))) for one in settings]
+        searches, tally = list(positions), _Tally()
         total = len(sources) if isinstance(sources, Sequence) else None
-        with progress_bar("decoding", "sentences", total, shown=self._show_progress) as bar:
-            for window in chunks((" ".join(source.split()) for source in sources), _SENTENCES_PER_WINDOW):
-                # What the model reads of each sentence under each setting.
-                readings = {text: [respell(text) if one.spell else text for one in settings] for text in window}
-                distinct = dict.fromkeys(chain.from_iterable(readings.values()))
-                prepared = {text: sentence for text in distinct if (sentence := self._prepare(text))}
-                texts, finish = list(prepared), bar.n + len(window)
-                found: dict[str, Results] = {}
-                for batch in batches_by_length([len(prepared[text].source) for text in texts], budget):
-                    found |= self._search({texts[index]: prepared[texts[index]] for index in batch}, searched)
-                    bar.update(len(batch) * len(readings) // len(distinct))
-                bar.update(finish - bar.n)
-                for text in window:
-                    yield [
-                        (reading in found and self._ballot.vote(text, found[reading][place], setting))
-                        or [Hypothesis(text, 0.0)]
-                        for reading, place, setting in zip(readings[text], places, settings, strict=True)
-                    ]
+        try:
+            with progress_bar("decoding", "sentences", total, shown=self._show_progress) as bar:
+                for window in chunks((" ".join(source.split()) for source in sources), _SENTENCES_PER_WINDOW):
+                    # What the model reads of each sentence under each setting.
+                    readings = {text: [route.hooks.read(text) for route in routes] for text in window}
+                    distinct = list(dict.fromkeys(chain.from_iterable(readings.values())))
+                    found: dict[str, Results] = {}
+                    window_end = bar.n + len(window)
+                    for batch in self._batches(distinct, searches):
+                        found |= self._search(batch, searches)
+                        bar.update(len(batch) * len(readings) // len(distinct))
+                    bar.update(window_end - bar.n)
+                    for text in window:
+                        yield [
+                            self._outputs(text, found.get(reading), route, tally)
+                            for reading, route in zip(readings[text], routes, strict=True)
+                        ]
+        finally:  # also for a caller that stops early
+            self._warn(tally)
+
+    def _batches(self, texts: Sequence[str], searches: Sequence[Setting]) -> Iterator[dict[str, Sentence]]:
+        """Those that the model can read, by length."""
+        # Settings share most prefixes, so a step's rows grow about as the root of their beams' sum.
+        crowding = max(1.0, math.sqrt(sum(setting.beam for setting in searches) / 10))
+        budget = int(_TOKENS_PER_BATCH[self.model.network.device.type] / crowding)
+        prepared = {text: sentence for text in texts if (sentence := self._prepare(text))}
+        readable = list(prepared)
+        for batch in batches_by_length([len(prepared[text].source) for text in readable], budget):
+            yield {readable[position]: prepared[readable[position]] for position in batch}
 
     def _prepare(self, text: str) -> Sentence | None:
         if not text:
@@ -99,10 +146,11 @@ class Decoder:
         if len(source) > most:
             log.warning("left unchanged, as its %d subwords exceed the model's %d: %.60s…", len(source), most, text)
             return None
-        return Sentence(source, copy, min(int(self._length_ratio * len(copy)) + self._length_slack, most - 1))
+        return Sentence(source, copy, limit=min(int(self._length_ratio * len(copy)) + self._length_slack, most - 1))
 
     @torch.inference_mode()
     def _search(self, batch: Mapping[str, Sentence], settings: Sequence[Setting]) -> dict[str, Results]:
+        """Advance all searches in step: each chooses its tokens, and the tree computes the prefixes that are new."""
         vocabulary, texts = self.model.vocabulary, list(batch)
 
         @cache
@@ -111,26 +159,52 @@ class Decoder:
 
         predictions = self._predictions(settings, max(len(sentence.copy) for sentence in batch.values()))
         tree = PrefixTree(self.model, list(batch.values()), predictions, self.shortcuts.draft_rows)
-        roots = tree.roots()
-        searches = [Search(setting, roots, tree.limits, vocabulary.end, render, self.shortcuts) for setting in settings]
+        roots, source_texts = tree.roots(), SourceTexts(texts, vocabulary)
+        searches = [
+            Search(setting, roots, tree.limits, vocabulary.end, render, self.shortcuts, source_texts)
+            for setting in settings
+        ]
         while True:
             for search in searches:
-                search.advance(tree.predictions)
-            live = [(beam, search.setting) for search in searches for beam in search.groups if len(beam.slots)]
-            if not live:
+                search.advance(predictions)
+            requests = {
+                beam: Request(beam.slots, beam.last_tokens, search.setting.datastore)
+                for search in searches
+                for beam in search.groups
+                if len(beam.slots)
+            }
+            if not requests:
                 break
-            answers = tree.extend([Request(beam.slots, beam.last_tokens, setting.datastore) for beam, setting in live])
-            for (beam, _), slots in zip(live, answers, strict=True):
+            for beam, slots in zip(requests, tree.extend(list(requests.values())), strict=True):
                 beam.slots = slots
         self.rows_computed += tree.rows_computed
-        return {text: [search.best(index) for search in searches] for index, text in enumerate(texts)}
+        return {text: [search.best(position) for search in searches] for position, text in enumerate(texts)}
 
     def _predictions(self, settings: Sequence[Setting], longest_copy: int) -> Predictions:
-        width = min(2 * max(setting.beam for setting in settings), self.model.network.architecture.vocabulary)
-        stores = {
-            name: (store, max(wanted))
+        """Tables wide enough for the most demanding setting."""
+        width = min(max(setting.candidate_count for setting in settings), self.model.network.architecture.vocabulary)
+        queries = {
+            name: StoreQuery(store, max(one.k for one in users), any(one.uses_actions for one in users))
             for name, store in self.datastores.items()
-            if (wanted := [setting.k for setting in settings if setting.datastore == name])
+            if (users := [setting for setting in settings if setting.datastore == name])
         }
         source_length = longest_copy + 1 if any(setting.follows_source for setting in settings) else 0
-        return Predictions(width, stores, source_length, {one.datastore for one in settings if one.uses_actions})
+        return Predictions(width, queries, source_length)
+
+    def _outputs(self, source: str, found: Results | None, route: _Route, tally: _Tally) -> list[Hypothesis]:
+        """A source that could not be read, or for which no output could be finished, passes through."""
+        if found is None:
+            return [Hypothesis(source, 0.0)]
+        outputs = route.hooks.outputs(Finished(source, found[route.search], self.model.vocabulary, self._annotator))
+        tally.add(outputs)
+        return outputs or [Hypothesis(source, 0.0)]
+
+    def _warn(self, tally: _Tally) -> None:
+        if tally.cut_off and self._warn_of_cut_offs:
+            log.warning("%d of %d outputs ran to the length limit and were cut off", tally.cut_off, tally.outputs)
+        if tally.dead_ends:
+            log.warning(
+                "%d of %d outputs are the source unchanged, as their setting ruled out every hypothesis",
+                tally.dead_ends,
+                tally.outputs,
+            )

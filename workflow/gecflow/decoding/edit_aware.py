@@ -1,63 +1,56 @@
-"""Candidates for the settings that tell keeping the source from editing it: keep bias and edit-aware retrieval."""
+"""The kNN mixture for settings that tell keeping the source from editing it.
+
+A neighbour may then vote for an action, such as "keep our source", and so split its vote among several candidates.
+"""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gecflow.decoding.mixture import Candidates, neighbour_weights, retrieval_shares
-from gecflow.decoding.predictions import Integers, Predictions
-from gecflow.decoding.setting import Setting
-from gecflow.models.source_alignment import PADDING
-
-Floats = NDArray[np.float64]
+from gecflow.decoding.mixture import interpolate
+from gecflow.decoding.step import NO_ENTRY, Booleans, Candidates, Floats, Integers, Retrieved, without_repeats
 
 
-def edit_aware_candidates(predictions: Predictions, slots: Integers, setting: Setting) -> Candidates:
-    """The model's 2 × beam likeliest tokens, those that keep the source, and the neighbours' values."""
-    keeping, at_keeping = predictions.keeping(slots)
-    parts = [
-        (keeping, at_keeping),
-        tuple(predictions.model[column][slots, : 2 * setting.beam] for column in ("tokens", "log_probs")),
-    ]
-    if setting.datastore is not None:
-        table = predictions.neighbours[setting.datastore][slots]
-        parts.append((table["values"][:, : setting.k], table["log_probs"][:, : setting.k]))
-    tokens, scores = (np.hstack(columns) for columns in zip(*parts, strict=True))
-    first_places = (tokens[:, :, None] == tokens[:, None, :]).argmax(2)
-    is_offered = (first_places == np.arange(tokens.shape[1])) & (tokens != PADDING) & (scores > -np.inf)
-    keeps = first_places < keeping.shape[1]
-    scores, entries = np.where(is_offered, scores.astype(np.float64), -np.inf), np.full(tokens.shape, -1)
-    if setting.datastore is not None:
-        retrieved, entries = _retrieve(table, tokens, keeps, np.exp(scores), setting)
-        share = retrieval_shares(predictions, slots, setting)
-        with np.errstate(divide="ignore"):
-            mixed = np.logaddexp(np.log(share * retrieved), np.log1p(-share) + scores)
-        scores = np.where(is_offered, mixed, -np.inf)
-    return Candidates(tokens, scores - setting.keep_bias * ~keeps, entries)
+def mix_by_action(
+    model: Candidates, keeping_tokens: Integers, neighbours: Retrieved, weights: Floats, lambdas: Floats, retrieval: str
+) -> Candidates:
+    """The model's candidates, which hold `keeping_tokens`, and then the neighbours' values.
+
+    `weights` is [hypotheses, k], and `lambdas` [hypotheses, 1].
+    """
+    # [hypotheses, candidates]
+    tokens = np.hstack([model.tokens, neighbours.values])
+    log_probs = without_repeats(tokens, np.hstack([model.scores, neighbours.log_probs]))
+    keeps = (tokens[:, :, None] == keeping_tokens[:, None, :]).any(2)
+    # [hypotheses, candidates, k]
+    is_own_value = tokens[:, :, None] == neighbours.values[:, None, :]
+    votes = _votes(retrieval, is_own_value, neighbours.edits, keeps, np.exp(log_probs))
+
+    knn_probs = np.einsum("hck,hk->hc", votes, _as_shares(weights))
+    # What the model may not write, the neighbours may not either.
+    scores = np.where(log_probs > -np.inf, interpolate(knn_probs, log_probs, lambdas), -np.inf)
+    return Candidates(tokens, scores, _best_supporters(votes, is_own_value, neighbours.entries))
 
 
-def _retrieve(
-    table: np.ndarray, tokens: Integers, keeps: NDArray[np.bool_], probs: Floats, setting: Setting
-) -> tuple[Floats, Integers]:
-    """Each token's share of the neighbours' vote, and the entry that supports it best."""
-    entries, values, edits = (table[column][:, : setting.k] for column in ("entries", "values", "edits"))
-    weights = neighbour_weights(table["distances"][:, : setting.k], setting.temperature)
-    same_value = tokens[:, :, None] == values[:, None, :]  # [prefixes, tokens, neighbours]
-    if setting.retrieval == "token":
-        votes = same_value.astype(np.float64)
-    else:
-        weights = weights * np.where(edits, setting.edit_weight, 1)
-        for_keeping = _shares(probs * keeps, 0)[:, :, None]
-        left_for_edits = 1 - (probs * keeps).sum(1, keepdims=True)
-        for_editing = (
-            same_value if setting.retrieval == "action" else _shares(probs * ~keeps, left_for_edits)[..., None]
-        )
-        votes = np.where(edits[:, None, :], for_editing, for_keeping)
-    is_voter = (votes > 0) & (entries >= 0)[:, None, :]
-    best = (is_voter * (1 + same_value)).argmax(2)
-    supporters = np.where(is_voter.any(2), np.take_along_axis(entries, best, 1), -1)
-    return np.einsum("rtn,rn->rt", votes, _shares(weights, 0)), supporters
+def _votes(retrieval: str, is_own_value: Booleans, neighbour_edits: Booleans, keeps: Booleans, probs: Floats) -> Floats:
+    """The part of each neighbour's vote that goes to each candidate [hypotheses, candidates, k].
+
+    A vote for an action is split among the tokens that perform it, in proportion to the model's `probs`.
+    """
+    if retrieval == "token":
+        return is_own_value.astype(np.float64)
+    for_keeping = _as_shares(probs * keeps)[:, :, None]
+    # Every token that keeps is a candidate, but most that edit are not, and their part of the vote is theirs still.
+    prob_of_editing = 1 - (probs * keeps).sum(1, keepdims=True)
+    for_editing = is_own_value if retrieval == "action" else _as_shares(probs * ~keeps, prob_of_editing)[:, :, None]
+    return np.where(neighbour_edits[:, None, :], for_editing, for_keeping)
 
 
-def _shares(parts: Floats, whole: Floats | float) -> Floats:
+def _best_supporters(votes: Floats, is_own_value: Booleans, entries: Integers) -> Integers:
+    """For each candidate, the nearest entry that voted for it. One whose own value it is comes before all others."""
+    supports = (votes > 0) & (entries != NO_ENTRY)[:, None, :]  # [hypotheses, candidates, k]
+    best = (supports * (1 + is_own_value)).argmax(2)  # of equals, argmax takes the first, which is the nearest
+    return np.where(supports.any(2), np.take_along_axis(entries, best, 1), NO_ENTRY)
+
+
+def _as_shares(parts: Floats, whole: Floats | float = 0) -> Floats:
     """Each row over `whole`, or over its own sum if that is more. A row of zeros stays so."""
     return parts / np.maximum(np.maximum(parts.sum(1, keepdims=True), whole), np.finfo(np.float64).tiny)

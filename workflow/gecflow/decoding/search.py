@@ -1,43 +1,48 @@
-"""One setting's search: plain, diverse global (Vijayakumar et al. 2018) or diverse local (Hotate et al. 2020)."""
+"""One setting's search over a batch of sentences: the model's candidates go through its methods to its beams."""
+
+from typing import Any
 
 import numpy as np
 
 from gecflow.decoding.beam import Beam, Render
-from gecflow.decoding.edit_aware import edit_aware_candidates
+from gecflow.decoding.hooks import Hooks
 from gecflow.decoding.hypothesis import Hypothesis
-from gecflow.decoding.mixture import candidates
-from gecflow.decoding.predictions import Integers, Predictions
+from gecflow.decoding.predictions import Predictions
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import NO_SHORTCUTS, Shortcuts
+from gecflow.decoding.step import NO_ENTRY, Candidates, Integers, SourceTexts, Step, without_repeats
 
 
 class Search:
-    """Each group is a beam of its own, so none is lost when another ends. Only global search has several."""
+    """Each group is a beam of its own, so none is lost when another ends. Most settings have one group.
+
+    `texts` is needed only by methods that look at text.
+    """
 
     def __init__(
-        self, setting: Setting, roots: Integers, limits: Integers, end: int, render: Render, shortcuts: Shortcuts
+        self,
+        setting: Setting,
+        roots: Integers,
+        limits: Integers,
+        end: int,
+        render: Render,
+        shortcuts: Shortcuts,
+        texts: SourceTexts | Any = None,
     ) -> None:
-        self.setting, self._sentence_count = setting, len(roots)
-        # Under the kNN mixture a hypothesis that is far behind catches up too often for the margins to be safe.
-        is_mixed = setting.datastore is not None and setting.lambda_ > 0
-        if is_mixed or setting.keep_bias or setting.nbest > 1 or setting.search != "plain" or setting.stop != "best":
-            shortcuts = NO_SHORTCUTS
+        self.setting, self._hooks, self._texts = setting, Hooks(setting), texts
+        self._sentence_count = len(roots)
+        self._candidate_count, self._follows_source = setting.candidate_count, setting.follows_source
+        shortcuts = shortcuts if setting.allows_shortcuts else NO_SHORTCUTS
         self.groups = [Beam(setting, roots, limits, end, render, shortcuts) for _ in range(setting.group_count)]
 
     def advance(self, predictions: Predictions) -> None:
-        setting = self.setting
-        used = np.empty((self._sentence_count, 0), np.int64)
+        taken = np.empty((self._sentence_count, 0), np.int64)  # by the groups that have had their turn
         for group in self.groups:
-            if not len(slots := group.slots):
-                continue
-            offered = (edit_aware_candidates if setting.follows_source else candidates)(predictions, slots, setting)
-            if setting.search == "local":
-                weights = setting.search_strength * predictions.model["alpha"][slots, None] + setting.beta
-                np.multiply(offered.scores, weights, out=offered.scores, where=offered.scores > -np.inf)
-            elif used.size:
-                uses = (offered.tokens[:, :, None] == used[group.sentences, None, :]).sum(2)
-                offered.scores[:] -= setting.search_strength * uses
-            used = np.hstack([used, group.advance(offered)])
+            live = group.live
+            if len(live.slots):
+                from_model = self._model_candidates(predictions, live.slots)
+                step = Step(from_model, self._follows_source, live, predictions, taken, self._texts)
+                taken = np.hstack([taken, group.advance(self._hooks.candidates(step))])
 
     def best(self, sentence: int) -> list[Hypothesis]:
         """Up to `nbest` hypotheses with distinct texts, best first."""
@@ -46,3 +51,13 @@ class Search:
         for hypothesis in sorted(finished, key=lambda hypothesis: -hypothesis.score):
             distinct.setdefault(hypothesis.text, hypothesis)
         return list(distinct.values())[: self.setting.nbest]
+
+    def _model_candidates(self, predictions: Predictions, slots: Integers) -> Candidates:
+        """Only as many as this setting asks for, so that it sees the same whatever shares its pass."""
+        tokens = predictions.model["tokens"][slots, : self._candidate_count]
+        scores = predictions.model["log_probs"][slots, : self._candidate_count].astype(np.float64)
+        if self._follows_source:
+            keeping = predictions.keeping(slots)
+            tokens = np.hstack([keeping.tokens, tokens])
+            scores = without_repeats(tokens, np.hstack([keeping.log_probs, scores]))
+        return Candidates(tokens, scores, np.full(tokens.shape, NO_ENTRY))

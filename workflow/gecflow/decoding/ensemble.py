@@ -1,0 +1,41 @@
+"""Voting among systems (Omelianchuk et al. 2024): each system's edits of the source are its votes."""
+
+from collections.abc import Sequence
+
+from rapidfuzz.distance import Indel
+
+from gecflow.corpora.edits import Edit, apply_edits
+from gecflow.decoding.election import elect
+from gecflow.errors import GecflowError
+
+
+def combine(sources: Sequence[str], outputs: Sequence[Sequence[str]], min_votes: int) -> list[str]:
+    """Apply the edits that at least `min_votes` systems make. `outputs` has each system's tokenised sentences.
+
+    The most voted edit comes first, and one that overlaps an edit already taken is skipped. Between equals, the
+    earlier system wins.
+    """
+    if isinstance(sources, str) or any(isinstance(output, str) for output in outputs):
+        raise TypeError("`sources` and each system's output are lists of sentences, not strings")
+    if not 1 <= min_votes <= len(outputs):
+        raise GecflowError(f"an edit can need from 1 to {len(outputs)} votes, one for each system, not {min_votes}")
+    for number, output in enumerate(outputs, 1):
+        if len(output) != len(sources):
+            raise GecflowError(f"system {number} has {len(output)} sentences, but the source has {len(sources)}")
+    combined = []
+    for source, *corrections in zip(sources, *outputs, strict=True):
+        words = source.split()
+        edit_lists = [word_edits(words, correction.split()) for correction in corrections]
+        elected = elect(edit_lists, weights=[1] * len(outputs), threshold=min_votes / len(outputs))
+        combined.append(" ".join(apply_edits(words, elected)))
+    return combined
+
+
+def word_edits(source: Sequence[str], output: Sequence[str]) -> list[Edit]:
+    """The stretches between the words of a longest common subsequence. It needs no parser, so any language will do."""
+    edits, source_at, output_at = [], 0, 0
+    for kept in Indel.opcodes(source, output).as_matching_blocks():  # the last is empty, and at both ends
+        if (kept.a, kept.b) != (source_at, output_at):
+            edits.append(Edit(source_at, kept.a, " ".join(output[output_at : kept.b])))
+        source_at, output_at = kept.a + kept.size, kept.b + kept.size
+    return edits

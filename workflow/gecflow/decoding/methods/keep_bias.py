@@ -1,0 +1,25 @@
+"""Keep bias: a price on every subword that edits the source, which trades recall for precision."""
+
+from pydantic import Field
+
+from gecflow.decoding.method import METHODS, Method
+from gecflow.decoding.step import Floats, Step
+
+
+@METHODS.register("keep-bias")
+class KeepBias(Method):
+    keep_bias: float = Field(
+        default=0.0,
+        ge=-10,
+        le=100,
+        description="The log-probability that a subword loses if it edits the source. Below 0 the model edits more.",
+    )
+
+    order = 20
+
+    @property
+    def candidate_count(self) -> int:
+        return 0  # edits keep their order among themselves, so no unlikely one can rise
+
+    def rescore(self, step: Step) -> Floats:
+        return step.scores - self.keep_bias * ~step.keeps
