@@ -144,7 +144,7 @@ class Decoder:
         vocabulary, most = self.model.vocabulary, self.model.max_tokens
         source, copy = vocabulary.encode_source(text), vocabulary.encode_target(text)[:-1]
         if len(source) > most:
-            log.warning("left unchanged, as its %d subwords exceed the model's %d: %.60s…", len(source), most, text)
+            log.warning("left unchanged, as its %d subwords exceed the model's %d:\n%.60s…", len(source), most, text)
             return None
         return Sentence(source, copy, limit=min(int(self._length_ratio * len(copy)) + self._length_slack, most - 1))
 
