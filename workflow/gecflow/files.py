@@ -2,8 +2,10 @@
 
 import errno
 import hashlib
+import os
 import shutil
-from collections.abc import Iterable, Iterator
+import stat
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,25 +28,50 @@ def read_lines(path: Path) -> list[str]:
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
+def atomic_path(path: Path, own: Sequence[str] = ()) -> Iterator[Path]:
     """Yield a scratch path, for a file or a folder, that replaces `path` if the block succeeds.
 
-    The scratch name is fixed, so that a rerun clears what a killed process left.
+    A symbolic link stays, and what it leads to is replaced. A folder that a user named or linked to may hold
+    their files too, so give `own`: every file that can be ours, as relative paths in the order of their replacement.
+    Other files then stay. The scratch name is fixed, so that a rerun clears what a killed process left.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial.{path.name}")
+    place = _behind_link(path)
+    place.parent.mkdir(parents=True, exist_ok=True)
+    scratch = place.with_name(f".partial.{place.name}")
     _remove(scratch)
     try:
         yield scratch
-        if scratch.is_dir() and path.is_dir():
-            shutil.rmtree(path)
-        scratch.replace(path)
+        if not (scratch.is_dir() and place.is_dir()):
+            scratch.replace(place)
+        elif own or path.is_symlink():
+            _move_files(scratch, place, own)
+        else:
+            shutil.rmtree(place)
+            scratch.replace(place)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):  # these come without a file's name
             raise GecflowError(f"{path}: could not be written: {error.strerror}; make room and run again") from None
         raise
     finally:
         _remove(scratch)
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Refuse at once if another process is writing `path`. The lock ends with its process, even a killed one."""
+    from filelock import FileLock, Timeout
+
+    place = _behind_link(path)
+    lock_file = place.with_name(f".lock.{place.name}")
+    try:
+        lock = FileLock(lock_file).acquire(blocking=False)
+    except Timeout:
+        raise GecflowError(f"{path}: another gecflow is writing it; wait for that, or choose another place") from None
+    with lock:
+        try:
+            yield
+        finally:
+            lock_file.unlink(missing_ok=True)  # while it is held: filelock does not accept a lock on a deleted file
 
 
 def write_text(path: Path, text: str) -> None:
@@ -60,6 +87,24 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
 def sha256_of(path: Path) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _behind_link(path: Path) -> Path:
+    """A link to a device, or to a read-only file as in DVC's cache, is itself what gets replaced."""
+    if not path.is_symlink():
+        return path
+    is_writable_file = path.is_file() and path.stat().st_mode & stat.S_IWUSR
+    return Path(os.path.realpath(path)) if is_writable_file or path.is_dir() or not path.exists() else path
+
+
+def _move_files(scratch: Path, folder: Path, own: Sequence[str]) -> None:
+    written = {file.relative_to(scratch).as_posix() for file in scratch.rglob("*") if file.is_file()}
+    for name in [*sorted(written.difference(own)), *own]:
+        if name in written:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(scratch / name, folder / name)  # the folder may be a mount point
+        else:
+            (folder / name).unlink(missing_ok=True)
 
 
 def _remove(path: Path) -> None:

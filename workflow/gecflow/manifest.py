@@ -24,14 +24,24 @@ def write_manifest(path: Path, manifest: dict[str, Any]) -> None:
 
 def read_manifest(path: Path, kind: str, format_version: int) -> dict[str, Any]:
     """Read a manifest, refusing another kind of artifact or a format from a later release."""
+    manifest = read_json_object(path, kind)
+    if manifest.get("kind") != kind:
+        raise GecflowError(f"{path}: does not describe a gecflow {kind}")
+    if not isinstance(manifest.get("format"), int):
+        raise GecflowError(f"{path}: damaged (it has no format number); build the {kind} again")
+    if manifest["format"] > format_version:
+        raise GecflowError(f"{path}: format {manifest['format']} needs a later gecflow than {__version__}")
+    return manifest
+
+
+def read_json_object(path: Path, kind: str = "artifact") -> dict[str, Any]:
+    """A manifest of any kind and format. `kind` is for the messages."""
     try:
         manifest = json.loads(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         raise GecflowError(f"{path.parent}: not a gecflow {kind}, as it has no {path.name}") from None
     except ValueError as error:
         raise GecflowError(f"{path}: damaged ({error}); build the {kind} again") from None
-    if not isinstance(manifest, dict) or manifest.get("kind") != kind:
+    if not isinstance(manifest, dict):
         raise GecflowError(f"{path}: does not describe a gecflow {kind}")
-    if manifest["format"] > format_version:
-        raise GecflowError(f"{path}: format {manifest['format']} needs a later gecflow than {__version__}")
     return manifest

@@ -15,7 +15,9 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     build.add_argument("--out", type=Path, required=True, metavar="STORE", help="the folder to make")
     build.add_argument("--tokenize", action="store_true", help="the pairs are prose: tokenise them as `correct` does")
     build.add_argument("--exact-limit", type=int, metavar="N", help="search up to N entries exactly (default: 100000)")
-    build.add_argument("--on-disk", action="store_true", help="search the index on disk, and keep no raw keys")
+    build.add_argument("--rerank", type=int, metavar="N", help="order IVF-PQ's first N hits by their true distances")
+    on_disk = "search the index on disk, and keep no raw keys unless --rerank needs them"
+    build.add_argument("--on-disk", action="store_true", help=on_disk)
     build.set_defaults(run=_build)
 
 
@@ -23,10 +25,12 @@ def _build(arguments: argparse.Namespace) -> None:
     from gecflow.corpora.pair import Pair
     from gecflow.corpora.pair_files import iter_pairs
     from gecflow.corpora.tokenising import tokenize
+    from gecflow.datastore.destination import check_destination
     from gecflow.datastore.index_options import IndexOptions
 
-    on_disk = {"on_disk": arguments.on_disk, "keep_keys": not arguments.on_disk}
-    options = validated(IndexOptions, {"exact_limit": arguments.exact_limit, **on_disk})
+    flags = {name: getattr(arguments, name) for name in ("exact_limit", "rerank", "on_disk")}
+    options = validated(IndexOptions, flags | {"keep_keys": bool(arguments.rerank) or not arguments.on_disk})
+    check_destination(arguments.out)
     # A fault on the last line should not cost the hours before it.
     if not sum(1 for _ in iter_pairs(arguments.pairs)):
         raise GecflowError(f"{arguments.pairs}: no sentence pairs in this file")

@@ -9,12 +9,14 @@ from time import monotonic
 
 from gecflow.corpora.pair import Pair
 from gecflow.datastore import KEYS_FILE
+from gecflow.datastore.checksums import checksum_of
+from gecflow.datastore.destination import new_store
 from gecflow.datastore.index_options import IndexOptions
-from gecflow.datastore.layout import INDEX_FILE, LISTS_FILE, STORE_FORMAT, STORE_KIND
+from gecflow.datastore.layout import INDEX_FILE, LISTS_FILE, OWN_SHARD, STORE_FORMAT, STORE_KIND, content_digest
 from gecflow.datastore.shard import Shard, write_shard
 from gecflow.errors import GecflowError
-from gecflow.files import atomic_path
-from gecflow.manifest import MANIFEST, make_manifest, read_manifest, write_manifest
+from gecflow.files import atomic_path, sha256_of
+from gecflow.manifest import MANIFEST, make_manifest, write_manifest
 from gecflow.models.model import Model
 
 
@@ -27,16 +29,15 @@ class Parts:
 
 
 def build_datastore(
-    model: Model, pairs: Iterable[Pair], out: Path, options: IndexOptions | None = None, seed: int = 0
+    model: Model, pairs: Iterable[Pair], out: str | Path, options: IndexOptions | None = None, seed: int = 0
 ) -> None:
     """Build a store that holds its own shard, and so can be moved or copied as one folder."""
-    _check_replaceable(out)
-    options = options or IndexOptions()
-    with atomic_path(out) as folder:
-        write_shard(model, pairs, folder / "shard")
-        index = _write_store([Shard(folder / "shard")], folder, out, options, seed, str(model.network.device))
+    options, out = options or IndexOptions(), Path(out)
+    with new_store(out, with_own_shard=True) as folder:
+        write_shard(model, pairs, folder / OWN_SHARD)
+        index = _write_store([Shard(folder / OWN_SHARD)], folder, out, options, seed, str(model.network.device))
         if index != "exact" and not options.keep_keys:
-            (folder / "shard" / KEYS_FILE).unlink()
+            (folder / OWN_SHARD / KEYS_FILE).unlink()
 
 
 def join_shards(
@@ -48,10 +49,7 @@ def join_shards(
     parts: Parts | None = None,
 ) -> None:
     """Make a store of shards that stay where they are, so that several stores can share them."""
-    # Snakemake removes the manifest, its output, before it builds a store again.
-    _check_replaceable(out, leftovers=[INDEX_FILE, LISTS_FILE])
-    with atomic_path(out) as folder:
-        folder.mkdir()
+    with new_store(out, with_own_shard=False) as folder:
         _write_store(list(map(Shard, shards)), folder, out, options or IndexOptions(), seed, device, parts)
 
 
@@ -72,16 +70,6 @@ def _factory(shards: Sequence[Shard], options: IndexOptions, out: Path) -> str |
     return factory
 
 
-def _check_replaceable(out: Path, leftovers: Sequence[str] = ()) -> None:
-    if not out.name or out.name == "..":
-        raise GecflowError(f"{out}: give the datastore a folder with a name of its own")
-    if out.exists() and not (out.is_dir() and {path.name for path in out.iterdir()} <= set(leftovers)):
-        try:
-            read_manifest(out / MANIFEST, STORE_KIND, STORE_FORMAT)
-        except GecflowError:
-            raise GecflowError(f"{out}: exists and is not a datastore; choose another place, or remove it") from None
-
-
 def _write_store(
     shards: Sequence[Shard],
     folder: Path,
@@ -98,8 +86,14 @@ def _write_store(
     for shard in shards:
         if shard.manifest["fingerprint"] != first["fingerprint"]:
             raise GecflowError(f"{shard.folder}: made by another model than {shards[0].folder}")
+    if len({shard.manifest["tokenizer"] for shard in shards} - {""}) > 1:
+        raise GecflowError(f"{out}: its shards were made with different tokenizers")
+    checksums = {}
     if factory := _factory(shards, options, out):
         _write_index(shards, factory, folder / INDEX_FILE, options, seed, device, parts)
+        checksums[INDEX_FILE] = checksum_of(folder / INDEX_FILE, sha256_of(folder / INDEX_FILE))
+        if options.on_disk:
+            checksums[LISTS_FILE] = checksum_of(folder / LISTS_FILE)
     key_bytes = sum(path.stat().st_size for path in folder.glob("index.*")) or 2 * entries * first["width"]
     manifest = make_manifest(
         STORE_KIND,
@@ -112,15 +106,25 @@ def _write_store(
         index=factory or "exact",
         on_disk=options.on_disk,
         nprobe=options.nprobe,
+        rerank=options.rerank,
         seed=seed,
         shards=[
-            {"path": Path(os.path.relpath(shard.folder, folder)).as_posix(), "pairs": shard.manifest["inputs"]["pairs"]}
-            for shard in shards
+            {"path": _way_to(shard.folder, folder), "pairs": shard.manifest["inputs"]["pairs"]} for shard in shards
         ],
+        shard_digests=[content_digest(shard.folder) for shard in shards],
+        checksums=checksums,
         seconds=round(monotonic() - started + sum(shard.manifest["seconds"] for shard in shards), 1),
     )
     write_manifest(folder / MANIFEST, manifest)
     return manifest["index"]
+
+
+def _way_to(shard: Path, store: Path) -> str:
+    """A relative path, so that the two can move together. `..` leads elsewhere from a folder behind a link."""
+    way = os.path.relpath(shard, store)
+    if (store / way).resolve() != shard.resolve():
+        way = os.path.relpath(shard.resolve(), store.resolve())
+    return Path(way).as_posix()
 
 
 def _write_index(

@@ -1,6 +1,7 @@
 """Doing FAISS's work on a GPU. What is saved is always an index for the CPU."""
 
 import logging
+from functools import cache
 from typing import Any
 
 import faiss
@@ -13,7 +14,7 @@ _faiss: Any = faiss  # faiss-cpu's types lack the GPU's names
 
 
 class Gpu:
-    """Must outlive the indexes that it makes, as it owns their memory."""
+    """Get one from `gpu_for`: each reserves up to 1.5 GiB of scratch memory, which all of its indexes can share."""
 
     def __init__(self, number: int) -> None:
         if number >= faiss.get_num_gpus():
@@ -30,9 +31,6 @@ class Gpu:
         except RuntimeError as error:
             raise GecflowError(f"FAISS cannot put this index on the GPU: {error}") from None
 
-    def back_on_cpu(self, index: Any) -> Any:
-        return _faiss.index_gpu_to_cpu(index)
-
 
 def cloner_options(half_tables: bool = True) -> Any:
     options = _faiss.GpuClonerOptions()
@@ -44,10 +42,17 @@ def cloner_options(half_tables: bool = True) -> Any:
 
 
 def gpu_for(device: str) -> Gpu | None:
+    """The process's one `Gpu` for this device, or None where FAISS has to use the CPU."""
     place = resolve_device(device)
-    if place.type == "cpu":
-        return None
+    return None if place.type == "cpu" else _shared_gpu(place.index or 0)
+
+
+@cache
+def _shared_gpu(number: int) -> Gpu | None:
     if not hasattr(faiss, "StandardGpuResources"):
-        log.warning("this FAISS has no GPU support, so the index stays on the CPU; envs/gpu.yaml has one that does")
+        log.warning(
+            "this FAISS has no GPU support, so indexes are trained and searched on the CPU; "
+            "envs/gpu.yaml has one that does"
+        )
         return None
-    return Gpu(place.index or 0)
+    return Gpu(number)

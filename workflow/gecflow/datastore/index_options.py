@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 TRAINING_KEYS_PER_LIST = 40
 _MOST_LISTS = 131_072
+_MOST_RERANKED = 2048  # FAISS on a GPU finds no more
 _FEWEST_KEYS_TO_QUANTISE = 1024
 _FEWEST_LISTS_FOR_HNSW = 16_384
 
@@ -14,24 +15,48 @@ _FEWEST_LISTS_FOR_HNSW = 16_384
 class IndexOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    # Up to this many entries are searched exactly.
-    exact_limit: int = Field(default=100_000, ge=0)
-    # None follows the store's size. Either way there are never fewer than 40 keys a list.
-    lists: int | None = Field(default=None, gt=0)
-    subspaces: int = Field(default=64, gt=0)
-    opq: bool = True
-    nprobe: int = Field(default=32, gt=0)
-    # Quantise each shard separately, and leave the merged lists on disk. Such a store is never searched exactly.
-    on_disk: bool = False
-    # Train on this many of the first shards, so that the others need not be there yet. None is all.
-    training_shards: int | None = Field(default=None, gt=0)
-    # False deletes the raw keys once they are in the index.
-    keep_keys: bool = True
+    exact_limit: int = Field(
+        default=100_000, ge=0, description="A store of up to this many entries is searched exactly, a larger by IVF-PQ."
+    )
+    lists: int | None = Field(
+        default=None,
+        gt=0,
+        description="The number of inverted lists. By default it is the power of two nearest to twice the square root "
+        f"of the entries, up to {_MOST_LISTS:,}. There are never fewer than {TRAINING_KEYS_PER_LIST} keys a list.",
+    )
+    subspaces: int = Field(
+        default=64, gt=0, description="Bytes per quantised key. It is lowered until it divides the model's width."
+    )
+    opq: bool = Field(default=True, description="Learn a rotation of the keys that makes them quantise better.")
+    nprobe: int = Field(default=32, gt=0, description="The number of lists that a search reads.")
+    rerank: int = Field(
+        default=0,
+        ge=0,
+        le=_MOST_RERANKED,
+        description="Put this many of IVF-PQ's first hits in order by their true distances, from the raw keys. "
+        "0 turns that off. It should be several times `k`.",
+    )
+    on_disk: bool = Field(
+        default=False,
+        description="Quantise each shard in a job of its own, and search the merged lists on disk. "
+        "Such a store is never searched exactly.",
+    )
+    training_shards: int | None = Field(
+        default=None,
+        gt=0,
+        description="With `on_disk`, train the index on this many of the first shards, so that the others need not "
+        "be there yet. By default it is trained on all.",
+    )
+    keep_keys: bool = Field(
+        default=True, description="With `on_disk`, false deletes the raw keys once they are in the index."
+    )
 
     @model_validator(mode="after")
-    def _check_on_disk(self) -> Self:
+    def _check_combination(self) -> Self:
         if not self.on_disk and (self.training_shards or not self.keep_keys):
             raise ValueError("`training_shards` and `keep_keys: false` need `on_disk: true`")
+        if self.rerank and not self.keep_keys:
+            raise ValueError("`rerank` reads the raw keys, which `keep_keys: false` deletes")
         return self
 
     def factory(self, entries: int, width: int) -> str | None:

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from gecflow.datastore.indexing import damaged, load_index, save_index, with_keys
 from gecflow.datastore.layout import LISTS_FILE
 from gecflow.datastore.shard import Shard
+from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 
 _SHARD_SHIFT = 40
@@ -53,16 +54,21 @@ def open_merged(path: Path) -> Any:
     # IO_FLAG_ONDISK_SAME_DIR would do this too, but it prints to standard output, which is for results.
     index = load_index(path, _faiss.IO_FLAG_SKIP_IVF_DATA | faiss.IO_FLAG_READ_ONLY)
     lists, file = _faiss.downcast_InvertedLists(faiss.extract_index_ivf(index).invlists), path.with_name(LISTS_FILE)
-    if not file.is_file() or file.stat().st_size != lists.totsize:
-        raise damaged(file)
+    if not isinstance(lists, _faiss.OnDiskInvertedLists):
+        raise damaged(path)
+    if file.stat().st_size != lists.totsize:
+        raise GecflowError(
+            f"{file}: the index is missing or damaged, or {path.name} is another store's; build the datastore again"
+        )
     lists.filename = str(file)
     lists.do_mmap()
     return index
 
 
 def entries_of(labels: NDArray[np.int64], shard_starts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A label of a shard that the store lacks gives an entry past its end."""
     shards, places = np.divmod(labels, 1 << _SHARD_SHIFT)
-    return np.where(labels < 0, -1, shard_starts[shards] + places)
+    return np.where(labels < 0, -1, shard_starts.take(shards, mode="clip") + places)
 
 
 @contextmanager

@@ -3,27 +3,41 @@
 from pathlib import Path
 
 import faiss
-import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 
+from gecflow.datastore.checksums import Checksum, check_files, not_as_built
+from gecflow.datastore.entries import Entries
 from gecflow.datastore.faiss_gpu import gpu_for
-from gecflow.datastore.indexing import load_index, widen_graph_search
+from gecflow.datastore.hits import Hits
+from gecflow.datastore.indexing import damaged, load_index, widen_graph_search
+from gecflow.datastore.layout import INDEX_FILE, LISTS_FILE
 from gecflow.datastore.on_disk import entries_of, open_merged
 
 
 class QuantisedIndex:
-    """With `shard_starts`, each shard's first entry, its lists are on disk. Those are searched on the CPU."""
+    """Lists that are on disk are searched on the CPU, whatever the device."""
 
-    def __init__(self, path: Path, nprobe: int, device: str, shard_starts: NDArray[np.int64] | None = None) -> None:
-        self._shard_starts = shard_starts
-        self._gpu = gpu_for(device) if shard_starts is None else None
-        index = load_index(path) if shard_starts is None else open_merged(path)
+    def __init__(
+        self, folder: Path, entries: Entries, *, on_disk: bool, nprobe: int, checksums: dict[str, Checksum], device: str
+    ) -> None:
+        self.files = [folder / INDEX_FILE, folder / LISTS_FILE] if on_disk else [folder / INDEX_FILE]
+        self._entries, self._on_disk = entries, on_disk
+        for path in self.files:
+            if not path.is_file():
+                raise damaged(path)
+            if path.name in checksums:  # before FAISS parses it; the index file is about to be read whole anyway
+                check_files({path: checksums[path.name]}, always_whole=path.name == INDEX_FILE, error=damaged)
+        index = (open_merged if on_disk else load_index)(folder / INDEX_FILE)
+        if index.d != entries.width or (not checksums and index.ntotal != len(entries)):
+            raise not_as_built(folder / INDEX_FILE)
         faiss.extract_index_ivf(index).nprobe = nprobe
         widen_graph_search(index, 2 * nprobe)
-        self.index = self._gpu.copy_of(index) if self._gpu else index
+        gpu = None if on_disk else gpu_for(device)
+        self.index = gpu.copy_of(index) if gpu else index
 
-    def search(self, queries: Tensor, k: int) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-        """Squared distances and entries, nearest first, with −1 where the probed lists held too few keys."""
+    def search(self, queries: Tensor, k: int) -> Hits:
         distances, labels = self.index.search(queries.float().cpu().numpy(), k)
-        return distances, labels if self._shard_starts is None else entries_of(labels, self._shard_starts)
+        found = entries_of(labels, self._entries.starts) if self._on_disk else labels
+        if found.max(initial=-1) >= len(self._entries):
+            raise damaged(self.files[-1])
+        return Hits(distances, found)

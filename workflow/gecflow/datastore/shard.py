@@ -8,6 +8,7 @@ from hashlib import sha256
 from itertools import chain
 from pathlib import Path
 from time import monotonic
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -16,59 +17,87 @@ from numpy.typing import NDArray
 from gecflow.batching import batches_by_length, chunks
 from gecflow.corpora.pair import Pair
 from gecflow.datastore import KEYS_FILE
+from gecflow.datastore.checksums import Checksum, checksum_of, not_as_built
+from gecflow.datastore.layout import (
+    ENDS_FILE,
+    PAIRS_FILE,
+    SHARD_FILES,
+    SHARD_FORMAT,
+    SHARD_KIND,
+    VALUES_FILE,
+    read_shard_manifest,
+)
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
-from gecflow.manifest import MANIFEST, make_manifest, read_manifest, write_manifest
+from gecflow.manifest import MANIFEST, make_manifest, write_manifest
 from gecflow.models.model import Model
 from gecflow.progress import progress_bar
 
 log = logging.getLogger(__name__)
 
-SHARD_FORMAT = 1
-_KIND = "key shard"
 _PAIRS_PER_WINDOW = 512
 _TOKENS_PER_BATCH = {"cpu": 1024, "cuda": 32768}
-# `ends.i64` holds two numbers a pair: where its entries end, and where its line of `pairs.tsv` ends.
-_FILES = (KEYS_FILE, "values.i32", "ends.i64", "pairs.tsv")
+_HALF_MAGNITUDE, _HALF_INFINITY = 0x7FFF, 0x7C00  # float16's bits
+
+
+class Keys(Protocol):
+    """All that making an index asks of a shard."""
+
+    entries: int
+    width: int
+
+    def iter_half_keys(self, rows: int) -> Iterator[NDArray[np.float16]]: ...
+
+
+class StoredPair(NamedTuple):
+    pair: Pair
+    places: range  # of its entries in its shard
 
 
 def write_shard(model: Model, pairs: Iterable[Pair], folder: Path) -> None:
     """Stream one entry per target token to `folder`. Memory does not grow with the number of pairs."""
-    started, digest = monotonic(), sha256()
+    started, digests = monotonic(), {name: sha256() for name in SHARD_FILES}
     ends, stored, too_long = np.zeros(2, np.int64), 0, 0
-    with atomic_path(folder) as scratch, ExitStack() as stack, progress_bar("keys", "pairs") as bar:
+    with atomic_path(folder, [*SHARD_FILES, MANIFEST]) as scratch:
         scratch.mkdir()
-        keys_file, values_file, ends_file, pairs_file = (stack.enter_context(open(scratch / n, "wb")) for n in _FILES)
-        for window in chunks(pairs, _PAIRS_PER_WINDOW):
-            encoded = [
-                (pair, model.vocabulary.encode_source(pair.source), model.vocabulary.encode_target(pair.target))
-                for pair in window
-            ]
-            fitting = [row for row in encoded if max(len(row[1]), len(row[2])) <= model.max_tokens]
-            too_long += len(window) - len(fitting)
-            if fitting:
-                kept, sources, targets = zip(*fitting, strict=True)
-                lines = ["\t".join(" ".join(side.split()) for side in pair).encode() + b"\n" for pair in kept]
-                running = ends + np.cumsum([list(map(len, targets)), list(map(len, lines))], axis=1).T
-                keys_file.writelines(keys.tobytes() for keys in compute_keys(model, sources, targets))
-                values_file.write(np.fromiter(chain.from_iterable(targets), "<i4").tobytes())
-                ends_file.write(running.astype("<i8").tobytes())
-                pairs_file.writelines(lines)
-                digest.update(b"".join(lines))
-                ends, stored = running[-1], stored + len(kept)
-            bar.update(len(window))
+        with ExitStack() as stack, progress_bar("keys", "pairs") as bar:
+            files = {name: stack.enter_context(open(scratch / name, "wb")) for name in SHARD_FILES}
+            for window in chunks(pairs, _PAIRS_PER_WINDOW):
+                encoded = [
+                    (pair, model.vocabulary.encode_source(pair.source), model.vocabulary.encode_target(pair.target))
+                    for pair in window
+                ]
+                fitting = [row for row in encoded if max(map(len, row[1:])) <= model.max_tokens]
+                too_long += len(window) - len(fitting)
+                if fitting:
+                    kept, sources, targets = zip(*fitting, strict=True)
+                    lines = ["\t".join(" ".join(side.split()) for side in pair).encode() + b"\n" for pair in kept]
+                    running = ends + np.cumsum([list(map(len, targets)), list(map(len, lines))], axis=1).T
+                    contents = {
+                        KEYS_FILE: _finite_keys(model, sources, targets).tobytes(),
+                        VALUES_FILE: np.fromiter(chain.from_iterable(targets), "<i4").tobytes(),
+                        ENDS_FILE: running.astype("<i8").tobytes(),
+                        PAIRS_FILE: b"".join(lines),
+                    }
+                    for name, content in contents.items():
+                        files[name].write(content)
+                        digests[name].update(content)
+                    ends, stored = running[-1], stored + len(kept)
+                bar.update(len(window))
         manifest = make_manifest(
-            _KIND,
+            SHARD_KIND,
             SHARD_FORMAT,
             ["torch"],
             model=model.name,
             fingerprint=model.fingerprint,
+            tokenizer=model.tokenizer_fingerprint,
             width=model.network.architecture.width,
             pairs=stored,
             entries=int(ends[0]),
             text_bytes=int(ends[1]),
             too_long=too_long,
-            inputs={"pairs": digest.hexdigest()},
+            inputs={"pairs": digests[PAIRS_FILE].hexdigest()},
+            checksums={name: checksum_of(scratch / name, digest.hexdigest()) for name, digest in digests.items()},
             seconds=round(monotonic() - started, 1),
         )
         write_manifest(scratch / MANIFEST, manifest)
@@ -92,43 +121,116 @@ def compute_keys(
     return [keys[index] for index in range(len(sources))]
 
 
+def _finite_keys(
+    model: Model, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]
+) -> NDArray[np.float16]:
+    keys = np.concatenate(compute_keys(model, sources, targets))
+    if _largest_bits(keys).max() >= _HALF_INFINITY:
+        raise GecflowError(
+            f"{model.name}: the model's numbers are not finite, or too large for the float16 that keys are stored in; "
+            "its weights are damaged, or its training diverged"
+        )
+    return keys
+
+
+def _largest_bits(keys: NDArray[np.float16]) -> NDArray[np.uint16]:
+    """Each key's largest magnitude, as bits. These order as the numbers do, and NumPy compares them far faster."""
+    return (keys.view(np.uint16) & _HALF_MAGNITUDE).max(1)
+
+
 class Shard:
-    """Reads a shard in place."""
+    """Reads a shard in place. Its keys may have been deleted, so they are checked only when they are asked for."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.manifest = read_manifest(folder / MANIFEST, _KIND, SHARD_FORMAT)
+        self.manifest = read_shard_manifest(folder)
         self.entries: int = self.manifest["entries"]
         self.pairs: int = self.manifest["pairs"]
         self.width: int = self.manifest["width"]
-        self._check_size("values.i32", 4 * self.entries)
-        self._check_size("ends.i64", 16 * self.pairs)
-        self._check_size("pairs.tsv", self.manifest["text_bytes"])
+        for name in (VALUES_FILE, ENDS_FILE, PAIRS_FILE):
+            self._sized(name)
+
+    def checksums(self, *names: str) -> dict[Path, Checksum]:
+        """Of those files. A shard from gecflow 0.1.0 has none."""
+        recorded = self.manifest["checksums"]
+        return {path: recorded[path.name] for path in map(self._sized, names) if path.name in recorded}
 
     @cached_property
     def values(self) -> NDArray[np.int32]:
-        return np.memmap(self.folder / "values.i32", "<i4", "r")
+        return np.memmap(self.folder / VALUES_FILE, "<i4", "r")
 
     def iter_keys(self, rows: int) -> Iterator[NDArray[np.float32]]:
+        return (torch.from_numpy(block).float().numpy() for block in self.iter_half_keys(rows))
+
+    def iter_half_keys(self, rows: int) -> Iterator[NDArray[np.float16]]:
         """Blocks of keys, read rather than mapped, so that they leave resident memory after use."""
-        self._check_size(KEYS_FILE, 2 * self.entries * self.width)
-        with open(self.folder / KEYS_FILE, "rb") as file:
+        path, digest = self._sized(KEYS_FILE), sha256()
+        expected = self.manifest["checksums"].get(KEYS_FILE, {}).get("sha256")
+        with open(path, "rb") as file:
             for _ in range(0, self.entries, rows):
-                halves = np.fromfile(file, "<f2", rows * self.width).reshape(-1, self.width)
-                yield torch.from_numpy(halves).float().numpy()
+                block = np.fromfile(file, "<f2", rows * self.width).reshape(-1, self.width)
+                if expected:
+                    digest.update(block.data)
+                else:
+                    self._check_plausible(block)
+                yield block
+        if expected and digest.hexdigest() != expected:
+            raise not_as_built(path)
+
+    def keys_at(self, places: NDArray[np.int64]) -> NDArray[np.float16]:
+        """[places, width]."""
+        keys = self._keys.take(places, 0)
+        self._check_plausible(keys)
+        return keys
 
     def locate(self, entry: int) -> tuple[Pair, int]:
         """The pair that an entry came from, and its position among the target's subwords."""
-        number = int(np.searchsorted(self._ends[:, 0], entry, side="right"))
-        first_entry, first_byte = self._ends[number - 1] if number else (0, 0)
-        with open(self.folder / "pairs.tsv", "rb") as file:
+        stored = self.stored_pair(int(np.searchsorted(self._ends[:, 0], entry, side="right")))
+        return stored.pair, entry - stored.places.start
+
+    def stored_pair(self, number: int) -> StoredPair:
+        if number >= self.pairs:
+            raise not_as_built(self.folder / ENDS_FILE)
+        first_entry, first_byte = self._ends[number - 1].tolist() if number else (0, 0)
+        end_entry, end_byte = self._ends[number].tolist()
+        if not (0 <= first_entry < end_entry <= self.entries and 0 <= first_byte < end_byte <= self._sizes[PAIRS_FILE]):
+            raise not_as_built(self.folder / ENDS_FILE)
+        with open(self.folder / PAIRS_FILE, "rb") as file:
             file.seek(first_byte)
-            return Pair(*file.readline().decode().removesuffix("\n").split("\t")), int(entry - first_entry)
+            line = file.readline(end_byte - first_byte)
+        sides = line.decode(errors="replace").removesuffix("\n").split("\t")
+        if len(sides) != 2 or len(line) != end_byte - first_byte or not line.endswith(b"\n"):
+            raise GecflowError(f"{self.folder}: {PAIRS_FILE} and {ENDS_FILE} disagree; build the datastore again")
+        return StoredPair(Pair(*sides), range(first_entry, end_entry))
+
+    @cached_property
+    def _keys(self) -> NDArray[np.float16]:
+        return np.asarray(np.memmap(self._sized(KEYS_FILE), "<f2", "r")).reshape(-1, self.width)
 
     @cached_property
     def _ends(self) -> NDArray[np.int64]:
-        return np.memmap(self.folder / "ends.i64", "<i8", "r").reshape(-1, 2)
+        return np.memmap(self.folder / ENDS_FILE, "<i8", "r").reshape(-1, 2)
 
-    def _check_size(self, name: str, expected: int) -> None:
-        if (size := (self.folder / name).stat().st_size) != expected:
-            raise GecflowError(f"{self.folder / name}: {size} bytes where {expected} belong; build the datastore again")
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        return {
+            KEYS_FILE: 2 * self.entries * self.width,
+            VALUES_FILE: 4 * self.entries,
+            ENDS_FILE: 16 * self.pairs,
+            PAIRS_FILE: self.manifest["text_bytes"],
+        }
+
+    def _sized(self, name: str) -> Path:
+        """The file, provided that it has the size that the manifest implies."""
+        path, expected = self.folder / name, self._sizes[name]
+        if not path.is_file():
+            raise GecflowError(f"{path}: missing; build the datastore again")
+        if (size := path.stat().st_size) != expected:
+            raise GecflowError(f"{path}: {size} bytes where {expected} belong; build the datastore again")
+        return path
+
+    def _check_plausible(self, keys: NDArray[np.float16]) -> None:
+        """No model gives a key that is all zeros, and none that is not finite is stored."""
+        largest = _largest_bits(keys)
+        if ((largest == 0) | (largest >= _HALF_INFINITY)).any():
+            raise not_as_built(self.folder / KEYS_FILE)

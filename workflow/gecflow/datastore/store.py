@@ -2,23 +2,27 @@
 
 from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
 from gecflow.corpora.pair import Pair
+from gecflow.datastore import KEYS_FILE
 from gecflow.datastore.actions import Actions
+from gecflow.datastore.checksums import check_files
+from gecflow.datastore.entries import Entries
 from gecflow.datastore.exact import ExactIndex
-from gecflow.datastore.layout import INDEX_FILE, STORE_FORMAT, STORE_KIND
+from gecflow.datastore.hits import Index
+from gecflow.datastore.layout import ENDS_FILE, PAIRS_FILE, VALUES_FILE, read_store_manifest
+from gecflow.datastore.layout import STORE_FORMAT as STORE_FORMAT
+from gecflow.datastore.layout import STORE_KIND as STORE_KIND
+from gecflow.datastore.recomputing import Recomputation
+from gecflow.datastore.reranking import RerankedIndex
 from gecflow.datastore.shard import Shard
 from gecflow.errors import GecflowError
-from gecflow.manifest import MANIFEST, read_manifest
 from gecflow.models.model import Model
-
-if TYPE_CHECKING:
-    from gecflow.datastore.quantised import QuantisedIndex
 
 
 class Neighbours(NamedTuple):
@@ -30,36 +34,43 @@ class Neighbours(NamedTuple):
 
 
 class Datastore:
-    """A store opened for the model that made it."""
+    """A store opened for the model that made it. Each file is checked before its first use."""
 
     def __init__(self, folder: str | Path, model: Model) -> None:
         self.folder = Path(folder)
-        self.manifest = read_manifest(self.folder / MANIFEST, STORE_KIND, STORE_FORMAT)
+        self.manifest = read_store_manifest(self.folder)
         if self.manifest["fingerprint"] != model.fingerprint:
             raise GecflowError(
                 f"{folder}: built with other weights or another prefix ({self.manifest['model']}) "
                 f"than {model.name}; build a datastore with this model"
             )
-        self._shards = [self._open_shard(**listed) for listed in self.manifest["shards"]]
-        self._starts = np.cumsum([0, *(shard.entries for shard in self._shards)])
+        shards = [self._open_shard(model, **listed) for listed in self.manifest["shards"]]
+        self._entries = Entries(shards)
+        if len(self) != self.manifest["entries"]:
+            raise GecflowError(
+                f"{folder}: its shards hold {len(self)} entries where {self.manifest['entries']} belong; "
+                "build the datastore again"
+            )
+        self._check_shard_files(VALUES_FILE, ENDS_FILE, PAIRS_FILE)
+        has_checksums = all(shard.manifest["checksums"] for shard in shards) and (
+            self.manifest["index"] == "exact" or self.manifest["checksums"]
+        )
+        # Vectors that no network made, as in a benchmark, have a model with no vocabulary and cannot be recomputed.
+        self._recomputation = None if has_checksums or not model.vocabulary else Recomputation(self._entries, model)
+        if self._recomputation:
+            self._recomputation.check_pairs_and_values()
         self._device = model.network.device
-        self._index: ExactIndex | QuantisedIndex | None = None
+        self._index: Index | None = None
         self.actions = Actions(self.locate, model.vocabulary)
         self.queries, self.search_seconds = 0, 0.0
 
     def __len__(self) -> int:
-        return int(self._starts[-1])
+        return len(self._entries)
 
-    def load(self) -> "ExactIndex | QuantisedIndex":
+    def load(self) -> Index:
         """The index, which the first search loads at the latest. Looking up examples needs none."""
         if self._index is None:
-            if self.manifest["index"] == "exact":
-                self._index = ExactIndex(self._shards, self._device)
-            else:
-                from gecflow.datastore.quantised import QuantisedIndex
-
-                path, starts = self.folder / INDEX_FILE, self._starts if self.manifest["on_disk"] else None
-                self._index = QuantisedIndex(path, self.manifest["nprobe"], str(self._device), starts)
+            self._index = self._exact_index() if self.manifest["index"] == "exact" else self._quantised_index()
         return self._index
 
     def search(self, queries: Tensor, k: int) -> Neighbours:
@@ -74,22 +85,44 @@ class Datastore:
         return Neighbours(entries, self.values(entries), padded)
 
     def values(self, entries: NDArray[np.int64]) -> NDArray[np.int64]:
-        values = np.full(entries.shape, -1)
-        owners = np.searchsorted(self._starts, entries, side="right") - 1
-        for owner in np.unique(owners[entries >= 0]):
-            owned = owners == owner
-            values[owned] = self._shards[owner].values[entries[owned] - self._starts[owner]]
-        return values
+        return self._entries.values(entries)
 
     def locate(self, entry: int) -> tuple[Pair, int]:
         """The pair that an entry came from, and its position among the target's subwords."""
         if not 0 <= entry < len(self):
             raise IndexError(f"{self.folder} has no entry {entry}")
-        owner = int(np.searchsorted(self._starts, entry, side="right")) - 1
-        return self._shards[owner].locate(entry - int(self._starts[owner]))
+        return self._entries.locate(int(entry))
 
-    def _open_shard(self, path: str, pairs: str) -> Shard:
+    def _open_shard(self, model: Model, path: str, pairs: str) -> Shard:
         shard = Shard(self.folder / path)
         if (shard.manifest["fingerprint"], shard.manifest["inputs"]["pairs"]) != (self.manifest["fingerprint"], pairs):
             raise GecflowError(f"{shard.folder}: changed since {self.folder} was made; build the datastore again")
+        if shard.manifest["tokenizer"] and shard.manifest["tokenizer"] != model.tokenizer_fingerprint:
+            raise GecflowError(
+                f"{self.folder}: built with the same weights as {model.name} but another tokenizer; "
+                "build a datastore with this model"
+            )
         return shard
+
+    def _check_shard_files(self, *names: str) -> None:
+        check_files({path: sums for shard in self._entries.shards for path, sums in shard.checksums(*names).items()})
+
+    def _exact_index(self) -> Index:
+        index = ExactIndex(self._entries.shards, self._device)  # reading the keys checks them
+        if self._recomputation:
+            self._recomputation.check_keys()
+        return index
+
+    def _quantised_index(self) -> Index:
+        from gecflow.datastore.quantised import QuantisedIndex
+
+        options = {key: self.manifest[key] for key in ("on_disk", "nprobe", "checksums")}
+        index = QuantisedIndex(self.folder, self._entries, device=str(self._device), **options)
+        if self._recomputation:
+            self._recomputation.check_index(index, index.files)
+        if not self.manifest["rerank"]:
+            return index
+        self._check_shard_files(KEYS_FILE)
+        if self._recomputation:
+            self._recomputation.check_keys()
+        return RerankedIndex(index, self._entries, self.manifest["rerank"])

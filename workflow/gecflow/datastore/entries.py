@@ -1,0 +1,44 @@
+"""A store's entries, numbered through its shards in order."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gecflow.corpora.pair import Pair
+from gecflow.datastore.shard import Shard
+
+
+class Entries:
+    """The entry −1 stands for a missing hit."""
+
+    def __init__(self, shards: Sequence[Shard]) -> None:
+        self.shards, self.width = shards, shards[0].width
+        self.starts = np.cumsum([0, *(shard.entries for shard in shards)])  # each shard's first entry, then the total
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def values(self, entries: NDArray[np.int64]) -> NDArray[np.int64]:
+        values = np.full(entries.shape, -1)
+        for shard, owned, places in self._by_shard(entries):
+            values[owned] = shard.values[places]
+        return values
+
+    def keys(self, entries: NDArray[np.int64]) -> NDArray[np.float16]:
+        """[*entries.shape, width], with zeros for a missing hit."""
+        keys = np.zeros((*entries.shape, self.width), np.float16)
+        for shard, owned, places in self._by_shard(entries):
+            keys[owned] = shard.keys_at(places)
+        return keys
+
+    def locate(self, entry: int) -> tuple[Pair, int]:
+        owner = int(np.searchsorted(self.starts, entry, side="right")) - 1
+        return self.shards[owner].locate(entry - int(self.starts[owner]))
+
+    def _by_shard(self, entries: NDArray[np.int64]) -> Iterator[tuple[Shard, NDArray[np.bool_], NDArray[np.int64]]]:
+        """Each shard that holds some of the entries, which of them it holds, and their places in it."""
+        owners = np.searchsorted(self.starts, entries, side="right") - 1
+        for owner in np.unique(owners[entries >= 0]):
+            owned = owners == owner
+            yield self.shards[owner], owned, entries[owned] - self.starts[owner]
