@@ -1,3 +1,4 @@
+import gzip
 import os
 import subprocess
 import sys
@@ -5,7 +6,17 @@ import sys
 import pytest
 
 from gecflow.errors import GecflowError
-from gecflow.files import atomic_path, sole_writer, write_text
+from gecflow.files import atomic_path, read_lines, sole_writer, write_text
+
+
+def test_a_gzipped_file_is_read_whole_or_refused(tmp_path):
+    path, packed = tmp_path / "lines.txt.gz", gzip.compress("\ufeffé\r\nb\n".encode())
+    path.write_bytes(packed)
+    assert read_lines(path) == ["é", "b"]
+    for damaged in (packed[:-5], b"plain text", packed[:10] + b"\xff" * 20):
+        path.write_bytes(damaged)
+        with pytest.raises(GecflowError, match="not a whole gzip file"):
+            read_lines(path)
 
 
 def write_folder(path, *names, own=()):

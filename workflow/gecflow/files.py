@@ -1,26 +1,36 @@
 """Reading users' text files, and writing files that appear whole or not at all."""
 
 import errno
+import gzip
 import hashlib
 import os
 import shutil
 import stat
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from gecflow.errors import GecflowError
 
 
 def iter_lines(path: Path | int) -> Iterator[str]:
-    """Stream the lines of a UTF-8 file or descriptor. Only LF, CRLF and CR end one: U+2028 and form feeds are text."""
+    """Stream the lines of a UTF-8 file or descriptor, gzipped if its name ends in `.gz`.
+
+    Only LF, CRLF and CR end a line: U+2028 and form feeds are text.
+    """
+    opener: Any = gzip.open if str(path).lower().endswith(".gz") else partial(open, closefd=not isinstance(path, int))
     try:
-        with open(path, encoding="utf-8-sig", closefd=not isinstance(path, int)) as file:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
             for line in file:
                 yield line.removesuffix("\n")
     except UnicodeDecodeError as error:
         name = "standard input" if isinstance(path, int) else path
         raise GecflowError(f"{name}: not UTF-8 text ({error.reason}); save it as UTF-8") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise GecflowError(f"{path}: not a whole gzip file ({error})") from None
 
 
 def read_lines(path: Path) -> list[str]:
