@@ -93,8 +93,9 @@ def load_index(path: Path, flags: int = 0) -> Any:
     return index
 
 
-def damaged(path: Path) -> GecflowError:
-    return GecflowError(f"{path}: the index is missing or damaged, or from another store; build the datastore again")
+def damaged(*files: Path) -> GecflowError:
+    names = " and ".join(map(str, files))
+    return GecflowError(f"{names}: the index is missing or damaged, or from another store; build the datastore again")
 
 
 def _sample(shards: Sequence[Keys], size: int, seed: int) -> NDArray[np.float32]:

@@ -39,5 +39,5 @@ class QuantisedIndex:
         distances, labels = self.index.search(queries.float().cpu().numpy(), k)
         found = entries_of(labels, self._entries.starts) if self._on_disk else labels
         if found.max(initial=-1) >= len(self._entries):
-            raise damaged(self.files[-1])
+            raise damaged(*self.files)
         return Hits(distances, found)
