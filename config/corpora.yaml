@@ -190,6 +190,43 @@ cweb-test:
       url: https://raw.githubusercontent.com/SimonHFL/CWEB/08d1da0ff2b78885b1f060b4fa11460a98eb9218/data/m2/CWEB-S.test.m2
       sha256: 9e63a88b946c400199ef14c80eeb127b39650570c864ea9ac481c69259f763a0
 
+zaebuc-train:
+  format: essays
+  description: 272 university essays with their corrections
+  terms: CC BY-NC-SA 4.0
+  citation: &zaebuc "Habash and Palfreyman 2022. ZAEBUC: An Annotated Arabic-English Bilingual Writer Corpus; split by Alhafni et al. 2023"
+  files:
+    - path: zaebuc/train.sent.raw
+      url: https://raw.githubusercontent.com/CAMeL-Lab/arabic-gec/8c7fb84f3ed84d1d30beb7080b02d0f6bfe1c5bf/data/gec/ZAEBUC-v1.0/data/en/train/train.sent.raw
+      sha256: 97f3ae95a0e0f2c8a972e5f7f66ab6e0e2785cc36f6481f12a455272904bb2cc
+    - path: zaebuc/train.sent.cor
+      url: https://raw.githubusercontent.com/CAMeL-Lab/arabic-gec/8c7fb84f3ed84d1d30beb7080b02d0f6bfe1c5bf/data/gec/ZAEBUC-v1.0/data/en/train/train.sent.cor
+      sha256: 8684a08218ae9f8983cb1587ad44b0fed041410425d6fb2b6b3375b95d6c7d20
+
+zaebuc-dev:
+  format: essays
+  description: 58 university essays with their corrections
+  terms: CC BY-NC-SA 4.0
+  citation: *zaebuc
+  files:
+    - path: zaebuc/dev.sent.raw
+      url: https://raw.githubusercontent.com/CAMeL-Lab/arabic-gec/8c7fb84f3ed84d1d30beb7080b02d0f6bfe1c5bf/data/gec/ZAEBUC-v1.0/data/en/dev/dev.sent.raw
+      sha256: 9ecbfbca7452f219003f0ce8397fe03b4a872a383d8d16ee095a1413da8595de
+    - path: zaebuc/dev.sent.cor
+      url: https://raw.githubusercontent.com/CAMeL-Lab/arabic-gec/8c7fb84f3ed84d1d30beb7080b02d0f6bfe1c5bf/data/gec/ZAEBUC-v1.0/data/en/dev/dev.sent.cor
+      sha256: 28f60047a76a395602b94478d670543d218737e454b9c76661d4c81a10f431ec
+
+wikipedia2018:
+  format: wikiextractor
+  description: Wikipedia articles, filtered as clean text. The URL is that of a public copy, pinned by commit
+  terms: CC BY-SA
+  citation: Wikipedia's authors
+  files:
+    - path: "wikipedia2018/wiki_##"
+      shards: [0, 99]
+      url: "https://raw.githubusercontent.com/JohanMadsen/02807_Project/acb54d6bfce26289b151b0b1a91ed74acbaf6774/Data/Dataset1/AA/wiki_##"
+      checksums: wikipedia2018
+
 wikisplit:
   format: wikisplit
   description: Wikipedia sentences, filtered as clean text

@@ -43,6 +43,7 @@ def test_the_mirror_matches_the_checksums(mirror):
         ("jfleg-test", 747, 4),
         ("cweb-dev", 6729, 2),
         ("cweb-test", 6845, 2),
+        ("zaebuc-dev", 510, 1),
     ],
 )
 def test_corpora_have_their_known_sizes(request, name, sentences, references):
@@ -67,6 +68,12 @@ def test_bare_paths_and_shards(tmp_path):
         ("{format: m2, files: [{path: a, sha256: abc}]}", "own.files.0.sha256"),
         ("{format: m2, files: [{path: ../a, url: 'http://127.0.0.1/a'}]}", "must lie inside the data folder"),
         ("{format: m2, files: [{path: a, shards: 3}]}", "shards must be"),
+        ("{format: text, files: [{path: 'a##', shards: [0, 1], checksums: mine}]}", "one of gecflow's own lists"),
+        ("{format: text, files: [{path: 'a##', shards: [0, 1], checksums: wikipedia2018}]}", "lack a00"),
+        ("{format: m2, files: [a], columns: [a, b]}", "columns belongs to tables"),
+        ("{format: m2, files: [a], merge_repeats: true}", "merge_repeats belongs to"),
+        ("{format: pairs, files: [a], reextract: false}", "keeps no edits of its own"),
+        ("{format: essays, files: [a, b, c]}", "a file of texts and one of corrections"),
         ("{format: parallel, files: [a]}", "at least one reference file"),
         ("{format: c4_200m_edits, files: [a]}", "as many target sentence shards"),
         ("\n\tformat: m2", "c.yaml:2: not valid YAML"),
@@ -85,3 +92,10 @@ def test_only_conll_is_reextracted_also_in_a_catalogue_without_the_key():
         assert [name for name, corpus in catalogue.items() if corpus.needs_reextraction] == ["conll13", "conll14"]
     assert Corpus(format="m2", files=["own.m2"], reextract=True).needs_reextraction
     assert not Corpus(format="m2", files=m2["conll14"].files, reextract=False).needs_reextraction
+
+
+def test_a_key_counts_for_signatures_only_where_it_is_set():
+    plain = {"format": "tsv", "tokenized": True, "annotators": None}
+    assert Corpus(format="tsv", files=["a"], terms="MIT").reading_options() == plain
+    keys = {"columns": ["a", 2], "merge_repeats": True}
+    assert Corpus(format="tsv", files=["a"], **keys).reading_options() == plain | keys

@@ -1,7 +1,13 @@
+import gzip
+import json
+
+import pyarrow
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gecflow.corpora.m2 import read_m2
 from gecflow.corpora.pair import Pair
 from gecflow.corpora.pair_files import iter_pairs, write_pairs
 from gecflow.errors import GecflowError
@@ -77,3 +83,156 @@ def test_written_pairs_read_back(tmp_path_factory, pairs):
     path = tmp_path_factory.getbasetemp() / "round-trip.tsv"
     write_pairs(path, pairs)
     assert list(iter_pairs(path)) == pairs
+
+
+HEN, HENS, A_HEN = "I keep two hen here .", "I keep two hens here .", "I keep a hen here ."
+VAN, THE_VAN = 'He park , " slowly " , van .', 'He parks , " slowly " , the van .'
+ROWS = [{"id": 1, "source": HEN, "ref0": HENS, "ref1": A_HEN}, {"id": 2, "source": VAN, "ref0": THE_VAN, "ref1": None}]
+LISTS = [{"sentence": HEN, "corrections": [HENS, A_HEN]}, {"sentence": VAN, "corrections": [THE_VAN, THE_VAN]}]
+
+
+def _quoted(text):
+    return '"' + text.replace('"', '""') + '"'
+
+
+def _parquet(rows):
+    stream = pyarrow.BufferOutputStream()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), stream)
+    return stream.getvalue().to_pybytes()
+
+
+TABLES = {
+    "named.tsv": f"source\tref0\tref1\n{HEN}\t{HENS}\t{A_HEN}\n{VAN}\t{THE_VAN}\n",
+    "bare.txt": f"{HEN}\t{HENS}\t{A_HEN}\n{VAN}\t{THE_VAN}\t\n",
+    "tabs.csv": f"{HEN}\t{HENS}\t{A_HEN}\n{VAN}\t{THE_VAN}\t\n",
+    "pandas.CSV": f'\ufeff,Source,Reference 1,Reference 2\r\n0,{HEN},"{HENS}\r\n",{A_HEN}\r\n'
+    f"1,{_quoted(VAN)},{_quoted(THE_VAN)},\r\n,,,\r\n",
+    "columns.jsonl": "\n\n".join(map(json.dumps, ROWS)),
+    "lists.json": "\n".join(map(json.dumps, LISTS)),
+    "columns.parquet": _parquet(ROWS),
+    "lists.parquet": _parquet(LISTS),
+}
+
+
+@pytest.fixture
+def read_as(tmp_path):
+    def pairs(name, content, columns=None, **options):
+        data = content.encode() if isinstance(content, str) else content
+        (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+        return list(iter_pairs(tmp_path / name, columns, **options))
+
+    return pairs
+
+
+@pytest.mark.parametrize("packing", ["", ".gz"])
+@pytest.mark.parametrize("name", TABLES)
+def test_every_kind_of_table_gives_each_reference(read_as, caplog, name, packing):
+    assert read_as(name + packing, TABLES[name]) == [(HEN, HENS), (HEN, A_HEN), (VAN, THE_VAN)]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        (f"error\tsentence\tcorrection\nnumber\t{HEN}\t{HENS}", None),
+        (f"input\toutput\treference\n{HEN}\t{HEN}\t{HENS}", None),
+        (f"source\ttext\tcorrect\ttarget\nexam\t{HEN}\tno\t{HENS}", None),
+        (f"input\toutput\n{HEN}\t{HENS}", None),
+        (f"Mended\tTyped\n{HENS}\t{HEN}", ["typed", "Mended"]),
+        (f"fixed\tlearner\n{HENS}\t{HEN}", [2, 1]),
+        (f"7\t{HENS}\t{HEN}", [3, 2]),
+    ],
+)
+def test_the_right_columns_are_found_or_named(read_as, caplog, text, columns):
+    assert read_as("a.tsv", text, columns) == [(HEN, HENS)]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.tsv", f"fixed\tlearner\n{HENS}\t{HEN}", "among the columns 'fixed', 'learner'; name .* with --columns"),
+        ("a.tsv", f"Right sentence\tWrong sentence\n{HENS}\t{HEN}", "among the columns 'Right sentence'"),
+        ("a.csv", f"text_a,text_b\n{HENS},{HEN}", "among the columns 'text_a'"),
+        ("a.csv", f"nr,avant,après\n1,{HEN},{HENS}", "among the columns 'nr'"),
+        ("a.jsonl", json.dumps({"x": HEN, "y": HENS}), "among the columns 'x', 'y'"),
+        ("a.tsv", f"1\t{HEN}\n2\t{VAN}", "not sentence pairs: column 2"),
+        ("a.tsv", f"{HEN}\tincorrect\n{HENS}\tcorrect", "not sentence pairs: column 2"),
+        ("a.tsv", f"{HEN}\t{HENS}\tnoun number", "not sentence pairs: column 3"),
+        ("a.csv", "When the rain stopped, we all went outside.", "not sentence pairs: column 2"),
+        ("a.txt", f"\t{HEN}\n\t{VAN}", "not sentence pairs: the source is empty"),
+        ("a.jsonl", json.dumps({"text": HEN, "target": 0}), "holds numbers or labels"),
+        ("a.csv", f"sentence,corrections\n{HEN},['{HENS}' '{A_HEN}']", "lists written as text"),
+        ("a.csv", f"source;target\n{HEN};{HENS}", ":1: no comma"),
+        ("a.csv", f"source,target\n{HEN},{HENS}\nYes , he go,Yes , he goes", ":3: 4 columns where 2"),
+        ("a.csv", f'{HEN},{HENS}\n" Go,Go\n{HEN},{HENS}', ":2: not valid CSV"),
+        ("a.json", json.dumps(ROWS), ":1: not JSON Lines .not an object"),
+        ("a.jsonl", json.dumps(ROWS[0]) + '\n{"source": "cut', ":2: not JSON Lines"),
+        ("a.jsonl", json.dumps(ROWS[0]) + '\n{"other": "key"}', ":2: this row has no source"),
+        ("a.jsonl", json.dumps({"source": HEN.split(), "target": HENS.split()}), "is not a sentence"),
+        ("a.jsonl", json.dumps({"source": f"{HEN}\ud83d", "target": HENS}), "is not a sentence"),
+        ("a.parquet", TABLES["lists.parquet"][:-9], "not a whole Parquet file"),
+        ("a.tsv.GZ", gzip.compress(PLAIN.encode())[:-9], "not a whole gzip file"),
+        ("a.xlsx", b"PK\x03\x04\xff", "save it as CSV"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
+)
+def test_what_is_not_a_table_of_pairs_is_refused(read_as, name, content, message):
+    with pytest.raises(GecflowError, match=f"{name}.*{message}"):
+        read_as(name, content)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        (["source", "gold"], "no column 'gold'; .*'ref0'"),
+        ([1, 9], "no column 9"),
+        ([1], "not enough"),
+        ([1, 1], "twice"),
+    ],
+)
+def test_a_wrong_choice_of_columns_is_refused(read_as, columns, message):
+    with pytest.raises(GecflowError, match=message):
+        read_as("a.tsv", TABLES["named.tsv"], columns)
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        (
+            f"{HEN}\t{HENS}\n{VAN}\t\n\n{HENS}\t",
+            "a.tsv:2: read as a sentence that is deleted, since its target is empty (2 ",
+        ),
+        (f"grammar: {HEN}\t{HENS}\nFix this: {VAN}\t{THE_VAN}", "start with a prompt, 'grammar:'"),
+        ("\n".join(f"<gec> {text}\t{text}" for text in (HEN, VAN, A_HEN)), "start with a prompt, '<gec>'"),
+        ("Well, he go home.\tWell, he goes home.", "looks untokenised"),
+        (f"avant\tfini\n{HEN}\t{HENS}", "'avant', 'fini'; if this is a header, name"),
+        (f"source\tcorrected\treference\n{HEN}\t{HEN}\t{HENS}", "reading the columns 'source', 'corrected', and not"),
+    ],
+    ids=["blank", "prompts", "tag", "prose", "header", "rivals"],
+)
+def test_doubtful_pairs_are_read_with_one_warning(read_as, caplog, text, warning):
+    assert read_as("a.tsv", text, quiet=True) == read_as("a.tsv", text) != []
+    (message,) = caplog.messages
+    assert warning in message
+
+
+def test_prose_is_tokenised_on_request(read_as, caplog):
+    assert read_as("a.tsv", "He dont go.\tHe doesn't go.", tokenize=True) == [("He dont go .", "He does n't go .")]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    "first",
+    [("Hi", "Hello"), ("1", "1"), ("Dear teacher", "Dear Teacher"), ("good", "well"), ("", "Yes ."), ("S", "s")],
+)
+def test_a_file_without_a_header_may_start_with_any_pair(read_as, first):
+    assert read_as("a.tsv", "\t".join(first) + "\n" + PLAIN) == [first, *PAIRS]
+
+
+def test_real_corpora_as_tables_get_no_warning(mirror, read_as, caplog):
+    sentences = read_m2(mirror / "cweb/CWEB-S.dev.m2")[:200]
+    read_as("web.tsv", "\n".join(f"{sentence.source}\t{sentence.corrected()}" for sentence in sentences))
+    files = [(mirror / f"jfleg/dev.{name}").read_text().splitlines() for name in ("src", "ref0", "ref1")]
+    assert len(read_as("jfleg.tsv", "\n".join(map("\t".join, zip(*files, strict=True))))) > 754
+    assert not caplog.text

@@ -1,7 +1,11 @@
+from collections import Counter
+
 import pytest
 
 from gecflow.corpora.catalogue import Corpus
-from gecflow.corpora.reading import iter_records
+from gecflow.corpora.pair import Record
+from gecflow.corpora.pair_warnings import warn_of_repeated_sources
+from gecflow.corpora.reading import iter_block, iter_records
 from gecflow.errors import GecflowError
 
 FIRST, SECOND, THIRD = "1" * 32, "2" * 32, "3" * 32
@@ -107,3 +111,62 @@ def test_c4_200m_edits_are_byte_offsets_into_the_clean_line(read, caplog):
 def test_faulty_files_are_named(read, corpus_format, contents, message):
     with pytest.raises(GecflowError, match=message):
         read(corpus_format, *contents)
+
+
+@pytest.mark.parametrize(
+    ("rows", "skipped"),
+    [("a\tb\tc\n{}", 1), ("{}a\t\n \tb\n", 2), ("\n{}\n", 0)],
+    ids=["first row", "empty sides", "blank lines"],
+)
+def test_c4_200m_goes_on_after_any_bad_row_and_keeps_a_carriage_return(tmp_path, rows, skipped):
+    path, tally = tmp_path / "c4.tsv", Counter()
+    path.write_bytes(rows.format("It\rwork.\tIt works.\r\n").encode())
+    records = list(iter_records(Corpus(format="c4_200m", files=[path]), [path], tally))
+    assert (records, tally["skipped"]) == ([("It work .", ("It works .",))], skipped)
+
+
+@pytest.mark.parametrize(("sentences", "sources", "skipped"), [((None, 1), "a", 1), ((-2, None), "bc", 2)])
+def test_a_block_counts_only_its_own_skipped_rows(tmp_path, caplog, sentences, sources, skipped):
+    path, tally = tmp_path / "c4.tsv", Counter()
+    path.write_text("bad\na\tA\nb\tB\nbad\nbad\nc\tC\n")
+    records = iter_block(Corpus(format="c4_200m", files=[path]), [path], sentences, tally)
+    assert ("".join(record.source for record in records), tally["skipped"]) == (sources, skipped)
+    assert "skipped" in caplog.text
+
+
+def test_a_row_per_reference_is_warned_of_or_merged(read, caplog):
+    rows = "It work .\tIt works .\nWe goes .\tWe go .\nIt work .\tIt worked .\n"
+    assert read("pairs", rows, merge_repeats=True) == [
+        ["It work .", "It works .", "It worked ."],
+        ["We goes .", "We go ."],
+    ]
+    greetings = [Record("Thank you .", ("Thanks .",)), Record("Thank you .", ("Thank you .",))]
+    warn_of_repeated_sources("sets.exam", [*greetings, *(Record(f"Line {number}") for number in range(20))])
+    assert not caplog.text
+    warn_of_repeated_sources("sets.exam", [Record(source, tuple(rest)) for source, *rest in read("pairs", rows)])
+    assert "1 sources stand in more than one row ('It work .')" in caplog.text
+
+
+def test_parallel_files_of_prose_or_with_blanks_are_warned_of(read, caplog):
+    read("parallel", "It work.\nWe goes.\nGo.\n", "It works.\nWe go.\nGo.\n", "It works.\n\n\n")
+    assert "0.txt: the text looks untokenised" in caplog.text
+    assert "2.txt:2: read as a sentence that is deleted, since its target is empty (2 such in all)" in caplog.text
+
+
+def test_wikiextractor_gives_the_whole_sentences_of_paragraphs(read):
+    text = (
+        '<doc id="1" title="Who is the miller?">\nWho is the miller?\n\n'
+        "The mill (; Mühle) is old. It stands on a hill. It is  tall and wide. It has approx. 40 stairs in all.\n"
+        "Dr. Oak bought it in 1900.\n</doc>\n"
+    )
+    assert read("wikiextractor", text) == [["It stands on a hill ."], ["Dr. Oak bought it in 1900 ."]]
+
+
+def test_essays_come_as_two_files_or_one_table_and_count_what_is_unaligned(read, caplog):
+    text, correction = "My cat like fish.it sleep a lot. Bye now!", "My cat likes fish. It sleeps a lot."
+    pairs = [["My cat like fish .", "My cat likes fish ."], ["it sleep a lot . Bye now !", "It sleeps a lot ."]]
+    assert read("essays", text, correction) == pairs
+    assert read("essays", f"mark\tessay\tfixed\nB\t{text}\t{correction}", columns=["essay", "fixed"]) == pairs
+    assert "1 sentences in 1 texts could not be aligned, the first in text 1" in caplog.text
+    with pytest.raises(GecflowError, match="text 1 has over 10,000 words"):
+        read("essays", "word " * 10_001, "Word.")

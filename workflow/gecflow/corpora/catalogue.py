@@ -1,5 +1,6 @@
 """What a corpus is made of, where its files come from and on what terms."""
 
+import re
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
@@ -13,16 +14,19 @@ CorpusFormat = Literal[
     "m2",
     "m2_annotators",
     "parallel",
-    "tsv",
+    "pairs",
+    "tsv",  # the same as pairs
+    "essays",
     "source_only",
     "text",
     "wikisplit",
     "onestop",
+    "wikiextractor",
     "c4_200m",
     "c4_200m_edits",
     "fairseq_model",
 ]
-CLEAN_TEXT_FORMATS = ("text", "wikisplit", "onestop")
+CLEAN_TEXT_FORMATS = ("text", "wikisplit", "onestop", "wikiextractor")
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 # A study folder keeps its own copy of the catalogue, and copies from before `reextract` lack the key for CoNLL.
 _CONLL_CHECKSUMS = (
@@ -67,9 +71,13 @@ class Corpus(BaseModel):
 
     format: CorpusFormat
     files: list[CorpusFile] = Field(min_length=1)
-    tokenized: bool = True  # False has `parallel`, `tsv` and `source_only` files tokenised as they are read
+    tokenized: bool = True  # False has `parallel`, `pairs` and `source_only` files tokenised as they are read
     # For `m2` files in which every annotator saw every sentence, so that having no line means "no error".
     annotators: int | None = Field(default=None, ge=1)
+    # For tables: the source's column and then the references', by name or by number from 1.
+    columns: list[str | int] | None = Field(default=None, min_length=2)
+    # Rows with the same source are one sentence with several references.
+    merge_repeats: bool = False
     # For `m2` files whose spans and tags are not ERRANT's: ERRANT then scores against edits that it extracts anew.
     reextract: bool | None = None
     description: str = ""
@@ -92,7 +100,9 @@ class Corpus(BaseModel):
 
     def reading_options(self) -> dict[str, Any]:
         """All that decides the records, apart from the files' bytes and names, for the signature of a job."""
-        return self.model_dump(include={"format", "tokenized", "annotators"})
+        # Later keys count only where they are set, so that a release with a new key reruns nothing.
+        later = self.model_dump(include={"columns", "merge_repeats"}, exclude_defaults=True)
+        return self.model_dump(include={"format", "tokenized", "annotators"}) | later
 
     @field_validator("files", mode="before")
     @classmethod
@@ -105,6 +115,13 @@ class Corpus(BaseModel):
             raise ValueError("format parallel needs the source file and then at least one reference file")
         if self.format == "c4_200m_edits" and len(self.files) % 2:
             raise ValueError("format c4_200m_edits needs the edit shards and then as many target sentence shards")
+        if self.format == "essays" and len(self.files) > 2:
+            raise ValueError("format essays needs a file of texts and one of corrections, or one table with both")
+        is_table = self.format in ("pairs", "tsv") or (self.format == "essays" and len(self.files) == 1)
+        if self.columns and not is_table:
+            raise ValueError("columns belongs to tables, as in format pairs")
+        if self.merge_repeats and self.format not in ("pairs", "tsv", "parallel"):
+            raise ValueError("merge_repeats belongs to the formats pairs and parallel")
         if self.reextract is False and self.format != "m2":
             raise ValueError(f"reextract cannot be false, since format {self.format} keeps no edits of its own")
         return self
@@ -123,17 +140,29 @@ def load_catalogue(path: Path) -> dict[str, Corpus]:
 
 
 def _shards_of(entry: Any) -> list[Any]:
-    """An entry with `shards: [first, last]` stands for one file per number, put in place of `#####`."""
+    """An entry with `shards: [first, last]` stands for one file per number, with a digit in place of each of `##`."""
     if not isinstance(entry, dict) or "shards" not in entry:
         return [entry]
     match entry["shards"]:
         case [int(first), int(last)]:
-            fields = {key: value for key, value in entry.items() if key != "shards"}
-            return [
-                {
-                    key: value.replace("#####", f"{number:05d}") if isinstance(value, str) else value
-                    for key, value in fields.items()
-                }
-                for number in range(first, last + 1)
+            fields = {key: value for key, value in entry.items() if key not in ("shards", "checksums")}
+            shards = [
+                {key: _numbered(value, number) for key, value in fields.items()} for number in range(first, last + 1)
             ]
+            return _with_checksums(shards, entry["checksums"]) if "checksums" in entry else shards
     raise ValueError("shards must be [first, last]")
+
+
+def _numbered(value: Any, number: int) -> Any:
+    return re.sub("#{2,}", lambda run: str(number).zfill(len(run[0])), value) if isinstance(value, str) else value
+
+
+def _with_checksums(shards: list[dict[str, Any]], name: Any) -> list[dict[str, Any]]:
+    """Long lists of checksums ship in the package, as `sha256sum` prints them, to keep the catalogue readable."""
+    lists = {path.stem: path for path in (Path(__file__).parent / "checksums").iterdir()}
+    if name not in list(lists):
+        raise ValueError(f"checksums must be one of gecflow's own lists: {', '.join(lists)}")
+    checksums = {path: checksum for checksum, path in map(str.split, iter_lines(lists[name]))}
+    if unlisted := [shard.get("path") for shard in shards if shard.get("path") not in checksums]:
+        raise ValueError(f"the checksums {name} lack {unlisted[0]}")
+    return [shard | {"sha256": checksums[shard["path"]]} for shard in shards]

@@ -6,7 +6,9 @@ A model learns to produce these sentences, so a doubtful one is dropped rather t
 import re
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
+from itertools import zip_longest
 
+from gecflow.corpora.sentences import sentences_of
 from gecflow.corpora.tokenising import tokenize
 
 MIN_TOKENS, MAX_TOKENS = 4, 60
@@ -26,6 +28,8 @@ _ONESTOP_NOISE = re.compile(
     r"  |\b(?:[Ii]ts|[Ll]ets|Were|Wed|Well|[Hh]ed|[Ss]hed|\w*(?:peoples|childrens|mens|ones|bodys|todays))\b"
     r"|, (?:\w+ ){0,3}(?:says?|said|adds|added|explains|explained|asks|told)\b|\d(?:m|bn)\b|\s\.\w"
 )
+# WikiExtractor leaves a hole where a template stood, as for a measure or a pronunciation.
+_WIKIEXTRACTOR_NOISE = re.compile(r"\s\s|\s[,.;:)]|\([\s,;)]|\"\"")
 
 
 def clean_sentences(lines: Iterable[str]) -> Iterator[str]:
@@ -57,6 +61,19 @@ def onestop_sentences(lines: Iterable[str]) -> Iterator[str]:
     for line in lines:
         if not _ONESTOP_NOISE.search(line.strip()):
             yield _LOST_APOSTROPHE.sub(_with_apostrophe, line)
+
+
+def wikiextractor_sentences(lines: Iterable[str]) -> Iterator[str]:
+    """The sentences of each paragraph, without the `<doc>` lines and the title that follows each."""
+    is_title = False
+    for line in lines:
+        if not (is_title or line.startswith("<")):
+            sentences = [line[tokens[0].start : tokens[-1].end] for tokens in sentences_of(line)]
+            for sentence, following in zip_longest(sentences, sentences[1:], fillvalue="A"):
+                # Before a number or a small letter, the stop may be that of an abbreviation such as "approx."
+                if following.lstrip('"')[:1].isupper() and not _WIKIEXTRACTOR_NOISE.search(sentence):
+                    yield sentence
+        is_title = line.startswith("<doc")
 
 
 def _with_apostrophe(contraction: re.Match[str]) -> str:

@@ -8,3 +8,10 @@ class Pair(NamedTuple):
 
     source: str
     target: str
+
+
+class Record(NamedTuple):
+    """A tokenised sentence with one reference per annotator, or none where there is no gold."""
+
+    source: str
+    references: tuple[str, ...] = ()

@@ -1,106 +1,223 @@
-"""Files of sentence pairs: M2, or TSV of source and target."""
+"""Files of sentence pairs: M2, or a table with a source and one or more references in each row."""
 
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
+from gecflow.corpora import tokenising
 from gecflow.corpora.m2 import iter_m2
-from gecflow.corpora.pair import Pair
+from gecflow.corpora.pair import Pair, Record
+from gecflow.corpora.pair_columns import (
+    HOW_TO_NAME,
+    ColumnChoice,
+    Columns,
+    chosen_columns,
+    has_header_words,
+    has_known_names,
+    hold_pairs,
+    holds_labels,
+    listed,
+    may_be_header,
+    named_columns,
+    texts_of,
+    unknown_names_error,
+)
+from gecflow.corpora.pair_warnings import warn_if_prompted, warn_if_prose, warning_of_blanks
+from gecflow.corpora.tables import QUOTED_CELL, SAMPLE_ROWS, Row, extension, first_line, open_table
 from gecflow.errors import GecflowError
-from gecflow.files import iter_lines, write_lines
+from gecflow.files import write_lines
 
 log = logging.getLogger(__name__)
 
-_SOURCE_NAMES = {"source", "src", "original", "orig", "input", "incorrect", "erroneous", "error", "sentence", "text"}
-_TARGET_NAMES = {"target", "tgt", "trg", "corrected", "correction", "correct", "cor", "output", "reference", "ref"}
-# A cell as a spreadsheet quotes it. The csv module would also take the quotation mark that opens a tokenised
-# sentence for one, and swallow rows up to the next; such marks stand apart from the words, and none is doubled.
-_QUOTED_CELL = re.compile(r'"(?! (?!.*"")(?:.* )?"$)((?:[^"]|"")*+)"')
+_PRINTED_LIST = re.compile(r"""\[['"].*['"]\]""")
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
-def iter_pairs(path: Path) -> Iterator[Pair]:
-    """Stream the pairs of a TSV file, or of an M2 file as its first annotator corrected them."""
+def iter_pairs(
+    path: Path | str, columns: ColumnChoice | None = None, *, tokenize: bool = False, quiet: bool = False
+) -> Iterator[Pair]:
+    """Stream a table's pairs, one for each distinct reference, or an M2 file's as its first annotator corrected them.
+
+    `columns` has the source's column and then the references', by name or by number from 1. With `tokenize` the file
+    is prose. `quiet` leaves out the warnings, for a file that has been read before or that gecflow wrote.
+    """
+    path = Path(path)
     if not _is_m2(path):
-        yield from iter_tsv_pairs(path)
+        records = iter_table_records(path, columns, is_prose=tokenize, quiet=quiet)
+    elif columns:
+        raise GecflowError(f"{path}: an M2 file has no columns to name")
+    else:
+        records = (Record(sentence.source, (sentence.corrected(),)) for sentence in iter_m2(path))
+    for source, references in records:
+        for target in dict.fromkeys(references):
+            yield Pair(*map(tokenising.tokenize, (source, target))) if tokenize else Pair(source, target)
+
+
+def iter_table_records(
+    path: Path, choice: ColumnChoice | None = None, *, is_prose: bool = False, quiet: bool = False
+) -> Iterator[Record]:
+    """Stream a table's rows as they stand, single-spaced. `is_prose` says that the caller will tokenise them."""
+    if isinstance(choice, str):
+        raise TypeError("columns takes a list, such as ['source', 'target'], not one string")
+    rows, names, separator = open_table(path)
+    sample = list(islice(rows, SAMPLE_ROWS))
+    if not sample:
         return
-    for sentence in iter_m2(path):
-        yield Pair(sentence.source, sentence.corrected())
+    if names is None and _starts_with_header(path, sample, choice):
+        names = sample.pop(0).cells
+    width = _width(sample) if names is None else _filled_width(names)
 
+    def check_shape(row: Row, needed: int = 2) -> None:
+        if separator:
+            _check_cell_count(path, row, needed, width, separator)
 
-def iter_tsv_pairs(path: Path) -> Iterator[Pair]:
-    """Stream `source TAB target` rows. Under a header row, the two columns are found by name."""
-    columns, width = (0, 1), 2
-    header_possible, title_line = True, 0
-    for number, line in enumerate(iter_lines(path), start=1):
-        if not line.strip():
-            continue
-        cells = [_read_cell(cell) for cell in line.split("\t")]
-        if header_possible and (named := _named_columns(cells)):
-            if title_line:
-                raise GecflowError(f"{path}:{number}: text stands above this header row; delete that text")
-            columns, width, header_possible = named, _filled_width(cells), False
-            continue
-        if len(cells) == 1:
-            raise GecflowError(
-                f"{path}:{number}: no tab; each row must be a source, a tab and its correction, on one line"
-            )
-        if len(cells) <= max(columns) or _filled_width(cells) > width:
-            raise GecflowError(
-                f"{path}:{number}: {_filled_width(cells)} columns where {width} are expected; "
-                "remove stray tabs, or add a header row that names the `source` and `target` columns"
-            )
-        pair = Pair(cells[columns[0]], cells[columns[1]])
-        # A spreadsheet saves a title as a row with an empty target, so a header may still follow one.
-        header_possible = header_possible and not pair.target
-        if header_possible and not title_line:
-            title_line = number
-        yield pair
-    if title_line:
-        log.warning(
-            "%s:%d: read as a sentence that is deleted, since its target is empty; if it is a title, remove it",
-            path,
-            title_line,
-        )
+    for row in sample:
+        check_shape(row)
+    if choice:
+        columns = chosen_columns(path, choice, names or sample[0].cells, width)
+    elif names is not None:
+        columns = named_columns(path, names, sample, quiet)
+    else:
+        columns = _unnamed_columns(path, sample, width, quiet)
+    _refuse_labels(path, sample, columns)
+
+    def numbered_records() -> Iterator[tuple[int, Record]]:
+        for row in chain(sample, rows):
+            check_shape(row, needed=max(columns.source, columns.references[0]) + 1)
+            yield row.line, _record(path, row, columns)
+
+    if quiet:
+        yield from (record for _, record in numbered_records())
+        return
+    first_records = [_record(path, row, columns) for row in sample]
+    warn_if_prompted(path, first_records)
+    if not is_prose:
+        warn_if_prose(path, first_records)
+    yield from warning_of_blanks([path, path], numbered_records())
 
 
 def write_pairs(path: Path, pairs: Iterable[Pair]) -> None:
     """Write a TSV file that `iter_pairs` reads back exactly."""
-    write_lines(path, _rows(pairs))
-
-
-def _rows(pairs: Iterable[Pair]) -> Iterator[str]:
-    for index, pair in enumerate(pairs):
-        # Only a first row that could be taken for a header or a title needs a real header above it.
-        if index == 0 and (_named_columns(pair) or not pair.target):
-            yield "source\ttarget"
-        yield "\t".join(map(_write_cell, pair)) if any(pair) else '""\t""'
+    write_lines(path, _lines(iter(pairs)))
 
 
 def _is_m2(path: Path) -> bool:
-    first = next((line for line in iter_lines(path) if line.strip()), "")
-    return path.suffix.lower() == ".m2" or (first.startswith("S ") and "\t" not in first.rstrip(" "))
+    if extension(path) in (".m2", ".parquet", ".xlsx", ".xls", ".ods"):
+        return extension(path) == ".m2"
+    first = first_line(path)
+    return first.startswith("S ") and "\t" not in first and not (extension(path) == ".csv" and "," in first)
 
 
-def _named_columns(cells: Sequence[str]) -> tuple[int, int] | None:
-    names = [re.sub(r"[ _-](text|sentence)$", "", cell.lower()) for cell in cells]
-    sources = [index for index, name in enumerate(names) if name in _SOURCE_NAMES]
-    targets = [index for index, name in enumerate(names) if name in _TARGET_NAMES]
-    return (sources[0], targets[0]) if sources and targets else None
+def _starts_with_header(path: Path, sample: Sequence[Row], choice: ColumnChoice | None) -> bool:
+    # A spreadsheet saves a title as a row with an empty target, so a header may still follow one.
+    row = next((row for row in sample if any(row.cells[1:])), sample[0])
+    if has_known_names(row.cells) and row is not sample[0]:
+        raise GecflowError(f"{path}:{row.line}: text stands above this header row; delete that text")
+    first = sample[0].cells
+    return has_known_names(first) or has_header_words(first) or any(isinstance(name, str) for name in choice or ())
+
+
+def _width(sample: Sequence[Row]) -> int:
+    """Without a header: as many columns as the first row has, less those that are empty throughout."""
+    return max(2, *(_filled_width(row.cells) for row in sample if len(row.cells) == len(sample[0].cells)))
 
 
 def _filled_width(cells: Sequence[str]) -> int:
     return max((index for index, cell in enumerate(cells, start=1) if cell), default=0)
 
 
-def _read_cell(cell: str) -> str:
-    if quoted := _QUOTED_CELL.fullmatch(cell.strip()):
-        cell = quoted[1].replace('""', '"')
-    return " ".join(cell.split())
+def _check_cell_count(path: Path, row: Row, needed: int, width: int, separator: str) -> None:
+    if len(row.cells) == 1:
+        raise GecflowError(
+            f"{path}:{row.line}: no {separator}; each row must be a source, a {separator} and its correction, on one "
+            "line. A file named .csv is separated by commas, and one named .tsv by tabs"
+        )
+    if len(row.cells) < needed or (len(row.cells) > width and _filled_width(row.cells) > width):
+        raise GecflowError(
+            f"{path}:{row.line}: {_filled_width(row.cells)} columns where {width} are expected; remove or quote "
+            f"stray {separator}s, or add a header row that names the `source` and `target` columns"
+        )
+
+
+def _unnamed_columns(path: Path, sample: Sequence[Row], width: int, quiet: bool) -> Columns:
+    """The first column is the source, and each further one must hold corrections of it."""
+    first = sample[0]
+    for place, side in enumerate(("source", "correction")):
+        if not any(row.cells[place] for row in sample):
+            raise GecflowError(f"{path}: not sentence pairs: the {side} is empty in each of the first rows")
+    for place in range(1, width):
+        if hold_pairs(sample, 0, place):
+            continue
+        if len(sample) > 1 and width > 2 and may_be_header(first.cells):
+            raise unknown_names_error(path, first.cells)
+        raise GecflowError(
+            f"{path}: not sentence pairs: column {place + 1} does not hold corrections of column 1, as in "
+            f"{listed(sample[-1].cells[:width])}; if the pairs are in other columns, {HOW_TO_NAME}"
+        )
+    if may_be_header(first.cells) and not quiet:
+        log.warning(
+            "%s:%d: read as a sentence and its correction: %s; if this is a header, %s",
+            *(path, first.line, listed(first.cells[:width]), HOW_TO_NAME),
+        )
+    return Columns(0, list(range(1, width)))
+
+
+def _refuse_labels(path: Path, sample: Sequence[Row], columns: Columns) -> None:
+    """Whatever the columns are called."""
+    for place in columns.references:
+        if holds_labels(sample, columns.source, place):
+            raise GecflowError(
+                f"{path}: not sentence pairs: column {columns.source + 1} or {place + 1} holds numbers or labels, "
+                f"as in {listed([*texts_of(sample[-1], columns.source), *texts_of(sample[-1], place)])}; {HOW_TO_NAME}"
+            )
+        if sample and all(_PRINTED_LIST.fullmatch("".join(texts_of(row, place))) for row in sample):
+            raise GecflowError(
+                f"{path}: column {place + 1} holds lists written as text; "
+                "give each reference a column, or save the table as JSON Lines or Parquet"
+            )
+
+
+def _record(path: Path, row: Row, columns: Columns) -> Record:
+    """Beside a reference, an empty cell is one that the row lacks. With none, the sentence is deleted."""
+    sources = texts_of(row, columns.source)
+    references = [text for place in columns.references for text in texts_of(row, place) if text]
+    for place in (columns.source, *columns.references):
+        cell = row.cells[place] if place < len(row.cells) else None
+        is_nested = isinstance(cell, list) and (place == columns.source or not all(map(_is_plain, cell)))
+        if is_nested or not (isinstance(cell, list) or _is_plain(cell)):
+            raise GecflowError(f"{path}:{row.line}: column {place + 1} is not a sentence: {str(cell)[:60]!r}")
+    if not sources:
+        raise GecflowError(f"{path}:{row.line}: this row has no source")
+    return Record(sources[0], tuple(references) or ("",))
+
+
+def _is_plain(value: object) -> bool:
+    """JSON can spell half a character, which no file can then hold."""
+    if isinstance(value, str):
+        return value.isascii() or not _HALF_CHARACTER.search(value)
+    return value is None or isinstance(value, int | float)
+
+
+def _lines(pairs: Iterator[Pair]) -> Iterator[str]:
+    first_pairs = list(islice(pairs, SAMPLE_ROWS))
+    sample = [Row(0, [" ".join(text.split()) for text in pair]) for pair in first_pairs]
+    if sample and _needs_header(sample):
+        yield "source\ttarget"
+    for pair in chain(first_pairs, pairs):
+        yield "\t".join(map(_write_cell, pair)) if any(pair) else '""\t""'
+
+
+def _needs_header(sample: Sequence[Row]) -> bool:
+    """Only rows that could be taken for a header, a title or something other than pairs need a header above them."""
+    first = sample[0].cells
+    is_like_header = has_known_names(first) or has_header_words(first) or may_be_header(first)
+    return is_like_header or not all(first) or not hold_pairs(sample, 0, 1)
 
 
 def _write_cell(text: str) -> str:
     text = " ".join(text.split())
-    if _QUOTED_CELL.fullmatch(text) or text.startswith("\ufeff"):
+    if QUOTED_CELL.fullmatch(text) or text.startswith("\ufeff"):
         return '"' + text.replace('"', '""') + '"'
     return text

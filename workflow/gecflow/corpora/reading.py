@@ -1,36 +1,55 @@
 """One way to read every corpus format."""
 
+import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import NamedTuple, TypeVar, assert_never
+from typing import TypeVar, assert_never
 
-from gecflow.corpora import c4_200m
+from gecflow.corpora import c4_200m, essays
 from gecflow.corpora.catalogue import Corpus
-from gecflow.corpora.clean_text import clean_sentences, onestop_sentences, wikisplit_sentences
+from gecflow.corpora.clean_text import clean_sentences, onestop_sentences, wikiextractor_sentences, wikisplit_sentences
 from gecflow.corpora.m2 import iter_m2
-from gecflow.corpora.pair_files import iter_tsv_pairs
+from gecflow.corpora.pair import Record as Record
+from gecflow.corpora.pair_files import iter_table_records
+from gecflow.corpora.pair_warnings import warn_if_prose, warning_of_blanks
+from gecflow.corpora.tables import SAMPLE_ROWS, extension, iter_text
 from gecflow.corpora.tokenising import tokenize
 from gecflow.errors import GecflowError
-from gecflow.files import iter_lines
+
+log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
 
-class Record(NamedTuple):
-    """A tokenised sentence with one reference per annotator, or none where there is no gold."""
+def iter_records(corpus: Corpus, paths: Sequence[Path], tally: Counter[str] | None = None) -> Iterator[Record]:
+    """Stream a corpus whose files lie at `paths`, in the order of `corpus.files`.
 
-    source: str
-    references: tuple[str, ...] = ()
+    As the reading goes on, `tally` counts the rows that are `skipped` and the sentences that are `unaligned`.
+    """
+    records = _read(corpus, paths, Counter() if tally is None else tally)
+    return _merged_repeats(records) if corpus.merge_repeats else records
 
 
-def iter_records(corpus: Corpus, paths: Sequence[Path]) -> Iterator[Record]:
-    """Stream a corpus whose files lie at `paths`, in the order of `corpus.files`."""
+def iter_block(
+    corpus: Corpus, paths: Sequence[Path], sentences: tuple[int | None, int | None], tally: Counter[str] | None = None
+) -> Iterator[Record]:
+    """The records in a Python slice. `tally` ends with what was counted while those were read, and nothing else."""
+    start, stop = sentences
+    if min(start or 0, stop or 0) < 0:
+        start, stop, _ = slice(start, stop).indices(sum(1 for _ in iter_records(corpus, paths)))
+    for number, record in enumerate(islice(iter_records(corpus, paths, tally), stop)):
+        if number >= (start or 0):
+            yield record
+        elif tally:
+            tally.clear()
 
+
+def _read(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterator[Record]:
     def each_file(read: Callable[[Path], Iterable[Item]]) -> Iterator[Item]:
         return chain.from_iterable(map(read, paths))
 
-    prepare = _single_spaced if corpus.tokenized else tokenize
     match corpus.format:
         case "m2":
             return each_file(lambda path: _m2_records(path, corpus.annotators))
@@ -39,24 +58,71 @@ def iter_records(corpus: Corpus, paths: Sequence[Path]) -> Iterator[Record]:
         case "m2_annotators":
             return _merged_annotators(paths)
         case "parallel":
-            return _records(_parallel_lines(*paths), prepare)
-        case "tsv":
-            return _records(each_file(iter_tsv_pairs), prepare)
+            return _line_records(corpus, paths)
         case "source_only":
-            return _records(each_file(_parallel_lines), prepare)
+            return each_file(lambda path: _line_records(corpus, [path]))
+        case "pairs" | "tsv":
+            rows = each_file(lambda path: iter_table_records(path, corpus.columns, is_prose=not corpus.tokenized))
+            return rows if corpus.tokenized else _records(((row.source, *row.references) for row in rows), tokenize)
+        case "essays":
+            return _essay_records(corpus, paths, tally)
         case "c4_200m":
-            return _records(each_file(c4_200m.iter_assembled), tokenize)
+            return _records(each_file(lambda path: c4_200m.iter_assembled(path, tally)), tokenize)
         case "c4_200m_edits":
-            shards = len(paths) // 2
-            return _records(chain.from_iterable(map(c4_200m.iter_from_edits, paths[:shards], paths[shards:])), tokenize)
+            shards = zip(paths[: len(paths) // 2], paths[len(paths) // 2 :], strict=True)
+            pairs = (c4_200m.iter_from_edits(edits, targets, tally) for edits, targets in shards)
+            return _records(chain.from_iterable(pairs), tokenize)
         case "text":
-            return map(Record, clean_sentences(each_file(iter_lines)))
+            return map(Record, clean_sentences(each_file(iter_text)))
         case "wikisplit":
-            return map(Record, clean_sentences(wikisplit_sentences(each_file(iter_lines))))
+            return map(Record, clean_sentences(wikisplit_sentences(each_file(iter_text))))
         case "onestop":
-            return map(Record, clean_sentences(onestop_sentences(each_file(iter_lines))))
+            return map(Record, clean_sentences(onestop_sentences(each_file(iter_text))))
+        case "wikiextractor":
+            return map(Record, clean_sentences(wikiextractor_sentences(each_file(iter_text))))
         case _:
             assert_never(corpus.format)
+
+
+def _merged_repeats(records: Iterable[Record]) -> Iterator[Record]:
+    references: dict[str, tuple[str, ...]] = {}
+    for record in records:
+        references[record.source] = references.get(record.source, ()) + record.references
+    yield from map(Record, references, references.values())
+
+
+def _line_records(corpus: Corpus, paths: Sequence[Path]) -> Iterator[Record]:
+    """A file of sources, and any files of references."""
+    records = _records(_parallel_lines(*paths), _single_spaced if corpus.tokenized else tokenize)
+    if all(file.is_fetchable for file in corpus.files):  # a published corpus is as its makers meant it
+        yield from records
+        return
+    sample = list(islice(records, SAMPLE_ROWS))
+    if corpus.tokenized:
+        warn_if_prose(paths[0], sample)
+    yield from warning_of_blanks(paths, enumerate(chain(sample, records), start=1))
+
+
+def _essay_records(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterator[Record]:
+    if len(paths) == 1:
+        texts = iter_table_records(paths[0], corpus.columns, is_prose=True)
+    else:
+        texts = _records(_parallel_lines(*paths), _single_spaced)
+    unaligned: Counter[int] = Counter()  # by the text's number
+    for number, (text, corrections) in enumerate(texts, start=1):
+        if len(corrections) > 1:
+            raise GecflowError(f"{paths[0]}: text {number} has several corrections; choose one with `columns`")
+        if max(len(side.split()) for side in (text, *corrections)) > essays.MAX_WORDS:
+            raise GecflowError(f"{paths[0]}: text {number} has over {essays.MAX_WORDS:,} words; cut it into parts")
+        alignment = essays.align_texts(text, corrections[0])
+        tally["unaligned"] += alignment.unaligned
+        unaligned += Counter({number: alignment.unaligned})
+        yield from (Record(pair.source, (pair.target,)) for pair in alignment.pairs)
+    if unaligned and not all(file.is_fetchable for file in corpus.files):
+        log.warning(
+            "%s: %d sentences in %d texts could not be aligned, the first in text %d; their words stay in the pairs",
+            *(paths[0], unaligned.total(), len(unaligned), min(unaligned)),
+        )
 
 
 def _single_spaced(text: str) -> str:
@@ -77,7 +143,7 @@ def _m2_records(path: Path, annotators: int | None = None) -> Iterator[Record]:
 
 def _sentences(path: Path) -> Iterator[str]:
     """A text file's lines, or the sources of an M2 file."""
-    return (sentence.source for sentence in iter_m2(path)) if path.suffix == ".m2" else iter_lines(path)
+    return (sentence.source for sentence in iter_m2(path)) if extension(path) == ".m2" else iter_text(path)
 
 
 def _parallel_lines(*paths: Path) -> Iterator[tuple[str, ...]]:
