@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", required=True, metavar="M", help="a folder, a Hugging Face name or a fairseq .pt")
-    parser.add_argument("--prefix", metavar="TEXT", help="the model's prompt, such as 'gec: '")
+    parser.add_argument("--revision", metavar="R", help="the commit, tag or branch of a model on Hugging Face")
+    parser.add_argument("--prompt", metavar="TEXT", help="what the model reads, such as 'Correct this: {source}'")
+    parser.add_argument("--prefix", metavar="TEXT", help="short for a prompt that ends in {source}, such as 'gec: '")
     parser.add_argument("--device", default="cpu", metavar="D", help="cpu, cuda or cuda:N (default: cpu)")
     parser.add_argument("--precision", default="float32", choices=("float32", "float16", "bfloat16"))
     add_plugin_option(parser)
@@ -20,4 +22,11 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 def open_model(arguments: argparse.Namespace) -> "Model":
     from gecflow.models.model import load_model
 
-    return load_model(arguments.model, prefix=arguments.prefix, device=arguments.device, precision=arguments.precision)
+    return load_model(
+        arguments.model,
+        prefix=arguments.prefix,
+        prompt=arguments.prompt,
+        revision=arguments.revision,
+        device=arguments.device,
+        precision=arguments.precision,
+    )

@@ -1,6 +1,14 @@
-"""The sizes and switches that tell one supported encoder-decoder from another."""
+"""The sizes and switches that tell one supported Transformer from another."""
 
 from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Rotation:
+    """Rotary positions."""
+
+    frequencies: tuple[float, ...]  # radians per position, for each pair of a head's dimensions
+    scale: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -9,7 +17,7 @@ class Architecture:
     width: int
     heads: int
     head_width: int
-    encoder_layers: int
+    encoder_layers: int  # 0 in a decoder-only model
     decoder_layers: int
     encoder_feed_forward: int
     decoder_feed_forward: int
@@ -27,7 +35,24 @@ class Architecture:
     embedding_scale: float = 1.0
     attention_scale: float = 1.0
     output_scale: float = 1.0
-    # With no buckets, positions are absolute and come from a table.
+    # With neither buckets nor a rotation, positions are absolute and come from a table.
     relative_buckets: int = 0
     relative_max_distance: int = 128
     copy_head: bool = False
+    # The last three are for decoder-only models. None is as many heads for keys and values as for queries.
+    key_value_heads: int | None = None
+    rotation: Rotation | None = None
+    # The number of latest tokens that each attends over. None is all.
+    window: int | None = None
+
+    @property
+    def is_decoder_only(self) -> bool:
+        return self.encoder_layers == 0
+
+    @property
+    def cached_heads(self) -> int:
+        return self.key_value_heads or self.heads
+
+    @property
+    def has_position_table(self) -> bool:
+        return not (self.relative_buckets or self.rotation)

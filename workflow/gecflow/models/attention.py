@@ -35,9 +35,9 @@ class SentenceAttention:
 
     def __call__(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:  # each [rows, H, D]
         attended = functional.scaled_dot_product_attention(
-            _gather(query, self._queries.rows),
-            _gather(key, self._keys.rows),
-            _gather(value, self._keys.rows),
+            gather_rows(query, self._queries.rows),
+            gather_rows(key, self._keys.rows),
+            gather_rows(value, self._keys.rows),
             self._bias,
             scale=1.0,
         )
@@ -52,7 +52,7 @@ class GatheredAttention:
 
     def __call__(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         return functional.scaled_dot_product_attention(
-            query[:, :, None], _gather(key, self._index), _gather(value, self._index), self._bias, scale=1.0
+            query[:, :, None], gather_rows(key, self._index), gather_rows(value, self._index), self._bias, scale=1.0
         )[:, :, 0]
 
 
@@ -62,15 +62,7 @@ class SparseAttention:
     def __init__(self, index: Tensor, bias: Tensor, cache_rows: int) -> None:
         rows, heads, listed = bias.shape
         self._columns = (index[:, None, :] * heads + torch.arange(heads)[:, None]).view(rows * heads, listed)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # "sparse CSR is in beta"
-            # Columns are unsorted and padding repeats them, which the CPU's sampled product does not mind.
-            self._pattern = torch.sparse_csr_tensor(
-                torch.arange(rows * heads + 1) * listed,
-                self._columns.flatten(),
-                bias.flatten().contiguous(),
-                (rows * heads, cache_rows * heads),
-                check_invariants=False,
-            )
+        self._pattern = sparse_pattern(self._columns, bias, cache_rows * heads)
 
     def __call__(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         scores = torch.sparse.sampled_addmm(self._pattern, query.flatten(0, 1), key.flatten(0, 1).T)
@@ -80,11 +72,28 @@ class SparseAttention:
 
 
 def cache_attention(index: Tensor, bias: Tensor, cache_rows: int) -> GatheredAttention | SparseAttention:
-    if bias.device.type == "cpu" and bias.dtype == torch.float32:
+    if reads_in_place(bias):
         return SparseAttention(index, bias, cache_rows)
     return GatheredAttention(index, bias)
 
 
-def _gather(rows: Tensor, index: Tensor) -> Tensor:
+def reads_in_place(like: Tensor) -> bool:
+    return like.is_cpu and like.dtype == torch.float32
+
+
+def sparse_pattern(columns: Tensor, bias: Tensor, width: int) -> Tensor:
+    """A sparse matrix [len(columns), width] whose row r holds its part of `bias` at `columns[r]`."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # "sparse CSR is in beta"
+        # Columns are unsorted and padding repeats them, which the CPU's sampled product does not mind.
+        return torch.sparse_csr_tensor(
+            torch.arange(len(columns) + 1) * columns.shape[1],
+            columns.flatten(),
+            bias.flatten().contiguous(),
+            (len(columns), width),
+            check_invariants=False,
+        )
+
+
+def gather_rows(rows: Tensor, index: Tensor) -> Tensor:
     """[rows, H, D] by [batch, length] to [batch, H, length, D]."""
     return rows.index_select(0, index.flatten()).unflatten(0, index.shape).transpose(1, 2)

@@ -1,117 +1,189 @@
-"""The files of a Hugging Face checkpoint, read without importing transformers."""
+"""A Hugging Face checkpoint or a peft adapter: its family, its weights and its vocabulary."""
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
-from torch import Tensor
 
 from gecflow.errors import GecflowError
-from gecflow.manifest import MANIFEST, read_manifest
+from gecflow.files import sha256_of
 from gecflow.models.architecture import Architecture
-from gecflow.models.conversion import Weights, convert_bart, convert_t5
-from gecflow.models.copy_head import COPY_HEAD_FILE
+from gecflow.models.chat import read_chat
+from gecflow.models.conversion import Weights
+from gecflow.models.family import Family, family_of
+from gecflow.models.hub import fetch_model
+from gecflow.models.layers import ACTIVATIONS
+from gecflow.models.model_files import (
+    ADAPTER_CONFIG,
+    CONFIG,
+    COPY_HEAD_FILE,
+    SUBWORD_FILES,
+    TOKENIZER_FILES,
+    base_of_adapter,
+    expected_weights,
+    has_tokenizer,
+    is_adapter,
+    model_manifest,
+    read_json,
+    refuse_lfs_pointer,
+    weight_names,
+)
+from gecflow.models.model_files import MODEL_FORMAT as MODEL_FORMAT
+from gecflow.models.network import Network
+from gecflow.models.prompt import Prompt, given_prompt
+from gecflow.models.prompted_vocabulary import PromptedVocabulary
 from gecflow.models.vocabulary import TokenizerSubwords, Vocabulary
+from gecflow.plugins import blaming_plugins
 
-MODEL_FORMAT = 1
-_WEIGHT_PATTERNS = ("model*.safetensors", "pytorch_model*.bin")
+# What decides, beside an adapter's weights, how much they change the base's.
+_ADAPTER_SCALING = ("lora_alpha", "alpha_pattern", "use_rslora")
 
 
 class Checkpoint:
-    """A T5 or BART checkpoint, given as a folder or as a name on the Hugging Face hub."""
+    """Given as a folder or as a name on the Hugging Face hub. An adapter has its `base`'s config and family."""
 
-    def __init__(self, name: str | Path) -> None:
-        self.name = str(name)
-        self.folder = Path(name) if Path(name).is_dir() else _download(self.name)
-        if not (self.folder / "config.json").is_file():
-            raise GecflowError(f"{name}: not a Hugging Face model, as it has no config.json")
-        self.config: dict[str, Any] = json.loads((self.folder / "config.json").read_bytes())
-        self.family = self.config.get("model_type")
-        if self.family not in ("t5", "bart"):
-            raise GecflowError(f"{name}: model type {self.family!r} is not supported; use a T5 or BART model")
-
-    @cached_property
-    def weight_files(self) -> list[Path]:
-        if files := _weight_files(self.folder):
-            return files
-        raise GecflowError(f"{self.name}: has neither model.safetensors nor pytorch_model.bin")
+    def __init__(self, name: str | Path, revision: str | None = None) -> None:
+        self.name, self.folder = str(name), fetch_model(name, revision)
+        self.revision = None if Path(name).is_dir() else self.folder.name
+        self.base = Checkpoint(*base_of_adapter(self.folder)) if is_adapter(self.folder) else None
+        self.whole_model: Checkpoint = self.base or self
+        if not (self.whole_model.folder / CONFIG).is_file():
+            raise GecflowError(f"{name}: not a Hugging Face model, as it has no {CONFIG}")
+        self.config = read_json(self.whole_model.folder / CONFIG)
+        generation = self.whole_model.folder / "generation_config.json"
+        generation_config = read_json(generation) if generation.is_file() else {}
+        self.family: Family = family_of(self.name, self.config)(self.config, generation_config)
+        if self.config.get("quantization_config"):
+            raise GecflowError(f"{name}: not supported: quantised weights (quantization_config)")
+        self.manifest = model_manifest(self.folder)
+        self.own_weight_files = self._find_weights()
+        self.weight_files: list[Path] = [*(self.base.weight_files if self.base else []), *self.own_weight_files]
+        trained_on = self.manifest.get("adapts", {}).get("weights")
+        if self.base and trained_on and trained_on != self.base.weight_digests:
+            raise GecflowError(f"{name}: its base, {self.base.name}, has other weights than it was trained on")
 
     @property
-    def trained_prefix(self) -> str:
-        """The prompt prefix that gecflow trained this model with. Other checkpoints do not record theirs."""
-        path = self.folder / MANIFEST
-        return read_manifest(path, "model", MODEL_FORMAT)["prefix"] if path.is_file() else ""
+    def unusable_precisions(self) -> Mapping[str, str]:
+        return self.family.unusable_precisions
 
-    def convert(self) -> tuple[Architecture, Weights]:
-        stored = {name: tensor for path in self.weight_files for name, tensor in _read_weights(path).items()}
-        architecture, weights = (convert_bart if self.family == "bart" else convert_t5)(self.config, stored)
-        copy_head = {f"copy_head.{name}": tensor for name, tensor in (self.copy_head_weights() or {}).items()}
-        return replace(architecture, copy_head=bool(copy_head)), weights | copy_head
+    @cached_property
+    def weight_digests(self) -> list[str]:
+        return [*(self.base.weight_digests if self.base else []), *map(sha256_of, self.own_weight_files)]
 
-    def copy_head_weights(self) -> dict[str, Tensor] | None:
+    @property
+    def merge_settings(self) -> list[str]:
+        """For an adapter's fingerprint. Its whole config would not do, as that holds a path."""
+        if self.base is None:
+            return []
+        config = read_json(self.folder / ADAPTER_CONFIG)
+        return [json.dumps([config.get(key) or None for key in _ADAPTER_SCALING], sort_keys=True)]
+
+    @cached_property
+    def architecture(self) -> Architecture:
+        with self._naming_the_fault(f"{CONFIG} lacks"):
+            architecture = self.family.architecture()
+            if architecture.activation not in ACTIVATIONS:
+                raise ValueError(f"the activation {architecture.activation!r}")
+        return replace(architecture, copy_head=(self.folder / COPY_HEAD_FILE).is_file())
+
+    def stored_weights(self) -> Weights:
+        """The tensors of this folder's own files, which for an adapter are only the adapter's."""
+        return {name: tensor for path in self.own_weight_files for name, tensor in _read_weights(path).items()}
+
+    def convert(self, stored: Weights | None = None) -> Weights:
+        """Our network's weights. For an adapter, `stored` must be the base's with the adapter merged in."""
+        with self._naming_the_fault("the checkpoint lacks"):
+            weights = self.family.convert(self.stored_weights() if stored is None else stored)
+        return weights | {f"copy_head.{name}": tensor for name, tensor in (self.copy_head_weights() or {}).items()}
+
+    def copy_head_weights(self) -> Weights | None:
         path = self.folder / COPY_HEAD_FILE
         return _read_weights(path) if path.is_file() else None
 
-    def vocabulary(self, prefix: str | None = None) -> Vocabulary:
-        # Only token numbers are taken from the config: its generation defaults were chosen for other tasks.
-        if self.family == "bart":
-            opening = [self.config.get("bos_token_id", 0)]
-            start = [self.config.get("decoder_start_token_id", 2), *opening]
-            end, pad = self.config.get("eos_token_id", 2), self.config.get("pad_token_id", 1)
-        else:
-            opening, start = [], [self.config.get("decoder_start_token_id") or 0]
-            end, pad = self.config.get("eos_token_id", 1), self.config.get("pad_token_id", 0)
-        prefix = self.trained_prefix if prefix is None else prefix
-        subwords = TokenizerSubwords(self._tokenizer())
-        return Vocabulary(subwords, subwords, prefix=prefix, opening=opening, start=start, end=end, pad=pad)
+    @property
+    def tokenizer_folder(self) -> Path:
+        return self.folder if has_tokenizer(self.folder) else self.whole_model.folder
+
+    def vocabulary(self, prefix: str | None = None, prompt: str | None = None) -> Vocabulary:
+        """With neither a prefix nor a prompt, a model that gecflow trained has the one that it was trained with."""
+        trained_with = Prompt(self.manifest.get("prefix", ""), self.manifest.get("suffix", ""))
+        around, tokenizer = given_prompt(prefix, prompt) or trained_with, self._tokenizer()
+        subwords = TokenizerSubwords(tokenizer)
+        with self._naming_the_fault(f"{CONFIG} lacks"):
+            special = self.family.special_tokens()
+            if self.architecture.is_decoder_only:
+                prompted = PromptedVocabulary(tokenizer, around, read_chat(self.tokenizer_folder, around), special.ends)
+                self._check_sizes(subwords, [*prompted.frame.before, *prompted.frame.after, *prompted.ends])
+                return prompted
+        end, opening, start = special.ends[0], special.opening, special.start
+        self._check_sizes(subwords, [*opening, *start, end, special.pad])
+        return Vocabulary(subwords, subwords, prompt=around, opening=opening, start=start, end=end, pad=special.pad)
+
+    def observed_start(self, network: Network, vocabulary: Vocabulary) -> list[int]:
+        return vocabulary.start if self.manifest else self.family.observed_start(network, vocabulary)
+
+    def _find_weights(self) -> list[Path]:
+        if not (files := expected_weights(self.folder)):
+            raise GecflowError(f"{self.name}: has no weights; expected one of {', '.join(weight_names(self.folder))}")
+        for path in files:
+            if not path.is_file():
+                raise GecflowError(f"{path}: missing, although the model's index lists this shard")
+            refuse_lfs_pointer(path)
+        return files
 
     def _tokenizer(self) -> Tokenizer:
-        if (self.folder / "tokenizer.json").is_file():
-            return Tokenizer.from_file(str(self.folder / "tokenizer.json"))
-        if not _has_tokenizer(self.folder):
-            raise GecflowError(f"{self.name}: has no tokenizer.json, spiece.model or vocab.json")
-        from transformers import AutoTokenizer
+        folder = self.tokenizer_folder
+        if not has_tokenizer(folder):
+            raise GecflowError(f"{self.name}: has no tokenizer; expected one of {', '.join(SUBWORD_FILES)}")
+        if (file := folder / "tokenizer.json").is_file():
+            refuse_lfs_pointer(file)
+        else:
+            for path in filter(Path.is_file, (folder / name for name in TOKENIZER_FILES)):
+                read_json(path) if path.suffix == ".json" else refuse_lfs_pointer(path)
+        try:
+            if file.is_file():
+                return Tokenizer.from_str(file.read_text(encoding="utf-8-sig"))
+            from transformers import AutoTokenizer
 
-        return AutoTokenizer.from_pretrained(self.folder).backend_tokenizer
+            tokenizer: Any = AutoTokenizer.from_pretrained(folder)
+            return tokenizer.backend_tokenizer
+        except Exception as error:  # the tokenizers library raises nothing narrower
+            where, cause = file if file.is_file() else folder, str(error).strip().partition("\n")[0]
+            raise GecflowError(f"{where}: the tokenizer is damaged or cut short ({cause})") from None
+
+    def _check_sizes(self, subwords: TokenizerSubwords, special_in_use: list[int]) -> None:
+        """A smaller tokenizer does no harm, and nor does an unused special token, such as BART's <mask>."""
+        needed, size = max([*subwords.text_tokens(), *special_in_use]) + 1, self.architecture.vocabulary
+        if needed > size:
+            raise GecflowError(
+                f"{self.name}: the tokenizer has {needed} tokens, but the model's vocabulary only {size}; "
+                "they do not belong together"
+            )
+
+    @contextmanager
+    def _naming_the_fault(self, lacks: str) -> Iterator[None]:
+        try:
+            with blaming_plugins():
+                yield
+        except KeyError as error:
+            raise GecflowError(f"{self.name}: {lacks} {error}") from None
+        except ValueError as error:
+            raise GecflowError(f"{self.name}: not supported: {error}") from None
 
 
-def _has_tokenizer(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in ("tokenizer.json", "spiece.model", "vocab.json"))
-
-
-def _weight_files(folder: Path) -> list[Path]:
-    return next(filter(None, (sorted(folder.glob(pattern)) for pattern in _WEIGHT_PATTERNS)), [])
-
-
-def _read_weights(path: Path) -> dict[str, Tensor]:
+def _read_weights(path: Path) -> Weights:
+    refuse_lfs_pointer(path)
     try:
         return load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
-    except (SafetensorError, RuntimeError) as error:
-        raise GecflowError(f"{path}: cannot read the weights ({error})") from None
-
-
-def _download(name: str) -> Path:
-    from huggingface_hub import snapshot_download
-
-    small_files = ["*.json", "spiece.model", "merges.txt", COPY_HEAD_FILE]
-    for weights in _WEIGHT_PATTERNS:  # a cached model needs no network, and does not change under a study
-        with suppress(OSError, ValueError):
-            folder = Path(snapshot_download(name, allow_patterns=[*small_files, weights], local_files_only=True))
-            if _weight_files(folder):
-                return folder
-    try:
-        for weights in _WEIGHT_PATTERNS:  # many repositories hold both formats; one is enough
-            folder = Path(snapshot_download(name, allow_patterns=[*small_files, weights]))
-            if _weight_files(folder):
-                break
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().splitlines()[0]
-        raise GecflowError(f"{name}: not a folder, and not a model that Hugging Face could supply ({cause})") from None
-    return folder
+    except (SafetensorError, RuntimeError, UnpicklingError, EOFError, OSError) as error:
+        cause = str(error).strip().partition("\n")[0] or "the file is empty"
+        raise GecflowError(f"{path}: cannot read the weights ({cause})") from None

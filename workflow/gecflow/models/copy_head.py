@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-COPY_HEAD_FILE = "copy_head.safetensors"
+from gecflow.models.model_files import COPY_HEAD_FILE as COPY_HEAD_FILE
 
 
 class CopyHead(nn.Module):
-    """One attention head from the last decoder state over the encoder's states, and a gate α on its output.
+    """One attention head from the last decoder state over the source's states, and a gate α on its output.
 
     α always weighs copying: p = (1 − α)·p_generate + α·p_copy.
     """
@@ -37,6 +37,15 @@ class CopyHead(nn.Module):
         scores = self.query(_standardise(states)) @ keys.transpose(1, 2) / states.shape[-1] ** 0.5
         attention = scores.float().masked_fill(~is_token[:, None], -torch.inf).softmax(-1)
         return attention, (attention * gates[:, None]).sum(-1)
+
+
+def describe_prompt_tokens(states: Tensor, output_embeddings: Tensor) -> Tensor:
+    """What stands for an encoder's states in a decoder-only model, both [..., width].
+
+    There a token's state predicts the next token, so its embedding is added: that is what the decoder's state
+    resembles when it is about to write it.
+    """
+    return _standardise(states) + _standardise(output_embeddings)
 
 
 def mix_with_copy(generate_log_prob: Tensor, copy_prob: Tensor, gate_logit: Tensor) -> Tensor:

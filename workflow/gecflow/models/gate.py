@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-import transformers
 from sklearn.metrics import roc_auc_score
 
 from gecflow.batching import chunks
@@ -19,17 +18,22 @@ from gecflow.models.training_batches import make_batch
 
 @torch.inference_mode()
 def measure_gate(
-    name: str | Path, pairs: Sequence[Pair], prefix: str | None = None, device: str = "cpu"
+    name: str | Path,
+    pairs: Sequence[Pair],
+    prefix: str | None = None,
+    device: str = "cpu",
+    *,
+    prompt: str | None = None,
+    revision: str | None = None,
 ) -> dict[str, float]:
     """The AUC of α for "this target token is kept", and its mean on each side, with the targets teacher-forced."""
-    transformers.logging.disable_progress_bar()
-    checkpoint, place = Checkpoint(name), resolve_device(device)
-    model, vocabulary = Trainable(checkpoint, Recipe(steps=1)).to(place).eval(), checkpoint.vocabulary(prefix)
-    if model.copy_head is None:
+    checkpoint, place = Checkpoint(name, revision), resolve_device(device)
+    if not checkpoint.architecture.copy_head:
         raise GecflowError(f"{name}: has no copy head")
+    model, vocabulary = Trainable(checkpoint, Recipe(steps=1)).to(place).eval(), checkpoint.vocabulary(prefix, prompt)
     alphas, labels = [], []
     for chunk in chunks(sorted(pairs, key=lambda pair: len(pair.source)), 16):
-        batch = make_batch(chunk, vocabulary, checkpoint.config.get("max_position_embeddings", 512), place)
+        batch = make_batch(chunk, vocabulary, checkpoint.architecture.max_positions, place)
         is_chosen = batch.is_label.nonzero()[:, 1] >= len(vocabulary.start) - 1  # BART's opening token is forced
         alphas.append(model(batch)[1].sigmoid()[is_chosen])
         labels.append(batch.is_kept[batch.is_label][is_chosen])

@@ -26,7 +26,7 @@ def make_norm(architecture: Architecture) -> nn.Module:
 
 
 class Layer(nn.Module):
-    """An encoder layer or, with `crosses`, a decoder layer. The caller supplies the attention itself."""
+    """With `crosses` it also attends to an encoder's states. The caller supplies the attention itself."""
 
     def __init__(self, architecture: Architecture, feed_forward: int, crosses: bool) -> None:
         super().__init__()
@@ -34,7 +34,8 @@ class Layer(nn.Module):
         width, inner = architecture.width, architecture.heads * architecture.head_width
         linear = partial(Linear, bias=architecture.biases)
         self.self_norm = make_norm(architecture)
-        self.self_query_key_value = linear(width, 3 * inner)
+        self._head_counts = [architecture.heads, architecture.cached_heads, architecture.cached_heads]
+        self.self_query_key_value = linear(width, sum(self._head_counts) * architecture.head_width)
         self.self_output = linear(inner, width)
         if crosses:
             self.cross_norm = make_norm(architecture)
@@ -48,7 +49,7 @@ class Layer(nn.Module):
 
     def attend_to_self(self, states: Tensor, attend: Attend) -> Tensor:
         projected = self.self_query_key_value(self._enter(states, self.self_norm))
-        query, key, value = map(self._split_heads, projected.chunk(3, -1))
+        query, key, value = self._split_heads(projected).split(self._head_counts, 1)
         attended = attend(query * self.architecture.attention_scale, key, value)
         return self._leave(states, self.self_output(attended.flatten(1)), self.self_norm)
 
@@ -82,4 +83,4 @@ class Layer(nn.Module):
         return update if self.architecture.pre_norm else norm(update)
 
     def _split_heads(self, rows: Tensor) -> Tensor:
-        return rows.unflatten(-1, (self.architecture.heads, self.architecture.head_width))
+        return rows.unflatten(-1, (-1, self.architecture.head_width))

@@ -1,7 +1,7 @@
 """Loading a checkpoint for inference."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -10,24 +10,34 @@ import torch
 from gecflow.errors import GecflowError
 from gecflow.files import sha256_of
 from gecflow.models.checkpoint import Checkpoint
+from gecflow.models.conversion import Weights
+from gecflow.models.decoder_only import DecoderOnly
 from gecflow.models.devices import resolve_device, resolve_precision
 from gecflow.models.fairseq.checkpoint import FairseqCheckpoint, is_fairseq
-from gecflow.models.layers import ACTIVATIONS
+from gecflow.models.network import Network
+from gecflow.models.prompted_vocabulary import PromptedVocabulary
 from gecflow.models.transformer import Transformer
 from gecflow.models.vocabulary import Vocabulary
+
+# A context of 128,000 tokens is no reason to try a line of that length, whose attention would not fit in memory.
+_LONGEST_PROMPT = 4096
 
 
 @dataclass
 class Model:
     name: str
-    network: Transformer
+    network: Network
     vocabulary: Vocabulary
     weight_files: list[Path]
+    revision: str | None = None  # the commit, for a model from Hugging Face
+    merge_settings: list[str] = field(default_factory=list)  # an adapter's
 
     @cached_property
     def fingerprint(self) -> str:
-        """Identifies what decides a datastore's keys: the weights and the prompt prefix."""
-        parts = [*map(sha256_of, self.weight_files), self.vocabulary.prefix]
+        """Identifies what decides a datastore's keys: the weights and the prompt."""
+        prompt = self.vocabulary.prompt
+        text = prompt.template if prompt.suffix else prompt.prefix
+        parts = [*map(sha256_of, self.weight_files), *self.merge_settings, text]
         return hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
     @cached_property
@@ -37,29 +47,77 @@ class Model:
 
     @property
     def max_tokens(self) -> int:
-        """The longest source or target, in subwords."""
-        return self.network.architecture.max_positions - len(self.vocabulary.start) + 1
+        """The longest source, with its prompt, or target, in subwords."""
+        architecture = self.network.architecture
+        if architecture.is_decoder_only:  # the two share one context
+            return min(architecture.max_positions // 2, _LONGEST_PROMPT)
+        return architecture.max_positions - len(self.vocabulary.start) + 1
 
 
 def load_model(
-    name: str | Path, *, prefix: str | None = None, device: str = "cpu", precision: str = "float32"
+    name: str | Path,
+    *,
+    prefix: str | None = None,
+    prompt: str | None = None,
+    revision: str | None = None,
+    device: str = "cpu",
+    precision: str = "float32",
 ) -> Model:
-    """Load a T5 or BART model, from a folder or by its Hugging Face name, or a fairseq checkpoint."""
+    """Load a model or a peft adapter, from a folder or by its Hugging Face name, or a fairseq checkpoint.
+
+    `prompt` is a template with {source}, and `prefix` is short for one that ends there. `revision` is a commit,
+    tag or branch on Hugging Face.
+    """
     place, dtype = resolve_device(device), resolve_precision(precision)
-    checkpoint = FairseqCheckpoint(name) if is_fairseq(name) else Checkpoint(name)
-    try:
-        architecture, weights = checkpoint.convert()
-    except KeyError as error:
-        raise GecflowError(f"{name}: the checkpoint lacks {error}") from None
-    except ValueError as error:
-        raise GecflowError(f"{name}: not supported: {error}") from None
-    if architecture.activation not in ACTIVATIONS:
-        raise GecflowError(f"{name}: not supported: the activation {architecture.activation!r}")
-    if checkpoint.family == "t5" and dtype == torch.float16:
-        raise GecflowError(f"{name}: T5's activations overflow float16; use bfloat16")
+    checkpoint = FairseqCheckpoint(name, revision) if is_fairseq(name) else Checkpoint(name, revision)
+    if reason := checkpoint.unusable_precisions.get(precision):
+        raise GecflowError(f"{name}: {reason}")
+    architecture, vocabulary = checkpoint.architecture, checkpoint.vocabulary(prefix, prompt)
     with torch.device("meta"):
-        network = Transformer(architecture)
-    moved = {id(tensor): tensor for tensor in weights.values()}  # tied matrices stay one copy
-    moved = {key: tensor.to(place, dtype) for key, tensor in moved.items()}
-    network.load_state_dict({key: moved[id(tensor)] for key, tensor in weights.items()}, assign=True)
-    return Model(str(name), network.requires_grad_(False), checkpoint.vocabulary(prefix), checkpoint.weight_files)
+        if isinstance(vocabulary, PromptedVocabulary):
+            network: Network = DecoderOnly(architecture, vocabulary.frame)
+        else:
+            network = Transformer(architecture)
+    if isinstance(checkpoint, Checkpoint) and checkpoint.base:
+        from gecflow.models.backbone import merged_backbone  # imports transformers and peft, which takes seconds
+
+        weights = checkpoint.convert(merged_backbone(checkpoint, dtype).state_dict())
+    else:
+        weights = checkpoint.convert()
+    weights.setdefault("output.bias", torch.zeros(architecture.vocabulary))
+    _check_shapes(str(name), weights, network)
+    network.load_state_dict(_moved(str(name), weights, place, dtype), assign=True)
+    network.requires_grad_(False)
+    vocabulary.start = checkpoint.observed_start(network, vocabulary)
+    files, settings = checkpoint.weight_files, checkpoint.merge_settings
+    model = Model(str(name), network, vocabulary, files, checkpoint.revision, settings)
+    if (length := len(vocabulary.encode_source(""))) >= model.max_tokens:
+        raise GecflowError(f"{name}: the prompt has {length} subwords, and the model reads only {model.max_tokens}")
+    return model
+
+
+def _check_shapes(name: str, weights: Weights, network: Network) -> None:
+    if (rows := len(weights["decoder.embeddings"])) != (size := network.architecture.vocabulary):
+        raise GecflowError(f"{name}: the config gives a vocabulary of {size} tokens, but the weights have {rows}")
+    expected = network.state_dict()
+    if strays := sorted(weights.keys() ^ expected.keys()):
+        raise GecflowError(f"{name}: the weights and the config disagree on whether there is a {strays[0]}")
+    for key, tensor in expected.items():
+        if weights[key].shape != tensor.shape:
+            shapes = f"{list(weights[key].shape)} in the weights, but {list(tensor.shape)} by the config"
+            raise GecflowError(f"{name}: {key} is {shapes}")
+
+
+def _moved(name: str, weights: Weights, device: torch.device, dtype: torch.dtype) -> Weights:
+    moved, copies = {}, dict[tuple[int, torch.Size], torch.Tensor]()  # tied matrices stay one copy
+    for key, tensor in weights.items():
+        if (place := (tensor.data_ptr(), tensor.shape)) not in copies:
+            copies[place] = tensor.to(device, dtype)
+            lowest, highest = copies[place].aminmax()
+            # Minus infinity in the output's bias is a way to ban a token.
+            if not (highest.isfinite() and (lowest.isfinite() or key == "output.bias")):
+                overflows = bool(tensor.isfinite().all())
+                cause = "it overflows this precision" if overflows else "its training may have diverged"
+                raise GecflowError(f"{name}: the model's numbers are not finite, in {key}; {cause}")
+        moved[key] = copies[place]
+    return moved

@@ -19,20 +19,21 @@ class Stack(nn.Module):
         depth = architecture.decoder_layers if is_decoder else architecture.encoder_layers
         feed_forward = architecture.decoder_feed_forward if is_decoder else architecture.encoder_feed_forward
         self.layers: list[Layer] = nn.ModuleList(  # type: ignore[assignment]
-            Layer(architecture, feed_forward, crosses=is_decoder) for _ in range(depth)
+            Layer(architecture, feed_forward, crosses=is_decoder and not architecture.is_decoder_only)
+            for _ in range(depth)
         )
         tokens = architecture.vocabulary if is_decoder else architecture.source_vocabulary or architecture.vocabulary
         self.register_buffer("embeddings", torch.empty(tokens, architecture.width))
         if architecture.relative_buckets:
             self.register_buffer("positions", torch.empty(architecture.relative_buckets, architecture.heads))
-        else:
+        elif architecture.has_position_table:
             self.register_buffer("positions", torch.empty(architecture.max_positions, architecture.width))
         self.embedding_norm = make_norm(architecture) if architecture.embedding_norm else nn.Identity()
         self.final_norm = make_norm(architecture) if architecture.pre_norm else nn.Identity()
 
     def embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
         states = self.embeddings[tokens] * self.architecture.embedding_scale
-        if not self.architecture.relative_buckets:
+        if self.architecture.has_position_table:
             states += self.positions[positions]
         return self.embedding_norm(states)
 

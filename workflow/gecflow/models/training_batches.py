@@ -13,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from gecflow.batching import chunks
 from gecflow.corpora.pair import Pair
 from gecflow.errors import GecflowError
+from gecflow.models.prompted_vocabulary import PromptedVocabulary
 from gecflow.models.recipe import Recipe
 from gecflow.models.vocabulary import Vocabulary
 
@@ -22,12 +23,15 @@ _BATCHES_PER_POOL = 32
 
 @dataclass
 class Batch:
+    """A decoder-only model's input is the prompt and then the target, and its `source` is what can be copied."""
+
     source: Tensor  # [pairs, source length]
     is_source: Tensor
     decoder_input: Tensor  # [pairs, target length]
     labels: Tensor
     is_label: Tensor
     is_kept: Tensor  # the label is the source's token at that place
+    source_positions: Tensor | None = None  # where `source` stands in a decoder-only model's input
 
 
 def training_order(pairs: Sequence[Pair], recipe: Recipe, seed: int) -> Iterator[list[Pair]]:
@@ -61,8 +65,12 @@ def kept_tokens(source: Sequence[int], target: Sequence[int]) -> list[bool]:
 
 
 def make_batch(pairs: Sequence[Pair], vocabulary: Vocabulary, limit: int, device: torch.device) -> Batch:
+    """Sides are cut to `limit` subwords. A prompt never is, since its correction comes after it."""
+    if isinstance(vocabulary, PromptedVocabulary):
+        return _make_prompted_batch(pairs, vocabulary, device)
+
     def pad(rows: Sequence[Sequence[int]], filler: int) -> Tensor:
-        return pad_sequence([torch.tensor(row[:limit]) for row in rows], True, filler).to(device)
+        return _padded([row[:limit] for row in rows], filler, device)
 
     sources = [vocabulary.encode_source(pair.source) for pair in pairs]
     # BART's opening token is learned as a label too, so that the checkpoint also works in transformers.
@@ -77,3 +85,30 @@ def make_batch(pairs: Sequence[Pair], vocabulary: Vocabulary, limit: int, device
         is_label=pad([[True] * len(label) for label in labels], False),
         is_kept=pad(list(map(kept_tokens, copies, labels)), False),
     )
+
+
+def _make_prompted_batch(pairs: Sequence[Pair], vocabulary: PromptedVocabulary, device: torch.device) -> Batch:
+    prompts = [vocabulary.encode_source(pair.source) for pair in pairs]
+    targets = [vocabulary.encode_target(pair.target) for pair in pairs]
+    copies = [vocabulary.encode_target(pair.source) for pair in pairs]
+    positions, copyable = zip(*map(vocabulary.frame.copyable, prompts), strict=True)
+
+    def after_prompts(rows: Sequence[Sequence[int]], filler: int) -> Tensor:
+        """The first label belongs to the prompt's last token, so the loss is on the correction alone."""
+        shifted = [[filler] * (len(prompt) - 1) + list(row) for prompt, row in zip(prompts, rows, strict=True)]
+        return _padded(shifted, filler, device)
+
+    inputs = [prompt + target[:-1] for prompt, target in zip(prompts, targets, strict=True)]
+    return Batch(
+        source=_padded(copyable, vocabulary.pad, device),
+        is_source=_padded([[True] * len(tokens) for tokens in copyable], False, device),
+        source_positions=_padded(positions, 0, device),
+        decoder_input=_padded(inputs, vocabulary.pad, device),
+        labels=after_prompts(targets, vocabulary.pad),
+        is_label=after_prompts([[True] * len(target) for target in targets], False),
+        is_kept=after_prompts(list(map(kept_tokens, copies, targets)), False),
+    )
+
+
+def _padded(rows: Sequence[Sequence[int]], filler: int, device: torch.device) -> Tensor:
+    return pad_sequence([torch.tensor(row) for row in rows], True, filler).to(device)

@@ -4,11 +4,17 @@ import hashlib
 import json
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from gecflow.models.prompt import Prompt
 from gecflow.models.stand_ins import stand_in_for
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 # Shows what a tokenizer does with case, digits, punctuation and accents.
 _SAMPLE = "The NATO café's 12,345 well-known naïve cats do n't ( really ) cost $ 6.70 , “ do they ” ?"
@@ -25,10 +31,10 @@ class Subwords(Protocol):
 
 
 class TokenizerSubwords:
-    def __init__(self, tokenizer: Tokenizer) -> None:
+    def __init__(self, tokenizer: Tokenizer, reads_special_tokens: bool = False) -> None:
         tokenizer.no_truncation()
         tokenizer.no_padding()
-        tokenizer.encode_special_tokens = True  # a user's "</s>" is text
+        tokenizer.encode_special_tokens = not reads_special_tokens  # so that a user's "</s>" is text
         self._tokenizer = tokenizer
 
     def encode(self, text: str) -> list[int]:
@@ -50,7 +56,7 @@ class TokenizerSubwords:
 
 
 class Vocabulary:
-    """Each side's subwords, with the model's prompt prefix and its framing of a sentence.
+    """Each side's subwords, with the model's prompt and its framing of a sentence.
 
     `start` is what the decoder is fed before its first choice, and `opening` what precedes a source.
     """
@@ -60,22 +66,31 @@ class Vocabulary:
         source: Subwords,
         target: Subwords,
         *,
-        prefix: str,
+        prompt: Prompt,
         opening: Sequence[int],
         start: Sequence[int],
         end: int,
         pad: int,
     ) -> None:
-        self._source, self._target, self.prefix = source, target, prefix
+        self._source, self._target, self.prompt = source, target, prompt
         self.opening, self.start, self.end, self.pad = list(opening), list(start), end, pad
         self._spellable = lru_cache(maxsize=1 << 16)(self._survives_round_trip)
+
+    @property
+    def prefix(self) -> str:
+        return self.prompt.prefix
+
+    @property
+    def ends(self) -> list[int]:
+        """Every token that ends a sentence. The first is `end`."""
+        return [self.end]
 
     def spell(self, text: str) -> str:
         """The text as the model sees it, word for word, with a stand-in for each word that it cannot write."""
         return " ".join(word if self._spellable(word) else stand_in_for(word, self._spellable) for word in text.split())
 
     def encode_source(self, text: str) -> list[int]:
-        return [*self.opening, *self._source.encode(self.prefix + self.spell(text)), self.end]
+        return [*self.opening, *self._source.encode(self.prefix + self.spell(text) + self.prompt.suffix), self.end]
 
     def encode_target(self, text: str) -> list[int]:
         """What the decoder must write, the end token included."""
@@ -94,9 +109,16 @@ class Vocabulary:
             numbers.append(words if token == self.end else None if text == before else words - 1)
         return numbers
 
+    def restrict(self, log_probs: "Tensor", last_tokens: NDArray[np.int64]) -> None:
+        """Rule out, in `log_probs` [prefixes, vocabulary], what may not follow prefixes that end in `last_tokens`."""
+        log_probs[:, self.pad] = -np.inf
+
+    def framing(self) -> list[Any]:
+        return [self.opening, self.start, self.end]
+
     def fingerprint(self) -> str:
         sides = [side.describe() for side in dict.fromkeys([self._source, self._target])]
-        return hashlib.sha256(json.dumps([sides, self.opening, self.start, self.end]).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([sides, *self.framing()]).encode()).hexdigest()
 
     def _survives_round_trip(self, word: str) -> bool:
         return all(side.decode(side.encode(word)).split() == [word] for side in {self._source, self._target})

@@ -1,15 +1,17 @@
 """The files of a fairseq model: a checkpoint, with its dictionaries and BPE codes beside it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from glob import escape
 from pathlib import Path
+from typing import ClassVar
 
 from gecflow.errors import GecflowError
-from gecflow.models.architecture import Architecture
 from gecflow.models.conversion import Weights
 from gecflow.models.fairseq.conversion import convert_fairseq
 from gecflow.models.fairseq.pickles import flags_of, read_state
 from gecflow.models.fairseq.subwords import END, PAD, DictionarySubwords, Segmenter
+from gecflow.models.network import Network
+from gecflow.models.prompt import Prompt, given_prompt
 from gecflow.models.vocabulary import Vocabulary
 
 _CHECKPOINTS = ("model.pt", "checkpoint_best.pt", "checkpoint_last.pt", "*.pt")
@@ -24,29 +26,43 @@ def is_fairseq(name: str | Path) -> bool:
 
 
 class FairseqCheckpoint:
-    """Given as a `.pt` file or as its folder."""
+    """Given as a `.pt` file or as its folder. It offers `load_model` what a Hugging Face `Checkpoint` does."""
 
-    family = "fairseq"
+    unusable_precisions: ClassVar[Mapping[str, str]] = {}
+    merge_settings: ClassVar[list[str]] = []
+    revision = None
 
-    def __init__(self, name: str | Path) -> None:
+    def __init__(self, name: str | Path, revision: str | None = None) -> None:
+        if revision is not None:
+            raise GecflowError(f"{name}: is a fairseq model, and only a model on Hugging Face has a revision")
         file = _find(Path(name), _CHECKPOINTS, "checkpoint") if Path(name).is_dir() else Path(name)
         state = read_state(file)
-        self._flags, self._weights = flags_of(state), state["model"]
+        self._flags = flags_of(state)
         self._dictionaries = [self._dictionary(file.parent, side) for side in ("source", "target")]
         self._codes = _find(file.parent, _CODES, "BPE codes")
         # These decide a datastore's keys as much as the weights do.
         self.weight_files = [file, *self._dictionaries, self._codes]
+        try:
+            self.architecture, self._weights = convert_fairseq(self._flags, state["model"])
+        except KeyError as error:
+            raise GecflowError(f"{name}: the checkpoint lacks {error}") from None
+        except ValueError as error:
+            raise GecflowError(f"{name}: not supported: {error}") from None
 
-    def convert(self) -> tuple[Architecture, Weights]:
-        return convert_fairseq(self._flags, self._weights)
+    def convert(self) -> Weights:
+        return self._weights
 
-    def vocabulary(self, prefix: str | None = None) -> Vocabulary:
+    def observed_start(self, network: Network, vocabulary: Vocabulary) -> list[int]:
+        return vocabulary.start
+
+    def vocabulary(self, prefix: str | None = None, prompt: str | None = None) -> Vocabulary:
         segment = Segmenter(self._codes)
         source, target = (
-            DictionarySubwords(path, segment, len(self._weights[f"{side}.embed_tokens.weight"]))
+            DictionarySubwords(path, segment, len(self._weights[f"{side}.embeddings"]))
             for path, side in zip(self._dictionaries, ("encoder", "decoder"), strict=True)
         )
-        return Vocabulary(source, target, prefix=prefix or "", opening=[], start=[END], end=END, pad=PAD)
+        around = given_prompt(prefix, prompt) or Prompt()
+        return Vocabulary(source, target, prompt=around, opening=[], start=[END], end=END, pad=PAD)
 
     def _dictionary(self, folder: Path, side: str) -> Path:
         languages = [self._flags.get(f"{side}_lang"), *(["src"] if side == "source" else ["trg", "tgt"])]

@@ -39,7 +39,7 @@ def convert_fairseq(flags: dict[str, Any], stored: Weights) -> tuple[Architectur
     architecture = _architecture(flags, weights)
     outputs = [weights[name] for name in ("decoder.output_projection.weight", "decoder.embed_out") if name in weights]
     output = outputs[0] if outputs else weights["decoder.embed_tokens.weight"]
-    converted = {"output.weight": output, "output.bias": torch.zeros(len(output))}
+    converted = {"output.weight": output}
     norms = {"layer_norm": "final_norm"} if architecture.pre_norm else {}
     norms |= {"layernorm_embedding": "embedding_norm"} if architecture.embedding_norm else {}
     for side, depth in zip(_SIDES, (architecture.encoder_layers, architecture.decoder_layers), strict=True):

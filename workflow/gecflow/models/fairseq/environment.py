@@ -12,8 +12,15 @@ from gecflow.errors import GecflowError
 DEFINITION = Path("envs/fairseq.yaml")
 FOLDER = Path(".venv-fairseq")
 BUILT = FOLDER / ".built"
+# Only an environment whose PyTorch has CUDA holds this too.
+BUILT_FOR_CUDA = FOLDER / ".built-for-cuda"
 # Names an existing environment to use in its place.
 VARIABLE = "GECFLOW_FAIRSEQ"
+
+
+def built_marker(device: str) -> Path:
+    """The file whose presence says that the environment can train on this device."""
+    return BUILT if device == "cpu" else BUILT_FOR_CUDA
 
 
 def build_environment(definition: Path, folder: Path, for_cuda: bool = False) -> None:
@@ -28,11 +35,14 @@ def build_environment(definition: Path, folder: Path, for_cuda: bool = False) ->
     if subprocess.run(command, env=variables).returncode:
         raise GecflowError(f"{definition}: {Path(tool).name} could not build the environment; its message is above")
     (folder / BUILT.name).touch()
+    if for_cuda:
+        (folder / BUILT_FOR_CUDA.name).touch()
 
 
-def run_fairseq(command: str, arguments: Sequence[str | Path]) -> Iterator[str]:
+def run_fairseq(command: str, arguments: Sequence[str | Path], **more_variables: str) -> Iterator[str]:
     """Run `fairseq-COMMAND`, and yield what it prints. It unpickles freely: give it only checkpoints made here."""
-    variables = os.environ | {"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1", "PYTHONUTF8": "1", "PYTHONPATH": ""}
+    variables = os.environ | more_variables
+    variables |= {"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1", "PYTHONUTF8": "1", "PYTHONPATH": ""}
     line = [_python(), "-u", "-W", "ignore", "-m", f"fairseq_cli.{command}", *arguments]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(line, env=variables, encoding="utf-8", **pipes) as process:  # type: ignore[call-overload]
@@ -44,10 +54,21 @@ def run_fairseq(command: str, arguments: Sequence[str | Path]) -> Iterator[str]:
         raise GecflowError(f"fairseq-{command} failed: {last}")
 
 
-def require_gpu() -> None:
+def gpu_variables(first: int, count: int) -> dict[str, str]:
+    """Show fairseq only these of the GPUs that we see. On one GPU it ignores --device-id, and takes the first."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = [str(number) for number in range(first + count)] if visible is None else visible.split(",")
+    return {"CUDA_VISIBLE_DEVICES": ",".join(gpus[first : first + count])}
+
+
+def require_gpu(**variables: str) -> None:
     """Without one fairseq would silently train on the CPU."""
-    if subprocess.run([_python(), "-c", "import sys, torch; sys.exit(not torch.cuda.is_available())"]).returncode:
-        raise GecflowError(f"a GPU was asked for, but the PyTorch of {_python()} sees none")
+    check = "import sys, torch; sys.exit(not torch.cuda.is_available())"
+    if subprocess.run([_python(), "-c", check], env=os.environ | variables).returncode:
+        raise GecflowError(
+            f"a GPU was asked for, but the PyTorch of {_python()} does not see it; if that environment was built "
+            "for the CPU, run `gecflow stage fairseq-environment` with this study's config"
+        )
 
 
 def _python() -> Path:

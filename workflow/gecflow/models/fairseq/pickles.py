@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from gecflow.errors import GecflowError
+from gecflow.models.model_files import refuse_lfs_pointer
 
 
 class _Ignored:
@@ -20,6 +21,7 @@ _METERS = [(_Ignored, f"fairseq.meters.{name}Meter") for name in ("Average", "Ti
 
 
 def read_state(path: Path) -> dict[str, Any]:
+    refuse_lfs_pointer(path)
     try:
         with torch.serialization.safe_globals([Namespace, *_METERS]):
             state = torch.load(path, "cpu", weights_only=True)

@@ -16,10 +16,12 @@ class FairseqRecipe(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    merges: int = Field(default=32000, gt=0)
-    joined_dictionary: bool = True
-    # fairseq-train's flags, without the leading dashes. A switch is true or false.
-    options: dict[str, Option]
+    merges: int = Field(default=32000, gt=0, description="The merges of the BPE that is learned from the pairs.")
+    joined_dictionary: bool = Field(default=True, description="Give sources and targets one dictionary.")
+    options: dict[str, Option] = Field(
+        description="fairseq-train's flags, without the leading dashes. A switch is true or false. "
+        "One of `max-update` and `max-epoch` is needed."
+    )
 
     @field_validator("options")
     @classmethod

@@ -8,6 +8,7 @@ from subword_nmt.apply_bpe import BPE
 
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
+from gecflow.models.model_files import refuse_lfs_pointer
 
 # fairseq puts four tokens before a dictionary's own.
 PAD, END, _UNKNOWN, _SPECIALS = 1, 2, 3, 4
@@ -16,6 +17,7 @@ _MOST_CACHED_WORDS = 200_000
 
 class Segmenter:
     def __init__(self, codes: Path) -> None:
+        refuse_lfs_pointer(codes)
         lines = "\n".join(iter_lines(codes)).rstrip("\n").split("\n")
         for number, line in enumerate(lines, 1):
             if len(line.strip(" ").split(" ")) != 2:
@@ -32,6 +34,7 @@ class Segmenter:
 
 class DictionarySubwords:
     def __init__(self, dictionary: Path, segment: Segmenter, embedding_rows: int) -> None:
+        refuse_lfs_pointer(dictionary)
         self._segment, self._subwords = segment, []
         for number, line in enumerate(iter_lines(dictionary), 1):
             subword, _, frequency = line.rstrip().removesuffix(" #fairseq:overwrite").rpartition(" ")

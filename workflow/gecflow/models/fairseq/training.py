@@ -12,11 +12,11 @@ import torch
 
 from gecflow.files import atomic_path, iter_lines, sha256_of
 from gecflow.manifest import MANIFEST, make_manifest, write_manifest
-from gecflow.models.checkpoint import MODEL_FORMAT
-from gecflow.models.fairseq.environment import require_gpu, run_fairseq
+from gecflow.models.fairseq.environment import gpu_variables, require_gpu, run_fairseq
 from gecflow.models.fairseq.pickles import read_state
 from gecflow.models.fairseq.preprocessing import LANGUAGES, SUBWORD_FILES, inputs_of
 from gecflow.models.fairseq.recipe import Option, as_arguments
+from gecflow.models.model_files import MODEL_FORMAT
 
 _DEFAULTS: dict[str, Option] = {
     "arch": "transformer",
@@ -42,10 +42,17 @@ def train_with_fairseq(
     work = progress / sha256(json.dumps(facts).encode()).hexdigest()[:16]
     work.mkdir(parents=True, exist_ok=True)
     if not (work / "finished").exists():
-        arguments = [str(data), *LANGUAGES, f"--save-dir={work}", f"--seed={seed}", *_device_arguments(device)]
+        variables = _choose_gpus(device, options)
+        arguments = [
+            str(data),
+            *LANGUAGES,
+            f"--save-dir={work}",
+            f"--seed={seed}",
+            *(["--cpu"] if device == "cpu" else []),
+        ]
         arguments += [f"--finetune-from-model={base / 'model.pt'}"] if base else []
         arguments += ["--disable-validation", "--valid-subset=train"]  # it opens a validation set all the same
-        _train([*arguments, "--log-format=json", *as_arguments(options)], work / "updates")
+        _train([*arguments, "--log-format=json", *as_arguments(options)], work / "updates", variables)
         (work / "finished").touch()
     with atomic_path(out) as folder:
         folder.mkdir()
@@ -60,17 +67,18 @@ def train_with_fairseq(
     shutil.rmtree(progress)
 
 
-def _device_arguments(device: str) -> list[str]:
+def _choose_gpus(device: str, options: dict[str, Option]) -> dict[str, str]:
     if device == "cpu":
-        return ["--cpu"]
-    require_gpu()
-    return [f"--device-id={torch.device(device).index or 0}"]
+        return {}
+    variables = gpu_variables(torch.device(device).index or 0, int(str(options["distributed-world-size"])))
+    require_gpu(**variables)
+    return variables
 
 
-def _train(arguments: list[str], history: Path) -> None:
+def _train(arguments: list[str], history: Path, variables: dict[str, str]) -> None:
     last = time.monotonic()
     with open(history, "a", encoding="utf-8", buffering=1) as file:
-        for line in run_fairseq("train", arguments):
+        for line in run_fairseq("train", arguments, **variables):
             print(line, file=sys.stderr)
             if " | train_inner | " in line or " | train | " in line:
                 logged = {

@@ -1,0 +1,91 @@
+"""From a model's name to its folder, by way of Hugging Face's cache. Free of torch."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from gecflow.errors import GecflowError
+from gecflow.models.family import family_of
+from gecflow.models.model_files import (
+    ADAPTER_CONFIG,
+    CONFIG,
+    COPY_HEAD_FILE,
+    TOKENIZER_FILES,
+    base_of_adapter,
+    expected_weights,
+    has_tokenizer,
+    is_adapter,
+    listed_weights,
+    read_json,
+    weight_names,
+)
+
+_SMALL_FILES = ["*.json", *TOKENIZER_FILES, COPY_HEAD_FILE]
+
+
+def cached_folder(name: str | Path, revision: str | None = None) -> Path | None:
+    """The folder that the name is, or has in the local cache, where it may still be incomplete. No network is used."""
+    if Path(name).is_dir():
+        return Path(name)
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # not a name that the hub could have
+        for file in (CONFIG, ADAPTER_CONFIG):
+            if isinstance(found := try_to_load_from_cache(str(name), file, revision=revision), str):
+                return Path(found).parent
+    return None
+
+
+def cached_revision(name: str | Path, revision: str | None = None) -> str | None:
+    """The commit that the local cache would give. None for a folder, and for a model that is not cached."""
+    folder = None if Path(name).is_dir() else cached_folder(name, revision)
+    return folder.name if folder else None
+
+
+def fetch_model(name: str | Path, revision: str | None = None) -> Path:
+    """The model's folder, after downloading whatever it lacks, and an adapter's base too.
+
+    A cached model needs no network, and stays at its commit, so that it cannot change under a study.
+    """
+    folder = _fetch(str(name), revision)
+    if is_adapter(folder):
+        base, base_revision = base_of_adapter(folder)
+        try:
+            if is_adapter(_fetch(base, base_revision)):
+                raise GecflowError(f"{base}: not supported: it is an adapter itself")
+        except GecflowError as error:
+            raise GecflowError(f"{name}: is an adapter, and needs its base. {error}") from None
+    return folder
+
+
+def _fetch(name: str, revision: str | None) -> Path:
+    if Path(name).is_dir():
+        if revision is not None:
+            raise GecflowError(f"{name}: is a folder, and only a model on Hugging Face has a revision")
+        return Path(name)
+    from huggingface_hub import snapshot_download
+
+    if folder := cached_folder(name, revision):
+        revision = folder.name
+        with suppress(OSError):  # raised if the cache's list of the repository's files shows that one is missing
+            if _has_weights(folder) and (has_tokenizer(folder) or is_adapter(folder)):
+                return Path(
+                    snapshot_download(name, revision=revision, allow_patterns=_SMALL_FILES, local_files_only=True)
+                )
+    try:
+        folder = Path(snapshot_download(name, revision=revision, allow_patterns=_SMALL_FILES))
+        if (folder / CONFIG).is_file():
+            family_of(name, read_json(folder / CONFIG))  # before gigabytes are fetched in vain
+        for weights in weight_names(folder):  # many repositories hold several formats, and one is enough
+            if not _has_weights(folder):
+                files = [path.name for path in listed_weights(folder / weights)]
+                snapshot_download(name, revision=folder.name, allow_patterns=files)
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().splitlines()[0]
+        what = f"{name} at revision {revision}" if revision else name
+        raise GecflowError(f"{what}: not a folder, and not a model that Hugging Face could supply ({cause})") from None
+    return folder
+
+
+def _has_weights(folder: Path) -> bool:
+    files = expected_weights(folder)
+    return bool(files) and all(path.is_file() for path in files)
