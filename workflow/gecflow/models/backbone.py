@@ -26,7 +26,7 @@ def load_backbone(checkpoint: Checkpoint, dtype: torch.dtype, dropout: float = 0
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     whole = checkpoint.whole_model
-    kind = AutoModelForCausalLM if whole.architecture.is_decoder_only else AutoModelForSeq2SeqLM
+    kind: Any = AutoModelForCausalLM if whole.architecture.is_decoder_only else AutoModelForSeq2SeqLM
     try:
         config = AutoConfig.from_pretrained(whole.folder)
         config.update(whole.family.dropout_settings(dropout))
@@ -139,7 +139,7 @@ def _load_adapter(backbone: Any, checkpoint: Checkpoint, config: Any) -> Any:
     weights: Weights = checkpoint.stored_weights()
     try:
         adapted = PeftModel(backbone, config)
-        report = set_peft_model_state_dict(adapted, weights)
+        report: Any = set_peft_model_state_dict(adapted, weights)
     except (RuntimeError, ValueError, KeyError) as error:
         cause = " ".join(" ".join(str(error).splitlines()[:2]).split())
         raise GecflowError(

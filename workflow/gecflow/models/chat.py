@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from gecflow.errors import GecflowError
 from gecflow.models.model_files import read_json
@@ -28,7 +29,7 @@ def read_chat(folder: Path, prompt: Prompt) -> Chat | None:
     from jinja2 import TemplateError
     from transformers import AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(folder)
+    tokenizer: Any = AutoTokenizer.from_pretrained(folder)
 
     def render(*messages: dict[str, str]) -> str:
         options = {"add_generation_prompt": len(messages) == 1, "strftime_now": _TODAY.strftime}

@@ -98,7 +98,7 @@ class PromptedVocabulary(Vocabulary):
     def _line_breaks(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The tokens that end the correction at once, and those that write something and then break the line."""
         numbers = sorted(self._tokenizer.get_vocab().values())
-        endings, closing = list(self.ends), []
+        endings, closing = list(self.ends), list[int]()
         for number, text in zip(numbers, self._tokenizer.decode_batch([[number] for number in numbers]), strict=True):
             if found := _LINE_BREAK.search(text):
                 (closing if text[: found.start()].strip() else endings).append(number)
