@@ -15,7 +15,7 @@ from gecflow.errors import GecflowError
 from gecflow.models import training
 from gecflow.models.checkpoint import Checkpoint
 from gecflow.models.model import load_model
-from gecflow.models.recipe import Recipe, Scratch
+from gecflow.models.recipe import Lora, Recipe, Scratch
 from gecflow.models.trainable import Trainable
 from gecflow.models.training import train
 from gecflow.models.training_batches import kept_tokens, make_batch, training_order
@@ -71,11 +71,11 @@ def test_a_model_trained_from_scratch_learns_its_task(tmp_path, pairs_file):
     assert right > 0.9 * len(unseen) > 500
 
 
-@pytest.mark.parametrize("family", ["bart", "t5"])
+@pytest.mark.parametrize("family", ["bart", "t5", "llama"])
 @pytest.mark.parametrize("copy_head", [False, True])
 def test_decoding_scores_as_training_does(tmp_path, family, copy_head):
     save_tiny(tmp_path, family, copy_head=copy_head)
-    model, source = load_model(tmp_path), "a b a c"
+    model, source = load_model(tmp_path, prompt="k l {source} j"), "a b a c"
     trainable = Trainable(Checkpoint(tmp_path), Recipe(steps=1)).eval()
     ((hypotheses,),) = Decoder(model).decode([source], [Setting(beam=12, nbest=12, length_penalty=0)])
     plain = [found for found in hypotheses if list(found.tokens) == model.vocabulary.encode_target(found.text)]
@@ -119,6 +119,45 @@ def test_unchanged_pairs_are_sampled_to_their_share(share, unchanged):
 def test_pairs_without_corrections_are_refused():
     with pytest.raises(GecflowError, match="nothing to train on"):
         next(training_order([Pair("a", "a")], Recipe(steps=1), seed=0))
+
+
+def test_accumulated_batches_train_as_one_large_batch_does(tmp_path):
+    save_tiny(tmp_path / "base")
+    write_pairs(tmp_path / "pairs.tsv", [Pair(" ".join(WORDS[:n]), " ".join(WORDS[1:n])) for n in range(4, 10)])
+    shapes = {"large": {"batch_size": 6}, "accumulated": {"batch_size": 2, "gradient_accumulation": 3}}
+    shapes["recomputed"] = {"batch_size": 6, "gradient_checkpointing": True}
+    losses = {}
+    for name, shape in shapes.items():
+        train(tmp_path / "base", tmp_path / "pairs.tsv", tmp_path / name, Recipe(steps=4, learning_rate=1e-2, **shape))
+        losses[name] = json.loads((tmp_path / name / "manifest.json").read_text())["loss"]
+    assert losses["large"][-1] < losses["large"][0] - 0.1
+    assert losses["accumulated"] == pytest.approx(losses["large"], abs=1e-3)
+    assert same_weights(tmp_path / "large", tmp_path / "recomputed")
+
+
+def test_training_replaces_an_older_model_and_keeps_other_files(tmp_path, pairs_file):
+    save_tiny(tmp_path / "base")
+    save_tiny(tmp_path / "out", seed=1, copy_head=True)
+    (tmp_path / "out/notes.txt").write_text("mine")
+    train(tmp_path / "base", pairs_file, tmp_path / "out", Recipe(steps=1, lora=Lora()))
+    model = load_model(tmp_path / "out")
+    assert (model.network.copy_head, model.weight_files[0].parent) == (None, tmp_path / "base")
+    assert (tmp_path / "out/notes.txt").read_text() == "mine"
+
+
+def test_progress_that_the_first_release_saved_is_resumed(tmp_path, pairs_file, monkeypatch, caplog):
+    save_tiny(tmp_path / "base")
+    arguments = tmp_path / "base", pairs_file, tmp_path / "out", Recipe(steps=1)
+    with monkeypatch.context() as patched, pytest.raises(TypeError):
+        patched.setattr(Trainable, "save", None)
+        train(*arguments, save_every_seconds=0)
+    state = torch.load(tmp_path / ".resume.out.pt")
+    facts = json.loads(state["identity"])
+    del facts["revision"], facts["suffix"], facts["recipe"]["lora"], facts["recipe"]["gradient_accumulation"]
+    torch.save(state | {"identity": json.dumps(facts)}, tmp_path / ".resume.out.pt")
+    with caplog.at_level("INFO"):
+        train(*arguments)
+    assert "resuming after step 1" in caplog.messages
 
 
 def test_the_token_after_a_deletion_counts_as_edited():

@@ -26,6 +26,7 @@ from gecflow.models.model_files import (
     ADAPTER_CONFIG,
     CONFIG,
     COPY_HEAD_FILE,
+    GENERATION_CONFIG,
     SUBWORD_FILES,
     TOKENIZER_FILES,
     base_of_adapter,
@@ -59,7 +60,7 @@ class Checkpoint:
         if not (self.whole_model.folder / CONFIG).is_file():
             raise GecflowError(f"{name}: not a Hugging Face model, as it has no {CONFIG}")
         self.config = read_json(self.whole_model.folder / CONFIG)
-        generation = self.whole_model.folder / "generation_config.json"
+        generation = self.whole_model.folder / GENERATION_CONFIG
         generation_config = read_json(generation) if generation.is_file() else {}
         self.family: Family = family_of(self.name, self.config)(self.config, generation_config)
         if self.config.get("quantization_config"):

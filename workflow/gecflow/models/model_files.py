@@ -9,7 +9,7 @@ from gecflow.errors import GecflowError
 from gecflow.manifest import MANIFEST, read_manifest
 
 MODEL_FORMAT = 1
-CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
+CONFIG, GENERATION_CONFIG, ADAPTER_CONFIG = "config.json", "generation_config.json", "adapter_config.json"
 COPY_HEAD_FILE = "copy_head.safetensors"
 # In the order in which transformers and peft look. An index lists the shards of a large model.
 WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
@@ -23,6 +23,14 @@ TOKENIZER_FILES = (
     "special_tokens_map.json",
     "added_tokens.json",
     "chat_template.jinja",
+)
+# What a model that is saved over another must not leave behind. The manifest is replaced last.
+MODEL_FILES = (
+    *TOKENIZER_FILES,
+    *(CONFIG, GENERATION_CONFIG, *WEIGHTS),
+    *(ADAPTER_CONFIG, *ADAPTER_WEIGHTS),
+    COPY_HEAD_FILE,
+    MANIFEST,
 )
 _LFS_SIGNATURE = b"version https://git-lfs."
 

@@ -36,7 +36,8 @@ class Trainable(nn.Module):
                 self.backbone.get_input_embeddings().requires_grad_(False)
                 self.backbone.get_output_embeddings().requires_grad_(False)
         if recipe.recomputes_activations:
-            self.backbone.gradient_checkpointing_enable({"use_reentrant": False})
+            enable = getattr(self.backbone, "activation_checkpointing_enable", None)  # renamed within transformers 5
+            (enable or self.backbone.gradient_checkpointing_enable)({"use_reentrant": False})
 
         inherited = checkpoint.copy_head_weights()
         self.copy_head = CopyHead(self._architecture.width) if recipe.copy_head or inherited else None

@@ -22,7 +22,7 @@ from gecflow.models.backbone import describe_base
 from gecflow.models.checkpoint import Checkpoint
 from gecflow.models.devices import has_native_bfloat16, resolve_device
 from gecflow.models.fairseq.checkpoint import is_fairseq
-from gecflow.models.model_files import MODEL_FORMAT
+from gecflow.models.model_files import MODEL_FILES, MODEL_FORMAT
 from gecflow.models.recipe import Recipe, Scratch
 from gecflow.models.scratch import save_untrained
 from gecflow.models.trainable import Trainable
@@ -79,7 +79,7 @@ def train(
         run.fit(pairs, progress_file, json.dumps(facts), save_every_seconds)
         if recipe.lora:
             facts["adapts"] = describe_base(checkpoint.whole_model, out)
-        with atomic_path(out) as folder:
+        with atomic_path(out, own=MODEL_FILES) as folder:
             try:
                 run.model.save(folder, run.vocabulary)
             except SafetensorError as error:

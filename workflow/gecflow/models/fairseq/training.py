@@ -54,7 +54,7 @@ def train_with_fairseq(
         arguments += ["--disable-validation", "--valid-subset=train"]  # it opens a validation set all the same
         _train([*arguments, "--log-format=json", *as_arguments(options)], work / "updates", variables)
         (work / "finished").touch()
-    with atomic_path(out) as folder:
+    with atomic_path(out, own=["model.pt", *SUBWORD_FILES, MANIFEST]) as folder:
         folder.mkdir()
         state = read_state(work / "checkpoint_last.pt")
         del state["last_optimizer_state"]  # twice the model's size

@@ -1,0 +1,164 @@
+"""Models' folders as people really have them, and a family that a user adds."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import AutoModelForSeq2SeqLM, MT5Config, MT5ForConditionalGeneration
+
+from gecflow import Decoder, GecflowError, Pair, Setting, build_datastore, load_model, load_plugin
+from gecflow.corpora.pair_files import write_pairs
+from gecflow.files import sha256_of
+from gecflow.models.dependencies import plugin_digests
+from gecflow.models.recipe import Lora, Recipe
+from gecflow.models.training import train
+from tests.models.test_model import assert_equals_transformers
+from tests.tiny import WORDS, save_tiny
+
+POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 1\n".encode()
+MT5 = """
+from dataclasses import replace
+
+from gecflow.models.families.t5 import T5
+from gecflow.models.family import FAMILIES
+
+
+@FAMILIES.register("mt5")
+class MT5(T5):
+    def architecture(self):
+        return replace(super().architecture(), output_scale=1.0)
+"""
+
+
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sound")
+    save_tiny(folder, "t5")
+    return folder
+
+
+@pytest.fixture
+def folder(sound, tmp_path):
+    write_pairs(tmp_path / "pairs.tsv", [Pair("a b", "a c")])
+    return shutil.copytree(sound, tmp_path / "model")
+
+
+def train_on(folder, **recipe):
+    train(folder, folder.parent / "pairs.tsv", folder.parent / "out", Recipe(steps=1, **recipe))
+    return folder.parent / "out"
+
+
+def with_config(**changes):
+    return lambda content: json.dumps(json.loads(content) | changes).encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "message"),
+    [
+        ("config.json", lambda content: content[:50], r"config\.json: damaged or cut short"),
+        ("config.json", lambda _: b"[]", "expected a JSON object"),
+        ("config.json", lambda _: b'{"model_type": "t5"}', r"config\.json lacks 'vocab_size'"),
+        ("config.json", with_config(vocab_size=17), "17.*15|15.*17"),
+        ("config.json", with_config(vocab_size=13), "the tokenizer has 15 tokens, but the model's vocabulary only 13"),
+        ("config.json", with_config(d_ff=8), r"is \[24, 16\] in the weights, but \[8, 16\] by the config"),
+        ("config.json", with_config(num_layers=3), r"the checkpoint lacks 'encoder\.block\.2"),
+        ("tokenizer.json", lambda content: content[:50], r"tokenizer\.json: the tokenizer is damaged or cut short"),
+        ("tokenizer.json", lambda _: POINTER, r"tokenizer\.json: is a Git LFS pointer.*git lfs pull"),
+        ("model.safetensors", lambda _: POINTER, r"model\.safetensors: is a Git LFS pointer.*git lfs pull"),
+        ("model.safetensors", lambda _: b"", "cannot read the"),
+    ],
+)
+@pytest.mark.parametrize("use", [load_model, train_on])
+def test_a_damaged_file_is_named_in_one_line(folder, name, spoil, message, use):
+    (folder / name).write_bytes(spoil((folder / name).read_bytes()))
+    with pytest.raises(GecflowError, match=message) as raised:
+        use(folder)
+    assert "\n" not in str(raised.value)
+
+
+def test_only_the_weights_that_transformers_would_read_are_read(folder, sound):
+    weights = load_file(folder / "model.safetensors")
+    zeros = {name: torch.zeros_like(tensor) for name, tensor in weights.items()}
+    save_file(zeros, folder / "model_old.safetensors")
+    torch.save(zeros, folder / "pytorch_model.bin")
+    assert load_model(folder).fingerprint == load_model(sound).fingerprint
+    (folder / "model.safetensors").unlink()
+    torch.save(weights, folder / "pytorch_model.bin")
+    assert_equals_transformers(load_model(folder), AutoModelForSeq2SeqLM.from_pretrained(sound), ["a b"], ["c"])
+
+
+@pytest.mark.parametrize("value", [torch.nan, -torch.inf, 3e38])
+def test_numbers_that_are_not_finite_give_no_output_no_store_and_no_training(folder, tmp_path, value):
+    weights = load_file(folder / "model.safetensors")
+    weights["encoder.block.0.layer.1.DenseReluDense.wo.weight"][0] = value  # the last is finite, but overflows
+    save_file(weights, folder / "model.safetensors", {"format": "pt"})
+    uses = [
+        lambda: list(Decoder(load_model(folder)).decode(["a b"], [Setting()])),
+        lambda: build_datastore(load_model(folder), [Pair("a b", "a")], tmp_path / "store"),
+        lambda: train_on(folder),
+    ]
+    for use in uses:
+        with pytest.raises(GecflowError, match="numbers are not finite"):
+            use()
+    assert not (tmp_path / "store").exists()
+
+
+def test_the_tokenizers_fingerprint_follows_its_subwords_and_not_its_layout(folder, tmp_path):
+    before, file = load_model(folder).tokenizer_fingerprint, folder / "tokenizer.json"
+    tokenizer = json.loads(file.read_text())
+    file.write_text(json.dumps(tokenizer, sort_keys=True, indent=7), encoding="utf-8-sig", newline="\r\n")
+    assert load_model(folder).tokenizer_fingerprint == before
+    save_tiny(tmp_path / "other", "t5", words=WORDS[::-1])
+    assert load_model(tmp_path / "other").fingerprint == load_model(folder).fingerprint
+    assert load_model(tmp_path / "other").tokenizer_fingerprint != before
+
+
+@pytest.mark.parametrize(("first", "opening"), [(2, [0]), (2, []), (0, [])])
+def test_a_bart_starts_as_it_was_trained_to(tmp_path, first, opening):
+    network, target = save_tiny(tmp_path), [*opening, 4, 5, 6, 7, 2]
+    network.config.decoder_start_token_id = first
+    sources = torch.tensor([[0, 4, 5, 9, 7, 2], [0, 3, 3, 3, 3, 2]])
+    for parameter in network.parameters():
+        parameter.data *= 0.2 if parameter.ndim == 2 else 1  # which learns in fewer steps
+    optimizer = torch.optim.Adam(network.parameters(), 1e-2)
+    for _ in range(50):
+        optimizer.zero_grad()
+        network(sources, labels=torch.tensor([target] * 2)).loss.backward()
+        optimizer.step()
+    network.save_pretrained(tmp_path)
+    model = load_model(tmp_path)
+    assert model.vocabulary.start == [first, *opening]
+    assert next(Decoder(model).decode(["a b f d"], [Setting()]))[0][0].text == "a b c d"
+
+
+def test_a_plugin_adds_a_family(folder, sound, tmp_path):
+    sizes = {"d_model": 16, "d_kv": 4, "d_ff": 24, "num_layers": 1, "num_heads": 2}
+    reference = MT5ForConditionalGeneration(MT5Config(vocab_size=15, **sizes)).eval()
+    reference.save_pretrained(folder)
+    with pytest.raises(GecflowError, match="'mt5' is not supported; use one of bart, llama, mistral, qwen2, t5"):
+        load_model(folder)
+    (plugin := tmp_path / "mt5.py").write_text(MT5)
+    load_plugin(plugin)
+    adapter = train_on(folder, learning_rate=1e-12, lora=Lora())
+    for model in (folder, adapter):
+        assert_equals_transformers(load_model(model), reference, ["a b"], ["c d"])
+        assert plugin_digests(model) == {"mt5": sha256_of(plugin)}
+    assert plugin_digests(sound) == {}
+    plugin.write_text(MT5.replace("1.0", "1 / 0"))
+    load_plugin(plugin)
+    with pytest.raises(GecflowError, match=r"mt5\.py:11: ZeroDivisionError"):
+        load_model(folder)
+
+
+def test_planning_with_models_loads_no_torch(sound):
+    program = (
+        "import sys; from gecflow.models.dependencies import plugin_digests; from gecflow.models.hub import *;"
+        f"plugin_digests({str(sound)!r}); fetch_model({str(sound)!r}); cached_revision('some/name');"
+        "print({'torch', 'transformers'} & set(sys.modules))"
+    )
+    variables = {"PYTHONPATH": ":".join(sys.path)}
+    assert subprocess.run([sys.executable, "-c", program], env=variables, capture_output=True).stdout == b"set()\n"

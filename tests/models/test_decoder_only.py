@@ -1,0 +1,230 @@
+"""Tiny random Llama, Mistral and Qwen2 models, against transformers."""
+
+import json
+import logging
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from gecflow import Datastore, Decoder, GecflowError, Pair, Setting, build_datastore, load_model
+from gecflow.cli.main import main
+from gecflow.corpora.pair_files import write_pairs
+from gecflow.decoding.shortcuts import NO_SHORTCUTS
+from gecflow.models import prompt_attention
+from gecflow.models.gate import measure_gate
+from gecflow.models.recipe import Recipe
+from gecflow.models.training import train
+from tests.models.test_model import assert_equals_transformers
+from tests.tiny import CHAT, DECODER_ONLY, letter_tokenizer, save_tiny
+
+PROMPT = "k l k {source} j i"
+SOURCES = ["a", "b c d", "e f g h a b", "c c", "l k j i h g f e d", "d a"]
+LONG = " ".join("abcdefghijkl" * 4)
+
+
+def rope(kind, **more):
+    return {"rope_parameters": {"rope_type": kind, "rope_theta": 50.0, "factor": 4.0, **more}}
+
+
+@pytest.mark.parametrize(
+    ("family", "settings"),
+    [
+        ("llama", {"tie_word_embeddings": True, "num_key_value_heads": 4}),
+        ("llama", {"attention_bias": True, "head_dim": 8, "num_key_value_heads": 1}),
+        ("llama", {"mlp_bias": True, **rope("linear")}),
+        ("llama", rope("dynamic")),
+        ("llama", rope("llama3", low_freq_factor=1.0, high_freq_factor=4.0, original_max_position_embeddings=16)),
+        ("mistral", {"sliding_window": 5}),
+        ("qwen2", rope("yarn", original_max_position_embeddings=64)),
+    ],
+)
+def test_logits_and_keys_equal_transformers(tmp_path, monkeypatch, family, settings):
+    reference = save_tiny(tmp_path, family, **settings)
+    for prompt in (PROMPT, "{source}"):
+        assert_equals_transformers(load_model(tmp_path, prompt=prompt), reference, ["a", LONG], [LONG, "c"])
+    monkeypatch.setattr(prompt_attention, "reads_in_place", lambda _: False)  # as on a GPU
+    assert_equals_transformers(load_model(tmp_path, prompt=PROMPT), reference, ["a", LONG], ["b c d", "c"])
+
+
+def test_sharded_weights_and_an_older_config_load(tmp_path):
+    reference = save_tiny(tmp_path, "llama", **rope("linear"))
+    (tmp_path / "model.safetensors").unlink()
+    reference.save_pretrained(tmp_path, max_shard_size="5KB")
+    config = json.loads((tmp_path / "config.json").read_text())
+    del config["rope_parameters"]
+    config |= {"rope_theta": 50.0, "rope_scaling": {"type": "linear", "factor": 4.0}}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    model = load_model(tmp_path)
+    assert len(model.weight_files) > 2
+    assert_equals_transformers(model, reference, ["a b"], ["c d e"])
+    model.weight_files[1].unlink()
+    with pytest.raises(GecflowError, match=r"model-00002-of-\d+\.safetensors: missing"):
+        load_model(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("family", "change", "cause"),
+    [
+        ("llama", rope("longrope", short_factor=[1, 1], long_factor=[2, 2]), "the rope_type 'longrope'"),
+        ("llama", {"quantization_config": {"quant_method": "gptq"}}, "quantised weights"),
+        ("llama", {"hidden_act": "tanh"}, "the activation 'tanh'"),
+        ("qwen2", {"use_sliding_window": True, "sliding_window": 4, "layer_types": ["sliding_attention"] * 2}, "use_s"),
+    ],
+)
+def test_what_is_not_supported_is_refused_by_name(tmp_path, family, change, cause):
+    save_tiny(tmp_path, family)
+    (tmp_path / "config.json").write_text(json.dumps(json.loads((tmp_path / "config.json").read_text()) | change))
+    with pytest.raises(GecflowError, match=f"not supported: {cause}"):
+        load_model(tmp_path)
+
+
+def generated(reference, prompt, limit, **options):
+    """What transformers writes, with an end token where the limit cuts it off."""
+    options |= {"min_new_tokens": 1, "max_new_tokens": limit + 1, "forced_eos_token_id": 2, "pad_token_id": 1}
+    output = reference.generate(torch.tensor([prompt]), attention_mask=torch.ones(1, len(prompt)), **options)
+    return output[0, len(prompt) :].tolist()
+
+
+@pytest.mark.parametrize("family", DECODER_ONLY)
+def test_greedy_and_beam_output_equal_transformers(tmp_path, family):
+    reference = save_tiny(tmp_path, family)
+    model = load_model(tmp_path, prompt=PROMPT)
+    settings = [Setting(beam=1), Setting(beam=3, stop="fairseq", length_penalty=0)]
+    decoder = Decoder(model, shortcuts=NO_SHORTCUTS, length_ratio=0, length_slack=12)
+    results, ended = list(decoder.decode(SOURCES, settings)), 0
+    for source, ([greedy], [beam]) in zip(SOURCES, results, strict=True):
+        prompt = model.vocabulary.encode_source(source)
+        assert list(greedy.tokens) == generated(reference, prompt, 12)
+        theirs = generated(reference, prompt, 12, num_beams=3, early_stopping=True, length_penalty=0.0)
+        if len(theirs) <= 12:  # transformers does not score an end that the limit forces
+            assert list(beam.tokens) == theirs
+            ended += 1
+    assert ended >= 2
+    with_drafts = Decoder(model, length_ratio=0, length_slack=12).decode(SOURCES, settings[:1])
+    assert [found[0][0].tokens for found in with_drafts] == [found[0][0].tokens for found in results]
+
+
+def test_the_fixed_start_is_computed_once_for_all_batches(tmp_path):
+    save_tiny(tmp_path, "llama")
+    model, rows = load_model(tmp_path, prompt=f"{LONG} {{source}} j"), []
+    first = model.network.decoder.layers[0].self_query_key_value
+    first.register_forward_hook(lambda _, inputs, __: rows.append(len(inputs[0])))
+    for batch in (["a b", "c"], ["d"]):
+        model.network.encode([model.vocabulary.encode_source(source) for source in batch])
+    assert rows == [48, 3 + 2, 2]
+
+
+@pytest.fixture(scope="module")
+def letters(tmp_path_factory):
+    """The same model as a base model, and with a chat template."""
+    folder = tmp_path_factory.mktemp("letters")
+    for name in ("base", "chat"):
+        save_tiny(folder / name, "llama", tokenizer=letter_tokenizer())
+    (folder / "chat/chat_template.jinja").write_text(CHAT)
+    return folder
+
+
+def spelled_out(tokens):
+    return letter_tokenizer().decode(tokens, skip_special_tokens=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "prompt", "read", "written"),
+    [
+        ("base", "d: {source}\nc:", "<s>d: a b .\nc:", " b a</s>"),
+        ("base", "<s>{source}\n", "<s>a b .\n", "b a</s>"),
+        ("chat", "d: {source}", "<turn>u\nd: a b .<over>\n<turn>a\n", "b a<over>"),
+        ("chat", "<turn>d\n{source}<turn>c\n", "<s><turn>d\na b .<turn>c\n", "b a<over>"),
+    ],
+)
+def test_a_prompt_and_its_correction_are_cut_as_one_text_is(letters, name, prompt, read, written):
+    vocabulary = load_model(letters / name, prompt=prompt).vocabulary
+    tokens = vocabulary.encode_source("a b ."), vocabulary.encode_target("b a")
+    assert tuple(map(spelled_out, tokens)) == (read, written)
+    assert tokens[0] + tokens[1] == letter_tokenizer().encode(read + written, add_special_tokens=False).ids
+
+
+def test_the_chat_template_is_applied_as_transformers_does_and_a_source_cannot_end_the_turn(letters):
+    model = load_model(letters / "chat", prefix="d: ")
+    chat = [{"role": "user", "content": "d: a b"}]
+    expected = AutoTokenizer.from_pretrained(letters / "chat").apply_chat_template(chat, add_generation_prompt=True)
+    assert model.vocabulary.encode_source("a b") == expected["input_ids"]
+    assert spelled_out(model.vocabulary.encode_source("a <over>")).count("<over>") == 1
+    assert model.fingerprint == load_model(letters / "chat", prompt="d: {source}").fingerprint
+    assert model.fingerprint != load_model(letters / "chat", prompt="d: {source}.").fingerprint
+    assert model.tokenizer_fingerprint != load_model(letters / "base", prefix="d: ").tokenizer_fingerprint
+
+
+def test_a_line_break_or_any_end_token_ends_the_correction(letters):
+    vocabulary, number = load_model(letters / "chat").vocabulary, letter_tokenizer().token_to_id
+    log_probs = torch.full((4, letter_tokenizer().get_vocab_size()), -9.0)
+    endings = [number(token) for token in ("Ċ", "ĊĊ", "</s>")]
+    log_probs[[0, 1, 2], endings] = -1
+    vocabulary.restrict(log_probs, np.array([number(token) for token in ("a", "a", ".", ".Ċ")]))
+    assert log_probs[:, number("<over>")].tolist() == [-1, -1, -1, 0]
+    assert log_probs[:, endings].isinf().all()
+    assert log_probs[:, number(".Ċ")].tolist() == [-9, -9, -9, -np.inf]
+    assert vocabulary.decode([number(token) for token in ("a", ".Ċ", "<over>")]) == "a."
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"prompt": "a {sentence}"}, "must hold {source} once"),
+        ({"prompt": "{source}", "prefix": "a"}, "not both"),
+        ({"prefix": "a " * 200}, "the prompt has 202 subwords, and the model reads only 128"),
+    ],
+)
+def test_an_unusable_prompt_is_refused(letters, options, message):
+    with pytest.raises(GecflowError, match=message):
+        load_model(letters / "base", **options)
+
+
+def test_the_loss_is_transformers_loss_on_the_correction_alone(letters, tmp_path):
+    write_pairs(tmp_path / "pairs.tsv", [Pair("a b", "a c d"), Pair("d d d a", "d")])
+    train(letters / "chat", tmp_path / "pairs.tsv", tmp_path / "out", Recipe(steps=1), prompt="c: {source}.")
+    reference, tokenizer, total, count = (
+        AutoModelForCausalLM.from_pretrained(letters / "chat"),
+        letter_tokenizer(),
+        0,
+        0,
+    )
+    for source, target in (("a b", "a c d"), ("d d d a", "d")):
+        texts = f"<turn>u\nc: {source}.<over>\n<turn>a\n", f"{target}<over>"
+        prompt, answer = (tokenizer.encode(text, add_special_tokens=False).ids for text in texts)
+        loss = reference(torch.tensor([prompt + answer]), labels=torch.tensor([[-100] * len(prompt) + answer])).loss
+        total, count = total + loss.item() * len(answer), count + len(answer)
+    assert json.loads((tmp_path / "out/manifest.json").read_text())["loss"] == [pytest.approx(total / count, abs=1e-4)]
+    trained = load_model(tmp_path / "out")
+    assert trained.vocabulary.prompt.template == "c: {source}."
+    assert trained.tokenizer_fingerprint == load_model(letters / "chat", prompt="c: {source}.").tokenizer_fingerprint
+
+
+def test_a_trained_model_corrects_under_every_method(letters, tmp_path, capsys):
+    pairs = [Pair("a b b .", "a b c ."), Pair("d a .", "d a a ."), Pair("c d b a .", "c b a .")]
+    write_pairs(tmp_path / "pairs.tsv", pairs)
+    recipe = Recipe(steps=60, learning_rate=2e-2, copy_head=True, copy_head_learning_rate=2e-2, gate_loss_weight=1)
+    train(letters / "chat", tmp_path / "pairs.tsv", tmp_path / "out", recipe, prompt="d: {source}")
+    assert measure_gate(tmp_path / "out", pairs)["auc"] > 0.9
+    model = load_model(tmp_path / "out")
+    build_datastore(model, pairs, tmp_path / "store")
+    knn = [Setting(datastore="store", lambda_=1, k=1, retrieval=kind) for kind in ("token", "action")]
+    grid = [Setting(), *knn, Setting(search="global"), Setting(search="local"), Setting(keep_bias=100)]
+    decoder = Decoder(model, {"store": Datastore(tmp_path / "store", model)})
+    for pair, found in zip(pairs, decoder.decode([pair.source for pair in pairs], grid), strict=True):
+        assert [hypotheses[0].text for hypotheses in found] == [pair.target] * 5 + [pair.source]
+    (tmp_path / "in.txt").write_text("a b b .\n")
+    options = ["--model", str(tmp_path / "out"), "--prompt", "d: {source}", "--datastore", str(tmp_path / "store")]
+    assert main(["correct", str(tmp_path / "in.txt"), "--tokenized", "--k", "1", *options]) == 0
+    assert capsys.readouterr().out == "a b c .\n"
+
+
+def test_outputs_that_run_to_the_limit_are_counted_in_one_warning(tmp_path, caplog):
+    save_tiny(tmp_path, "llama")
+    decoder = Decoder(load_model(tmp_path, prompt=PROMPT), length_ratio=0, length_slack=12)
+    with caplog.at_level(logging.WARNING):
+        count = sum(found[0][0].cut_off for found in decoder.decode(SOURCES, [Setting(beam=1)]))
+    assert count
+    assert [message.split(" ran ")[0] for message in caplog.messages] == [f"{count} of 6 outputs"]
