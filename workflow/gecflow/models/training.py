@@ -57,7 +57,7 @@ def train(
         raise GecflowError("an adapter needs a trained base, and cannot be trained from scratch")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    pairs = list(iter_pairs(pairs_file))
+    pairs = list(iter_pairs(pairs_file, quiet=True))
     with TemporaryDirectory() as untrained:
         if isinstance(base, Scratch):
             save_untrained(base, pairs, Path(untrained), seed)

@@ -29,14 +29,16 @@ def segment_pairs(pairs: Path, out: Path, merges: int, base: Path | None = None)
             shutil.copyfile(base / CODES, folder / CODES)
         else:
             with open(folder / CODES, "w", encoding="utf-8") as file:
-                learn_bpe(chain.from_iterable(islice(iter_pairs(pairs), _MOST_PAIRS_TO_LEARN_FROM)), file, merges)
+                learn_bpe(
+                    chain.from_iterable(islice(iter_pairs(pairs, quiet=True), _MOST_PAIRS_TO_LEARN_FROM)), file, merges
+                )
         segment = Segmenter(folder / CODES)
         with (
             open(folder / "train.src", "w", encoding="utf-8") as sources,
             open(folder / "train.trg", "w", encoding="utf-8") as targets,
             progress_bar("BPE", "pairs") as bar,
         ):
-            for pair in iter_pairs(pairs):
+            for pair in iter_pairs(pairs, quiet=True):
                 print(*segment(pair.source), file=sources)
                 print(*segment(pair.target), file=targets)
                 bar.update()
