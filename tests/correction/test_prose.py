@@ -48,6 +48,8 @@ def test_only_the_edited_spans_change(line, edits, expected):
         ("He go. She come! it is ok?  Yes", ["He", "She", "it", "Yes"]),
         ("Dr. Lee paid 3.5 dollars, e.g. at example.com today.", ["Dr."]),
         ('"Why?" he asked. "Go." Then ... nothing .', ['"', '"', "Then"]),
+        ("Buy stuff.as I see it .so do we.Then stop!why not", ["Buy", "as", "so", "Then", "why"]),
+        ("Open notes.txt or os.path in .net, version 2.x today.", ["Open"]),
         (" \t", []),
     ],
 )

@@ -1,26 +1,19 @@
 """The Python API's front door: correct lines of text, and say why."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 
-from gecflow.batching import chunks
 from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.pair import Pair
-from gecflow.corpora.tokenising import tokenize
 from gecflow.correction.example_search import search_examples
 from gecflow.correction.examples import Example, find_examples
-from gecflow.correction.prose import (
-    Splice,
-    Token,
-    apply_splices,
-    is_editable,
-    splices,
-    split_sentences,
-    split_tokenised,
-)
+from gecflow.correction.losses import loses_passage
+from gecflow.correction.markup import MarkupReader
+from gecflow.correction.prose import Splice, apply_splices
+from gecflow.correction.segments import Segment, prose_segments, tokenised_segments
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.hypothesis import Hypothesis
@@ -34,6 +27,7 @@ log = logging.getLogger(__name__)
 
 MAX_LINE_CHARACTERS = 100_000
 _STORE = "datastore"
+_LINES_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -73,7 +67,8 @@ class Corrector:
         self._model, self._tokenized = model, tokenized
         self._store = Datastore(datastore, model) if datastore is not None else None
         self._setting = (setting or Setting()).model_copy(update={"datastore": _STORE if self._store else None})
-        self._decoder = Decoder(model, {_STORE: self._store} if self._store else {}, show_progress=False)
+        stores = {_STORE: self._store} if self._store else {}
+        self._decoder = Decoder(model, stores, show_progress=False, warn_of_cut_offs=False)
         self._decoder.check([self._setting])
         self._annotator = EditAnnotator(max_parses=2_000, max_pairs=2_000)
 
@@ -81,71 +76,74 @@ class Corrector:
         return next(self.correct_lines([line]))
 
     def correct_lines(self, lines: Iterable[str], lines_per_batch: int = 256) -> Iterator[Correction]:
-        """Yield one correction for each line, in order."""
+        """Yield one correction for each line, in order. A faulty line raises once those before it are yielded."""
+        if isinstance(lines, str | bytes):
+            raise TypeError("`lines` is a list of lines, not one string; use correct(text) or text.splitlines()")
+        return self._correct_lines(lines, lines_per_batch)
+
+    def _correct_lines(self, lines: Iterable[str], lines_per_batch: int) -> Iterator[Correction]:
+        markup = MarkupReader()
         with progress_bar("correcting", "lines") as bar:
-            for numbered in chunks(enumerate(lines, 1), lines_per_batch):
-                for number, line in numbered:
-                    if len(line) > MAX_LINE_CHARACTERS:
-                        raise GecflowError(f"line {number} has over {MAX_LINE_CHARACTERS:,} characters; break it up")
-                yield from self._correct_batch([line for _, line in numbered])
-                bar.update(len(numbered))
+            for batch in _batches(lines, lines_per_batch):
+                segments = {
+                    number: tokenised_segments(line) if self._tokenized else prose_segments(markup.passages(line))
+                    for number, line in batch.items()
+                }
+                found = self._decode(segments)
+                for number, line in batch.items():
+                    per_segment = [
+                        [self._option(line, segment, one, explain=not rank) for rank, one in enumerate(hypotheses)]
+                        for segment, hypotheses in zip(segments[number], found[number], strict=True)
+                    ]
+                    yield self._combine(line, per_segment)
+                bar.update(len(batch))
+        if markup.is_in_code:
+            log.warning("a block of code is never closed, so the lines after its fence were left unchanged")
 
-    def _correct_batch(self, lines: Sequence[str]) -> Iterator[Correction]:
-        by_line = [(split_tokenised if self._tokenized else split_sentences)(line) for line in lines]
-        sources = [" ".join(token.text for token in tokens) for sentences in by_line for tokens in sentences]
-        lists = [
-            self._usable(source, results[0])
-            for source, results in zip(sources, self._decoder.decode(sources, [self._setting]), strict=True)
-        ]
-        pairs = (
-            Pair(source, self._output(source, one))
-            for source, found in zip(sources, lists, strict=True)
-            for one in found
-        )
+    def _decode(self, by_line: dict[int, list[Segment]]) -> dict[int, list[list[Hypothesis]]]:
+        """By the line's number, each segment's hypotheses that may be used. The source stands in if none may."""
+        numbered = [(number, segment) for number, segments in by_line.items() for segment in segments]
+        results = self._decoder.decode([segment.reading for _, segment in numbered], [self._setting])
+        found: dict[int, list[list[Hypothesis]]] = {number: [] for number in by_line}
+        warnings: defaultdict[str, list[int]] = defaultdict(list)
+        pairs = []
+        for (number, segment), (hypotheses,) in zip(numbered, results, strict=True):
+            ended = [one for one in hypotheses if not one.cut_off]
+            whole = [one for one in ended if not loses_passage(segment.source, segment.fitted(one.text))]
+            if not ended:
+                warnings["left unchanged, as the model's output did not end"].append(number)
+            elif self._tokenized and ended[0] not in whole:
+                warnings["the model's output lacks a passage of its source"].append(number)
+            elif not whole:
+                warnings["left unchanged, as the model's output lost a passage"].append(number)
+            usable = (ended if self._tokenized else whole) or [Hypothesis(segment.source, 0.0)]
+            found[number].append(usable)
+            pairs += [Pair(segment.source, segment.fitted(one.text)) for one in usable]
+        for warning, numbers in warnings.items():
+            log.warning("%s: %s", warning, _places(numbers))
         self._annotator.annotate(pairs)  # in batches, for `_option` to look up
-        ends = accumulate(map(len, by_line))
-        for line, sentences, end in zip(lines, by_line, ends, strict=True):
-            per_sentence = [
-                [self._option(line, tokens, hypothesis, explain=not rank) for rank, hypothesis in enumerate(found)]
-                for tokens, found in zip(sentences, lists[end - len(sentences) : end], strict=True)
-            ]
-            yield self._combine(line, per_sentence)
+        return found
 
-    def _usable(self, source: str, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
-        if whole := [hypothesis for hypothesis in hypotheses if not hypothesis.cut_off]:
-            return whole
-        log.warning("left unchanged, as the model's output did not end: %.60s", source)
-        return [Hypothesis(source, 0.0)]
-
-    def _output(self, source: str, hypothesis: Hypothesis) -> str:
-        """A model may attach punctuation that our tokeniser splits off, which is no edit."""
-        known = set(source.split())
-        return " ".join(
-            word if self._tokenized or word in known else tokenize(word) for word in hypothesis.text.split()
-        )
-
-    def _option(self, line: str, tokens: Sequence[Token], hypothesis: Hypothesis, explain: bool) -> _Option:
-        source = " ".join(token.text for token in tokens)
-        output = self._output(source, hypothesis)
-        (edits,) = self._annotator.annotate([Pair(source, output)])
+    def _option(self, line: str, segment: Segment, hypothesis: Hypothesis, explain: bool) -> _Option:
+        pair = Pair(segment.source, segment.fitted(hypothesis.text))
+        (edits,) = self._annotator.annotate([pair])
         examples: Sequence[Example | None] = [None] * len(edits)
         if explain and self._store and self._setting.examples == "search":
-            examples = search_examples(Pair(source, output), edits, self._store, self._model, self._annotator)
+            examples = search_examples(pair, edits, self._store, self._model, self._annotator)
         elif explain and self._store:
-            examples = find_examples(hypothesis, output, edits, self._store, self._model.vocabulary, self._annotator)
-        kept = [pair for pair in zip(edits, examples, strict=True) if self._tokenized or is_editable(tokens, pair[0])]
-        made = splices(line, tokens, [edit for edit, _ in kept], self._tokenized)
-        explained = [
-            ExplainedEdit(splice.start, splice.end, splice.replacement, edit.tag, example, confidence(edit, hypothesis))
-            for splice, (edit, example) in zip(made, kept, strict=True)
-            if line[splice.start : splice.end] != splice.replacement
-        ]
+            vocabulary = self._model.vocabulary
+            examples = find_examples(hypothesis, pair.target, edits, self._store, vocabulary, self._annotator)
+        explained = []
+        for number, splice in segment.splices(edits).items():
+            if line[splice.start : splice.end] != splice.replacement:
+                reasons = edits[number].tag, examples[number], confidence(edits[number], hypothesis)
+                explained.append(ExplainedEdit(splice.start, splice.end, splice.replacement, *reasons))
         return _Option(hypothesis.score, explained)
 
-    def _combine(self, line: str, per_sentence: Sequence[Sequence[_Option]]) -> Correction:
-        """The line's best candidates, each one choice for every sentence."""
+    def _combine(self, line: str, per_segment: Sequence[Sequence[_Option]]) -> Correction:
+        """The line's best candidates, each one choice for every segment."""
         best = {line: _Option(0.0, [])}
-        for options in per_sentence:
+        for options in per_segment:
             joined = [
                 _Option(so_far.score + one.score, so_far.edits + one.edits)
                 for so_far in best.values()
@@ -159,3 +157,27 @@ class Corrector:
             best = distinct
         (text, winner), *_ = best.items()
         return Correction(line, text, [Candidate(text, option.score) for text, option in best.items()], winner.edits)
+
+
+def _batches(lines: Iterable[str], size: int) -> Iterator[dict[int, str]]:
+    """Lines by their numbers. A fault in the input ends the batch, and is raised when that has been dealt with."""
+    batch: dict[int, str] = {}
+    try:
+        for number, line in enumerate(lines, 1):
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise GecflowError(f"line {number} has over {MAX_LINE_CHARACTERS:,} characters; break it up")
+            batch[number] = line
+            if len(batch) >= size:
+                yield batch
+                batch = {}
+    except GecflowError:
+        yield batch
+        raise
+    yield batch
+
+
+def _places(line_numbers: Sequence[int]) -> str:
+    """As in "3 sentences, in lines 2, 7"."""
+    lines = list(dict.fromkeys(line_numbers))
+    listed = ", ".join(map(str, lines[:_LINES_LISTED])) + (", …" if len(lines) > _LINES_LISTED else "")
+    return f"{len(line_numbers)} sentence{'s' * (len(line_numbers) > 1)}, in line{'s' * (len(lines) > 1)} {listed}"

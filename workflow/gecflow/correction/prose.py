@@ -6,21 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gecflow.corpora.detokenising import CLITIC, CLOSING, OPENING
 from gecflow.corpora.edits import Edit
-from gecflow.corpora.tokenising import tokenize_with_offsets
+from gecflow.corpora.sentences import Token as Token
+from gecflow.corpora.sentences import sentences_of
 
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
-_CLITIC = re.compile(r"n't|'(s|m|d|re|ve|ll)", re.IGNORECASE)
-_CLOSING = re.compile(r"[,;:!?%)\]}…]|\.+")
-_OPENING = re.compile(r"[(\[{$£€#]")
-_SENTENCE_END = re.compile(r"[!?…。！？]|\.+")
-_ADDRESS = re.compile(r"://|^www\.|\w@\w")
-
-
-class Token(NamedTuple):
-    text: str  # with straight quotation marks, as in the corpora
-    start: int
-    end: int
+_ADDRESS_OR_MARKUP = re.compile(r"://|^www\.|\w@\w|[][*_|~^<>{}#=\\]|^`+$")
 
 
 @dataclass(frozen=True)
@@ -33,19 +25,8 @@ class Splice:
 
 
 def split_sentences(line: str) -> list[list[Token]]:
-    tokens = [Token(text.translate(_STRAIGHT), start, end) for text, start, end in tokenize_with_offsets(line)]
-    sentences: list[list[Token]] = []
-    ending = ""
-    for index, token in enumerate(tokens):
-        is_spaced = index > 0 and token.start > tokens[index - 1].end
-        # After `"Why?"` or `...` a word in lower case goes on; after a bare stop it is a writer's slip.
-        goes_on = token.text[0].islower() and ending not in (".", "!", "?")
-        if not sentences or (ending and is_spaced and not goes_on and not _CLOSING.fullmatch(token.text)):
-            sentences.append([])
-        sentences[-1].append(token)
-        closes = bool(ending) and not is_spaced and token.text in "\"')]"
-        ending = ending + token.text if closes else token.text if _SENTENCE_END.fullmatch(token.text) else ""
-    return sentences
+    """The tokens have straight quotation marks, as in the corpora."""
+    return [[token._replace(text=token.text.translate(_STRAIGHT)) for token in tokens] for tokens in sentences_of(line)]
 
 
 def split_tokenised(line: str) -> list[list[Token]]:
@@ -55,9 +36,9 @@ def split_tokenised(line: str) -> list[list[Token]]:
 
 
 def is_editable(tokens: Sequence[Token], edit: Edit) -> bool:
-    """Addresses, emoji and other scripts are not a model of English's to change, nor to write."""
+    """Addresses, markup, emoji and other scripts are not a model of English's to change, nor to write."""
     touched = [token.text for token in tokens[edit.start : edit.end]] + edit.replacement.split()
-    return not any(_ADDRESS.search(text) or not all(map(_is_english, text)) for text in touched)
+    return not any(_ADDRESS_OR_MARKUP.search(text) or not all(map(_is_english, text)) for text in touched)
 
 
 def splices(line: str, tokens: Sequence[Token], edits: Sequence[Edit], tokenized: bool = False) -> list[Splice]:
@@ -105,9 +86,9 @@ class _Piece(NamedTuple):
 
 
 def _role(text: str) -> str:
-    if _CLITIC.fullmatch(text) or _CLOSING.fullmatch(text):
+    if CLITIC.fullmatch(text) or CLOSING.fullmatch(text):
         return "closes"
-    return "opens" if _OPENING.fullmatch(text) else "word"
+    return "opens" if OPENING.fullmatch(text) else "word"
 
 
 def _typed_piece(line: str, token: Token) -> _Piece:

@@ -1,0 +1,159 @@
+"""What the model reads at one time: a sentence or, of one that is too long, a part."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import dropwhile
+
+from gecflow.corpora.edits import Edit
+from gecflow.corpora.tokenising import tokenize
+from gecflow.correction.markup import Passage
+from gecflow.correction.prose import Splice, Token, is_editable, splices, split_sentences, split_tokenised
+
+# Training corpora have few longer sentences, and beyond their lengths a model skips clauses.
+MAX_SEGMENT_TOKENS = 50
+_SENTENCE_ENDS = (".", "!", "?")
+_STOPS = (*_SENTENCE_ENDS, ",", ";", ":")
+_CONJUNCTIONS = frozenset({"and", "but", "or", "so", "because", "also", "then", "which", "when", "while", "if"})
+
+
+@dataclass(frozen=True)
+class TokenisedSegment:
+    """A line that is one tokenised sentence. The model's output is applied as it is."""
+
+    line: str
+    tokens: Sequence[Token]
+
+    @cached_property
+    def source(self) -> str:
+        return " ".join(token.text for token in self.tokens)
+
+    @property
+    def reading(self) -> str:
+        return self.source
+
+    def fitted(self, output: str) -> str:
+        return output
+
+    def splices(self, edits: Sequence[Edit]) -> dict[int, Splice]:
+        return dict(enumerate(splices(self.line, self.tokens, edits, tokenized=True)))
+
+
+@dataclass(frozen=True)
+class ProseSegment:
+    passage: Passage
+    tokens: Sequence[Token]
+    # A part or a heading is shown to the model as a sentence, but keeps its own first letter and final punctuation.
+    keeps_start: bool = False
+    keeps_end: bool = False
+
+    @cached_property
+    def source(self) -> str:
+        """Text in capitals is read in lower case, since models know few words in capitals."""
+        words = [token.text for token in self.tokens]
+        if self._is_in_capitals:
+            words = [word if word == "I" else word.lower() for word in words]
+            words[0] = words[0] if self.keeps_start else words[0].capitalize()
+        return " ".join(words)
+
+    @property
+    def reading(self) -> str:
+        """What the model reads. It would complete a fragment with words of its own, or cut it down."""
+        words = self.source.split()
+        if self.keeps_start and words[0].islower() and words[0].isascii():
+            words[0] = words[0].capitalize()
+        if self.keeps_end and words[-1] not in _SENTENCE_ENDS:
+            words[_end_of_words(words) :] = ["."]
+        return " ".join(words)
+
+    @cached_property
+    def _is_in_capitals(self) -> bool:
+        words = [token.text for token in self.tokens if token.text.isalpha()]
+        return len(words) > 1 and " ".join(words).isupper()
+
+    def fitted(self, output: str) -> str:
+        """The output in our tokens, since a model may attach punctuation, and without changes at a seam."""
+        source = self.source.split()
+        words = " ".join(word if word in source else tokenize(word) for word in output.split()).split()
+        if self.keeps_end:
+            words = words[: _end_of_words(words)] + source[_end_of_words(source) :]
+        if self.keeps_start and source[0].islower():
+            words = list(dropwhile(_STOPS.__contains__, words))
+            if words and words[0] != "I" and words[0] == words[0].capitalize():
+                words[0] = words[0].lower()
+        return " ".join(words)
+
+    def splices(self, edits: Sequence[Edit]) -> dict[int, Splice]:
+        """By the edit's position, the change to the line that each makes. Those that may not be made are absent."""
+        if self._is_in_capitals:
+            edits = [edit._replace(replacement=edit.replacement.upper()) for edit in edits]
+        allowed = {number: edit for number, edit in enumerate(edits) if is_editable(self.tokens, edit)}
+        made = splices(self.passage.text, self.tokens, list(allowed.values()))
+        start = self.tokens[0].start
+        if made and made[0].start == start and self.passage.text[:start].endswith(_SENTENCE_ENDS):
+            made[0] = replace(made[0], replacement=f" {made[0].replacement}")  # "stuff.as" becomes "stuff. As"
+        placed = {number: self.passage.in_line(splice) for number, splice in zip(allowed, made, strict=True)}
+        return {
+            number: splice
+            for run in _touching_runs(allowed)
+            if all(placed[number] for number in run)
+            for number in run
+            if (splice := placed[number])
+        }
+
+
+Segment = TokenisedSegment | ProseSegment
+
+
+def tokenised_segments(line: str) -> list[Segment]:
+    return [TokenisedSegment(line, tokens) for tokens in split_tokenised(line)]
+
+
+def prose_segments(passages: Sequence[Passage]) -> list[Segment]:
+    segments: list[Segment] = []
+    for passage in passages:
+        for sentence in split_sentences(passage.text):
+            # If its stop were deleted, the last word would run into the next sentence's first.
+            touches_next = passage.text[sentence[-1].end : sentence[-1].end + 1].strip() != ""
+            is_unfinished = passage.is_fragment and sentence[-1].text not in _SENTENCE_ENDS
+            for part in _parts(sentence):
+                keeps_end = part[-1] != sentence[-1] or touches_next or is_unfinished
+                segments.append(ProseSegment(passage, part, part[0] != sentence[0] or is_unfinished, keeps_end))
+    return segments
+
+
+def _parts(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
+    """Cut in the middle half: after a semicolon or a comma, or else before a conjunction, or else at any space."""
+    if len(tokens) <= MAX_SEGMENT_TOKENS:
+        yield tokens
+        return
+
+    def merit(place: int) -> tuple[bool, bool, bool, bool, int]:
+        before, after = tokens[place - 1], tokens[place]
+        is_word = after.text[0].isalpha()
+        return (
+            is_word and before.text in (";", ":"),
+            is_word and before.text == ",",
+            after.text in _CONJUNCTIONS,
+            is_word and after.start > before.end,
+            -abs(2 * place - len(tokens)),
+        )
+
+    cut = max(range(len(tokens) // 4, 3 * len(tokens) // 4), key=merit)
+    yield from _parts(tokens[:cut])
+    yield from _parts(tokens[cut:])
+
+
+def _end_of_words(tokens: Sequence[str]) -> int:
+    """Where the final punctuation starts."""
+    return max((place for place, token in enumerate(tokens, 1) if token not in _STOPS), default=0)
+
+
+def _touching_runs(edits: dict[int, Edit]) -> list[list[int]]:
+    """Edits that touch share their spaces and mostly their sense, so they are made together or not at all."""
+    runs: list[list[int]] = []
+    for number, edit in edits.items():
+        if not runs or edits[runs[-1][-1]].end < edit.start:
+            runs.append([])
+        runs[-1].append(number)
+    return runs
