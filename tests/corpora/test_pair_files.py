@@ -1,10 +1,12 @@
 import gzip
 import json
+import os
+import re
 
 import pyarrow
 import pyarrow.parquet
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gecflow.corpora.m2 import read_m2
@@ -26,6 +28,8 @@ SAVED = {
     "header": "Source\tTarget\n" + PLAIN,
     "other columns": 'id\tCorrected text\toriginal\n1\tHe goes .\tHe go .\n2\t" Hi , " she says\t" Hi , " she say\n',
     "spreadsheet quoting": '"He go ."\t" He goes ."\n""" Hi , "" she say"\t""" Hi , "" she says"\n',
+    "two files joined": "src\ttgt\n" + PLAIN.replace("\n", "\nsrc\ttgt\n"),
+    "empty columns before and between": "".join(f"\t{source}\t\t{target}\n" for source, target in PAIRS),
     "M2 under another name": M2,
 }
 
@@ -79,6 +83,7 @@ _TEXTS = st.lists(st.sampled_from(['"', '""', '"a"', 'a"', "S", "source", "targe
 
 
 @given(st.lists(st.builds(Pair, _TEXTS, _TEXTS), max_size=4))
+@example([Pair("source", "target")] * 2)
 def test_written_pairs_read_back(tmp_path_factory, pairs):
     path = tmp_path_factory.getbasetemp() / "round-trip.tsv"
     write_pairs(path, pairs)
@@ -137,6 +142,8 @@ def test_every_kind_of_table_gives_each_reference(read_as, caplog, name, packing
         (f"error\tsentence\tcorrection\nnumber\t{HEN}\t{HENS}", None),
         (f"input\toutput\treference\n{HEN}\t{HEN}\t{HENS}", None),
         (f"source\ttext\tcorrect\ttarget\nexam\t{HEN}\tno\t{HENS}", None),
+        (f"input\toutput\tgold\thypothesis\n{HEN}\t{HEN}\t{HENS}\t{A_HEN}", None),
+        (f"# targetText\terroneous\n{HENS}\t{HEN}", None),
         (f"input\toutput\n{HEN}\t{HENS}", None),
         (f"Mended\tTyped\n{HENS}\t{HEN}", ["typed", "Mended"]),
         (f"fixed\tlearner\n{HENS}\t{HEN}", [2, 1]),
@@ -162,6 +169,10 @@ def test_the_right_columns_are_found_or_named(read_as, caplog, text, columns):
         ("a.csv", "When the rain stopped, we all went outside.", "not sentence pairs: column 2"),
         ("a.txt", f"\t{HEN}\n\t{VAN}", "not sentence pairs: the source is empty"),
         ("a.jsonl", json.dumps({"text": HEN, "target": 0}), "holds numbers or labels"),
+        ("a.csv", f"sentence,target\n{HEN},wrong noun number", "holds numbers or labels"),
+        ("a.tsv", "1\t0.5\n2\t0.7", "not sentence pairs: column 2"),
+        ("a.tsv.bz2", b"BZh9\xff", "unpack it"),
+        ("a.parquet.GZ", gzip.compress(TABLES["lists.parquet"])[:-20], "not a whole Parquet file"),
         ("a.csv", f"sentence,corrections\n{HEN},['{HENS}' '{A_HEN}']", "lists written as text"),
         ("a.csv", f"source;target\n{HEN};{HENS}", ":1: no comma"),
         ("a.csv", f"source,target\n{HEN},{HENS}\nYes , he go,Yes , he goes", ":3: 4 columns where 2"),
@@ -203,18 +214,33 @@ def test_a_wrong_choice_of_columns_is_refused(read_as, columns, message):
             f"{HEN}\t{HENS}\n{VAN}\t\n\n{HENS}\t",
             "a.tsv:2: read as a sentence that is deleted, since its target is empty (2 ",
         ),
-        (f"grammar: {HEN}\t{HENS}\nFix this: {VAN}\t{THE_VAN}", "start with a prompt, 'grammar:'"),
-        ("\n".join(f"<gec> {text}\t{text}" for text in (HEN, VAN, A_HEN)), "start with a prompt, '<gec>'"),
+        (f"grammar: {HEN}\t{HENS}\nFix this: {VAN}\t{THE_VAN}", "the first is 'grammar:'"),
+        *(
+            ("\n".join(f"{prompt} {text}\t{text}" for text in (HEN, VAN, A_HEN)), f"the first is '{prompt}'")
+            for prompt in ("<gec>", "fix", "Mend what I typed .")
+        ),
+        (f"{HEN} </s>\t{HENS} </s>", "subword marks or special tokens"),
+        (f"{HEN}\t{HENS}\n{VAN}\tnan\n#N/A\t{HEN}", "a.tsv:2: a mark for a missing value, such as nan or #N/A, is"),
+        (f"source\ttarget\n{HEN}\t{THE_VAN}\n{VAN}\t{HENS}", "column 2 hardly resembles column 1"),
         ("Well, he go home.\tWell, he goes home.", "looks untokenised"),
-        (f"avant\tfini\n{HEN}\t{HENS}", "'avant', 'fini'; if this is a header, name"),
+        (f"avant\tfini\n{HEN}\t{HENS}", "its cells are 'avant', 'fini'"),
+        (f"what I mended:\twhat the pupil typed:\n{HENS}\t{HEN}", "if this is a header, name"),
+        (f"input\toutput\thuman\n{HEN}\t{HEN}\t{HENS}", "'input', 'output', and not 'human'"),
         (f"source\tcorrected\treference\n{HEN}\t{HEN}\t{HENS}", "reading the columns 'source', 'corrected', and not"),
     ],
-    ids=["blank", "prompts", "tag", "prose", "header", "rivals"],
+    ids=lambda text: text[:16],
 )
 def test_doubtful_pairs_are_read_with_one_warning(read_as, caplog, text, warning):
     assert read_as("a.tsv", text, quiet=True) == read_as("a.tsv", text) != []
     (message,) = caplog.messages
     assert warning in message
+    assert not {"hen", "avant", "gec", "typed"} & set(re.findall(r"\w+", message.splitlines()[0].partition(": ")[2]))
+
+
+def test_a_pipe_is_refused_since_a_second_reading_would_lack_its_start(tmp_path):
+    os.mkfifo(tmp_path / "pairs")
+    with pytest.raises(GecflowError, match="a pipe"):
+        list(iter_pairs(tmp_path / "pairs"))
 
 
 def test_prose_is_tokenised_on_request(read_as, caplog):

@@ -144,7 +144,9 @@ def test_a_row_per_reference_is_warned_of_or_merged(read, caplog):
     warn_of_repeated_sources("sets.exam", [*greetings, *(Record(f"Line {number}") for number in range(20))])
     assert not caplog.text
     warn_of_repeated_sources("sets.exam", [Record(source, tuple(rest)) for source, *rest in read("pairs", rows)])
-    assert "1 sources stand in more than one row ('It work .')" in caplog.text
+    first_line, quotation = caplog.messages[0].splitlines()
+    assert "1 sources stand in more than one row" in first_line and "It work" not in first_line
+    assert "'It work .'" in quotation
 
 
 def test_parallel_files_of_prose_or_with_blanks_are_warned_of(read, caplog):

@@ -16,14 +16,14 @@ from typing import Any
 from gecflow.errors import GecflowError
 
 
-def iter_lines(path: Path | int) -> Iterator[str]:
+def iter_lines(path: Path | int, newline: str | None = None) -> Iterator[str]:
     """Stream the lines of a UTF-8 file or descriptor, gzipped if its name ends in `.gz`.
 
-    Only LF, CRLF and CR end a line: U+2028 and form feeds are text.
+    Only LF, CRLF and CR end a line, or only `newline` if it is given: U+2028 and form feeds are text.
     """
     opener: Any = gzip.open if str(path).lower().endswith(".gz") else partial(open, closefd=not isinstance(path, int))
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
+        with opener(path, "rt", encoding="utf-8-sig", newline=newline) as file:
             for line in file:
                 yield line.removesuffix("\n")
     except UnicodeDecodeError as error:

@@ -8,8 +8,9 @@ from itertools import chain, groupby, islice
 from operator import itemgetter
 from pathlib import Path
 
-from gecflow.corpora.tables import SAMPLE_ROWS, iter_text
+from gecflow.corpora.tables import SAMPLE_ROWS
 from gecflow.errors import GecflowError
+from gecflow.files import iter_lines
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ def _sound_pairs(
 
 def _lines(path: Path) -> Iterator[str]:
     """A carriage return inside a line of the web is text."""
-    return iter_text(path, newline="\n")
+    return (line.removesuffix("\r") for line in iter_lines(path, newline="\n"))
 
 
 def _assembled_rows(path: Path) -> Iterator[list[str]]:

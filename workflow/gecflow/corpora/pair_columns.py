@@ -17,17 +17,23 @@ HOW_TO_NAME = "name the source's column and then the references' with --columns,
 
 _SOURCE_NAMES = {"source", "src", "original", "orig", "input", "incorrect", "erroneous", "error", "sentence", "text"}
 _TARGET_NAMES = {"target", "tgt", "trg", "corrected", "correction", "correct", "cor", "output", "reference", "ref"}
+_TARGET_NAMES |= {"gold", "expected"}
+# Beside a reference, such a column is a system's.
+_OUTPUT_NAMES = {"output", "prediction", "predicted", "pred", "hypothesis", "hyp", "system", "generated"}
 # These show that a row is a header, but not what its columns are.
 _HEADER_WORD = re.compile(
     "|".join([*_SOURCE_NAMES, *_TARGET_NAMES])
-    + "|id|label|col|column|learner|student|teacher|fixed|edited|revised|gold|hypothesis|prediction|raw|noisy|clean"
-    "|wrong|right|bad|good|before|after|draft|final|(un)?grammatical|prompt|completion|response"
+    + "|id|label|col|column|learner|student|teacher|fixed|edited|revised|hypothesis|prediction|raw|noisy|clean"
+    "|wrong|right|bad|good|before|after|draft|final|(un)?grammatical|prompt|completion|response|corrupt(ed)?"
 )
 _NAME = re.compile(r"[\w'’()-]+( [\w'’()-]+){0,2}|")
+_CAPTION = re.compile(r"(\S+ ){0,5}\S*[^\s.!?,\"]|")
+_NUMBER = re.compile(r"-?\d[\d.,]*")
 # Unrelated sentences share about a tenth of their letter trigrams, and a sentence and its correction most of them.
 LEAST_RESEMBLANCE = 0.25
 _LEAST_SHARE_OF_PAIRS = 0.1
 _SENTENCE_LETTERS, _SENTENCE_WORDS = 10, 4
+_SMALL_CORRECTION, _MOSTLY = 0.7, 0.8
 
 
 class Columns(NamedTuple):
@@ -49,14 +55,20 @@ def has_header_words(cells: Sequence[str]) -> bool:
     return all(any(map(_HEADER_WORD.fullmatch, own)) for own in (telling if any(telling) else words))
 
 
-def may_be_header(cells: Sequence[str]) -> bool:
-    """Whether the cells are short enough for names, and are not a phrase and its correction."""
+def may_be_header(sample: Sequence[Row]) -> bool:
+    """Whether the first row's cells are short enough for names, and are not a phrase and its correction."""
+    cells, below = sample[0].cells, sample[1:]
     names = [cell for cell in cells if cell]
-    if len(names) < 2 or not all(map(_NAME.fullmatch, cells)):
+    if len(names) < 2 or not all(map(_CAPTION.fullmatch, cells)):
         return False
     first, second = (re.sub(r"\d+$", "", name).lower() for name in names[:2])
+    # Above whole sentences, a row without a stop stands out.
+    sentences = sum(not all(map(_CAPTION.fullmatch, row.cells)) for row in below)
+    if sentences > _MOSTLY * len(below) and resemblance(first, second) < _SMALL_CORRECTION:
+        return True
     are_numbered = first == second != "" and names[0].lower() != names[1].lower()
-    return are_numbered or "_" in first or set(first).isdisjoint(second) or resemblance(first, second) < 0.1
+    are_unlike = set(first).isdisjoint(second) or resemblance(first, second) < 0.1
+    return all(map(_NAME.fullmatch, cells)) and (are_numbered or "_" in first or are_unlike)
 
 
 def chosen_columns(path: Path, choice: ColumnChoice, names: Sequence[str], width: int) -> Columns:
@@ -82,19 +94,17 @@ def named_columns(path: Path, names: Sequence[str], sample: Sequence[Row], quiet
     if not has_known_names(names):
         raise unknown_names_error(path, names)
     sources, targets = _places(names, _SOURCE_NAMES), _places(names, _TARGET_NAMES)
-    # Beside a reference, `output` is a system's.
-    targets.sort(key=lambda place: _stem(names[place]) == "output")
-    fitting = [
-        (source, target)
-        for target in targets
-        for source in sources
-        if _sentence_pairs(sample, source, target) and hold_pairs(sample, source, target)
-    ]
-    source, target = fitting[0] if fitting else (sources[0], targets[0])
+    outputs = _places(names, _OUTPUT_NAMES)
+    targets.sort(key=outputs.__contains__)
+
+    def fit(source: int, target: int) -> bool:
+        return bool(_sentence_pairs(sample, source, target)) and hold_pairs(sample, source, target)
+
+    fitting = ((source, target) for target in targets for source in sources if fit(source, target))
+    source, target = next(fitting, (sources[0], targets[0]))
     references = [place for place in targets if _stem(names[place]) == _stem(names[target])]
-    used = {source, *references}
-    rivals = {place for pair in fitting for place in pair if place not in used and _stem(names[place]) != "output"}
-    if rivals and not quiet:
+    others = set(range(len(names))) - {source, *references, *outputs}
+    if not quiet and (rivals := [place for place in others if fit(source, place)]):
         log.warning(
             "%s: reading the columns %s, and not %s; to choose, %s",
             path,
@@ -116,10 +126,10 @@ def hold_pairs(sample: Sequence[Row], source: int, target: int) -> bool:
 
 
 def holds_labels(sample: Sequence[Row], source: int, target: int) -> bool:
-    """Whether one column has single words or numbers, which are not taken from the other's sentences."""
+    """Whether one column has only numbers or a few words, which are not taken from the other's sentences."""
     sides = zip(*_filled_pairs(sample, source, target), strict=True)
     longest = sorted(max(len(text.split()) for text in side) for side in sides)
-    return longest[:1] == [1] and longest[1] >= _SENTENCE_WORDS and not hold_pairs(sample, source, target)
+    return bool(longest) and longest[0] < _SENTENCE_WORDS <= longest[1] and not hold_pairs(sample, source, target)
 
 
 def texts_of(row: Row, place: int) -> list[str]:
@@ -139,7 +149,12 @@ def _filled_pairs(sample: Sequence[Row], source: int, target: int) -> list[tuple
 
 
 def _sentence_pairs(sample: Sequence[Row], source: int, target: int) -> list[tuple[str, str]]:
-    return [pair for pair in _filled_pairs(sample, source, target) if max(map(len, pair)) >= _SENTENCE_LETTERS]
+    """Those by which columns can be judged: not two short words, which need not resemble each other."""
+    return [
+        pair
+        for pair in _filled_pairs(sample, source, target)
+        if max(map(len, pair)) >= _SENTENCE_LETTERS or any(map(_NUMBER.fullmatch, pair))
+    ]
 
 
 def _places(names: Sequence[str], known: set[str]) -> list[int]:
@@ -147,9 +162,9 @@ def _places(names: Sequence[str], known: set[str]) -> list[int]:
 
 
 def _stem(name: str) -> str:
-    """`Reference 2`, `references` and `reference_text` are all `reference`."""
-    unnumbered = re.sub(r"[ _.-]?\d+$|_[a-z]$", "", " ".join(name.lower().split()))
-    return re.sub(r"[ _-](text|sentence)$", "", unnumbered.removesuffix("s"))
+    """`Reference 2`, `references`, `referenceText` and `# reference:` are all `reference`."""
+    unnumbered = re.sub(r"[ _.-]?\d+$|_[a-z]$", "", " ".join(name.lower().strip("#: ").split()))
+    return re.sub(r"(?<=\w)[ _-]?(text|sentence)$", "", re.sub("(?<![iu])s$", "", unnumbered))
 
 
 def resemblance(one: str, other: str) -> float:

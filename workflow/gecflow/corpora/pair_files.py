@@ -24,14 +24,15 @@ from gecflow.corpora.pair_columns import (
     texts_of,
     unknown_names_error,
 )
-from gecflow.corpora.pair_warnings import warn_if_prompted, warn_if_prose, warning_of_blanks
-from gecflow.corpora.tables import QUOTED_CELL, SAMPLE_ROWS, Row, extension, first_line, open_table
+from gecflow.corpora.pair_warnings import warn_of_form, warning_of_blanks
+from gecflow.corpora.tables import OTHER_FILES, QUOTED_CELL, SAMPLE_ROWS, Row, extension, first_line, open_table
 from gecflow.errors import GecflowError
 from gecflow.files import write_lines
 
 log = logging.getLogger(__name__)
 
 _PRINTED_LIST = re.compile(r"""\[['"].*['"]\]""")
+_HEADER = "source\ttarget"
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -66,7 +67,9 @@ def iter_table_records(
     if not sample:
         return
     if names is None and _starts_with_header(path, sample, choice):
-        names = sample.pop(0).cells
+        names = sample[0].cells
+        # Files that were joined end to end repeat their header.
+        sample, rows = [row for row in sample if row.cells != names], (row for row in rows if row.cells != names)
     width = _width(sample) if names is None else _filled_width(names)
 
     def check_shape(row: Row, needed: int = 2) -> None:
@@ -91,11 +94,13 @@ def iter_table_records(
     if quiet:
         yield from (record for _, record in numbered_records())
         return
-    first_records = [_record(path, row, columns) for row in sample]
-    warn_if_prompted(path, first_records)
-    if not is_prose:
-        warn_if_prose(path, first_records)
-    yield from warning_of_blanks([path, path], numbered_records())
+    warn_of_form(path, [_record(path, row, columns) for row in sample], is_prose)
+    if unlike := [place for place in columns.references if not hold_pairs(sample, columns.source, place)]:
+        log.warning(
+            "%s: column %d hardly resembles column %d; check that the rows are in step and that it holds corrections",
+            *(path, unlike[0] + 1, columns.source + 1),
+        )
+    yield from warning_of_blanks([path], numbered_records())
 
 
 def write_pairs(path: Path, pairs: Iterable[Pair]) -> None:
@@ -104,7 +109,7 @@ def write_pairs(path: Path, pairs: Iterable[Pair]) -> None:
 
 
 def _is_m2(path: Path) -> bool:
-    if extension(path) in (".m2", ".parquet", ".xlsx", ".xls", ".ods"):
+    if extension(path) in (".m2", ".parquet", *OTHER_FILES):
         return extension(path) == ".m2"
     first = first_line(path)
     return first.startswith("S ") and "\t" not in first and not (extension(path) == ".csv" and "," in first)
@@ -142,26 +147,28 @@ def _check_cell_count(path: Path, row: Row, needed: int, width: int, separator: 
 
 
 def _unnamed_columns(path: Path, sample: Sequence[Row], width: int, quiet: bool) -> Columns:
-    """The first column is the source, and each further one must hold corrections of it."""
+    """The first column that is not empty is the source, and each further one must hold corrections of it."""
     first = sample[0]
-    for place, side in enumerate(("source", "correction")):
-        if not any(row.cells[place] for row in sample):
-            raise GecflowError(f"{path}: not sentence pairs: the {side} is empty in each of the first rows")
-    for place in range(1, width):
-        if hold_pairs(sample, 0, place):
+    filled = [place for place in range(width) if any(any(texts_of(row, place)) for row in sample)]
+    if len(filled) < 2:
+        side = "correction" if filled == [0] else "source"
+        raise GecflowError(f"{path}: not sentence pairs: the {side} is empty in each of the first rows")
+    source, *references = filled
+    for place in references:
+        if hold_pairs(sample, source, place):
             continue
-        if len(sample) > 1 and width > 2 and may_be_header(first.cells):
+        if len(sample) > 1 and width > 2 and may_be_header(sample):
             raise unknown_names_error(path, first.cells)
         raise GecflowError(
-            f"{path}: not sentence pairs: column {place + 1} does not hold corrections of column 1, as in "
+            f"{path}: not sentence pairs: column {place + 1} does not hold corrections of column {source + 1}, as in "
             f"{listed(sample[-1].cells[:width])}; if the pairs are in other columns, {HOW_TO_NAME}"
         )
-    if may_be_header(first.cells) and not quiet:
+    if may_be_header(sample) and not quiet:
         log.warning(
-            "%s:%d: read as a sentence and its correction: %s; if this is a header, %s",
-            *(path, first.line, listed(first.cells[:width]), HOW_TO_NAME),
+            "%s:%d: read as a sentence and its correction; if this is a header, %s\n    its cells are %s",
+            *(path, first.line, HOW_TO_NAME, listed(first.cells[:width])),
         )
-    return Columns(0, list(range(1, width)))
+    return Columns(source, references)
 
 
 def _refuse_labels(path: Path, sample: Sequence[Row], columns: Columns) -> None:
@@ -204,15 +211,16 @@ def _lines(pairs: Iterator[Pair]) -> Iterator[str]:
     first_pairs = list(islice(pairs, SAMPLE_ROWS))
     sample = [Row(0, [" ".join(text.split()) for text in pair]) for pair in first_pairs]
     if sample and _needs_header(sample):
-        yield "source\ttarget"
+        yield _HEADER
     for pair in chain(first_pairs, pairs):
-        yield "\t".join(map(_write_cell, pair)) if any(pair) else '""\t""'
+        line = "\t".join(map(_write_cell, pair)) if any(pair) else '""\t""'
+        yield f"{line}\t" if line == _HEADER else line  # so that it is not the header repeated
 
 
 def _needs_header(sample: Sequence[Row]) -> bool:
     """Only rows that could be taken for a header, a title or something other than pairs need a header above them."""
     first = sample[0].cells
-    is_like_header = has_known_names(first) or has_header_words(first) or may_be_header(first)
+    is_like_header = has_known_names(first) or has_header_words(first) or may_be_header(sample)
     return is_like_header or not all(first) or not hold_pairs(sample, 0, 1)
 
 

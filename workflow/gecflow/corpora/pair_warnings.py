@@ -1,4 +1,7 @@
-"""What is worth a warning in pairs that can be read."""
+"""What is worth a warning in pairs that can be read.
+
+A study keeps each warning's first line under git, so a corpus is quoted only below it.
+"""
 
 import logging
 import re
@@ -10,17 +13,27 @@ from pathlib import Path
 
 from gecflow.corpora.detokenising import is_prose
 from gecflow.corpora.pair import Record
+from gecflow.corpora.pair_columns import resemblance
 
 log = logging.getLogger(__name__)
 
 _INSTRUCTION = re.compile(r"[^:]{2,100}: ")
 _PROMPTED_SHARE, _ROWS_THAT_SHOW_A_PROMPT = 0.8, 3
 _REPEATED_SHARE, _SENTENCE_WORDS = 0.1, 5
+_KEPT_OPENING = 0.5  # the least resemblance of an opening to its corrected form
+_MODEL_MARK, _MARKED_SHARE = re.compile(r"\w@@ |▁|</s>|<pad>|\[SEP\]"), 0.2
+# What pandas, R, databases and spreadsheets write for a missing value.
+_PLACEHOLDERS = frozenset({"nan", "NaN", "<NA>", "NA", "N/A", "n/a", "#N/A", "None", "NULL", "null", "\\N", "#NAME?"})
 
 
-def warn_if_prose(path: Path, sample: Sequence[Record]) -> None:
+def warn_of_form(path: Path, sample: Sequence[Record], will_be_tokenised: bool) -> None:
+    """Of a file whose first records are not plain, tokenised sentences."""
     sources, references = [one.source for one in sample], [text for one in sample for text in one.references]
-    if is_prose(sources) or is_prose(references):
+    _warn_if_prompted(path, sample)
+    marked = sum(any(map(_MODEL_MARK.search, (one.source, *one.references))) for one in sample)
+    if marked > _MARKED_SHARE * len(sample):
+        log.warning("%s: the text has subword marks or special tokens, such as @@, ▁ or </s>; give plain words", path)
+    elif not will_be_tokenised and (is_prose(sources) or is_prose(references)):
         log.warning(
             "%s: the text looks untokenised; have it tokenised with --tokenize, with `tokenized: false` on a study's "
             "corpus, or with `tokenize=True` in Python",
@@ -28,9 +41,9 @@ def warn_if_prose(path: Path, sample: Sequence[Record]) -> None:
         )
 
 
-def warn_if_prompted(path: Path, sample: Sequence[Record]) -> None:
+def _warn_if_prompted(path: Path, sample: Sequence[Record]) -> None:
     """A prompt is an opening that the sources have and their corrections lack: up to a colon, or the same in all."""
-    pairs = [(one.source, one.references[0]) for one in sample if one.source and one.references[0]]
+    pairs = [(one.source, one.references[0]) for one in sample if one.source and any(one.references[:1])]
     prompts = [
         match[0] for source, target in pairs if (match := _INSTRUCTION.match(source)) and not _INSTRUCTION.match(target)
     ]
@@ -40,41 +53,49 @@ def warn_if_prompted(path: Path, sample: Sequence[Record]) -> None:
         prompts = [opening for _, target in pairs if _is_lost(opening, target)]
     if prompts and len(prompts) >= _PROMPTED_SHARE * len(pairs):
         log.warning(
-            "%s: the sources start with a prompt, %r; remove it, since gecflow adds the model's prompt itself",
+            "%s: the sources start with a prompt; remove it, since gecflow adds the model's own\n    the first is %r",
             path,
             prompts[0].strip(),
         )
 
 
 def _is_lost(opening: str, target: str) -> bool:
-    """A single ordinary word may be the very error that the file collects."""
-    words = opening.lower().split()
-    return bool(words) and not opening.isalpha() and set(words).isdisjoint(target.lower().split()[:2])
+    """A single ordinary word, such as "The", may be the very error that the file collects."""
+    is_ordinary = opening.isalpha() and opening.istitle()
+    return bool(opening) and not is_ordinary and resemblance(opening, target[: len(opening)]) < _KEPT_OPENING
 
 
 def warning_of_blanks(paths: Sequence[Path], records: Iterable[tuple[int, Record]]) -> Iterator[Record]:
     """Pass on the records of numbered lines. The warning comes when the reading ends, also if it ends early.
 
-    `paths` has the source's file, and then each reference's.
+    `paths` has the source's file and then each reference's, or the one file that holds them all.
     """
-    counts: Counter[int] = Counter()  # by the place in `paths`
-    first_lines: dict[int, int] = {}
+    counts: Counter[tuple[Path, str]] = Counter()
+    first_lines: dict[tuple[Path, str], int] = {}
     with suppress(GeneratorExit):
         for line, record in records:
-            if not (record.source and all(record.references)):
-                place = (record.source, *record.references).index("")
-                counts[place] += 1
-                first_lines.setdefault(place, line)
+            for place, doubt in _doubts(record):
+                kind = paths[min(place, len(paths) - 1)], doubt
+                counts[kind] += 1
+                first_lines.setdefault(kind, line)
             yield record
-    for place, line in first_lines.items():
+    for (path, doubt), line in first_lines.items():
         log.warning(
-            "%s:%d: read as a sentence that is %s, since its %s is empty (%d such in all); "
-            "if that is not meant, fill in or remove those rows",
-            paths[place],
-            line,
-            *(("deleted", "target") if place else ("inserted", "source")),
-            counts[place],
+            "%s:%d: %s (%d such in all); if that is not meant, fill in or remove those rows",
+            *(path, line, doubt, counts[path, doubt]),
         )
+
+
+def _doubts(record: Record) -> Iterator[tuple[int, str]]:
+    """With the place of the doubtful text: 0 for the source, and then the references."""
+    texts = (record.source, *record.references)
+    for place, text in enumerate(texts):
+        if text in _PLACEHOLDERS and any(" " in other for other in texts):
+            yield place, "a mark for a missing value, such as nan or #N/A, is read as text"
+        elif not text and not place:
+            yield place, "read as a sentence that is inserted, since its source is empty"
+        elif not text and record.source:
+            yield place, "read as a sentence that is deleted, since its target is empty"
 
 
 def warn_of_repeated_sources(name: str, records: Sequence[Record]) -> None:
@@ -84,8 +105,8 @@ def warn_of_repeated_sources(name: str, records: Sequence[Record]) -> None:
     are_many = len(repeated) > _REPEATED_SHARE * len({one.source for one in records})
     if are_many or any(len(source.split()) >= _SENTENCE_WORDS for source in in_a_row):
         log.warning(
-            "%s: %d sources stand in more than one row (%s), and each row is scored as a sentence of its own; "
-            "if they are the references of one sentence, set `merge_repeats: true` on the corpus",
+            "%s: %d sources stand in more than one row, and each row is scored as a sentence of its own; if they are "
+            "the references of one sentence, set `merge_repeats: true` on the corpus\n    among them: %s",
             name,
             len(repeated),
             ", ".join(repr(source[:60]) for source in repeated[:3]),

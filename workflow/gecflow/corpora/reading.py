@@ -13,10 +13,11 @@ from gecflow.corpora.clean_text import clean_sentences, onestop_sentences, wikie
 from gecflow.corpora.m2 import iter_m2
 from gecflow.corpora.pair import Record as Record
 from gecflow.corpora.pair_files import iter_table_records
-from gecflow.corpora.pair_warnings import warn_if_prose, warning_of_blanks
-from gecflow.corpora.tables import SAMPLE_ROWS, extension, iter_text
+from gecflow.corpora.pair_warnings import warn_of_form, warning_of_blanks
+from gecflow.corpora.tables import SAMPLE_ROWS, extension
 from gecflow.corpora.tokenising import tokenize
 from gecflow.errors import GecflowError
+from gecflow.files import iter_lines
 
 log = logging.getLogger(__name__)
 
@@ -73,13 +74,13 @@ def _read(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterato
             pairs = (c4_200m.iter_from_edits(edits, targets, tally) for edits, targets in shards)
             return _records(chain.from_iterable(pairs), tokenize)
         case "text":
-            return map(Record, clean_sentences(each_file(iter_text)))
+            return map(Record, clean_sentences(each_file(iter_lines)))
         case "wikisplit":
-            return map(Record, clean_sentences(wikisplit_sentences(each_file(iter_text))))
+            return map(Record, clean_sentences(wikisplit_sentences(each_file(iter_lines))))
         case "onestop":
-            return map(Record, clean_sentences(onestop_sentences(each_file(iter_text))))
+            return map(Record, clean_sentences(onestop_sentences(each_file(iter_lines))))
         case "wikiextractor":
-            return map(Record, clean_sentences(wikiextractor_sentences(each_file(iter_text))))
+            return map(Record, clean_sentences(wikiextractor_sentences(each_file(iter_lines))))
         case _:
             assert_never(corpus.format)
 
@@ -98,8 +99,7 @@ def _line_records(corpus: Corpus, paths: Sequence[Path]) -> Iterator[Record]:
         yield from records
         return
     sample = list(islice(records, SAMPLE_ROWS))
-    if corpus.tokenized:
-        warn_if_prose(paths[0], sample)
+    warn_of_form(paths[0], sample, will_be_tokenised=not corpus.tokenized)
     yield from warning_of_blanks(paths, enumerate(chain(sample, records), start=1))
 
 
@@ -143,7 +143,7 @@ def _m2_records(path: Path, annotators: int | None = None) -> Iterator[Record]:
 
 def _sentences(path: Path) -> Iterator[str]:
     """A text file's lines, or the sources of an M2 file."""
-    return (sentence.source for sentence in iter_m2(path)) if extension(path) == ".m2" else iter_text(path)
+    return (sentence.source for sentence in iter_m2(path)) if extension(path) == ".m2" else iter_lines(path)
 
 
 def _parallel_lines(*paths: Path) -> Iterator[tuple[str, ...]]:

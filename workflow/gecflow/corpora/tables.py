@@ -6,18 +6,23 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gecflow.errors import GecflowError
+from gecflow.files import iter_lines
 
 # What a file's columns are, and whether they hold pairs, is judged from so many rows.
 SAMPLE_ROWS = 100
 # A cell as a spreadsheet quotes it. The csv module would also take the quotation mark that opens a tokenised
 # sentence for one, and swallow rows up to the next; such marks stand apart from the words, and none is doubled.
 QUOTED_CELL = re.compile(r'"(?! (?!.*"")(?:.* )?"$)((?:[^"]|"")*+)"')
+# Files that are not read, with what to do about them.
+OTHER_FILES = {
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), "a spreadsheet; save it as CSV in UTF-8"),
+    **dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"), "an archive; unpack it, or use gzip"),
+}
 
 
 class Row(NamedTuple):
@@ -39,8 +44,8 @@ def open_table(path: Path) -> Table:
             return _parquet_table(path)
         case ".jsonl" | ".ndjson" | ".json":
             return _json_table(path)
-        case ".xlsx" | ".xls" | ".ods":
-            raise GecflowError(f"{path}: a spreadsheet; save it as CSV in UTF-8")
+        case other if other in OTHER_FILES:
+            raise GecflowError(f"{path}: {OTHER_FILES[other]}")
         # Tab-separated files named .csv were read before CSV was, and still are.
         case ".csv" if "\t" not in first_line(path):
             return Table(_csv_rows(path), separator="comma")
@@ -54,32 +59,13 @@ def extension(path: Path) -> str:
 
 
 def first_line(path: Path) -> str:
-    return next((line for line in iter_text(path) if line.strip()), "")
-
-
-def iter_text(path: Path, newline: str | None = None) -> Iterator[str]:
-    """The lines of a UTF-8 file, gzipped if its name says so. With `newline`, nothing else ends a line."""
-    with _naming_faults(path), _opener(path)(path, "rt", encoding="utf-8-sig", newline=newline) as file:
-        for line in file:
-            yield line.removesuffix("\n").removesuffix("\r")
-
-
-def _opener(path: Path) -> Any:
-    return gzip.open if path.suffix.lower() == ".gz" else open
-
-
-@contextmanager
-def _naming_faults(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeError as error:
-        raise GecflowError(f"{path}: not UTF-8 text ({getattr(error, 'reason', error)}); save it as UTF-8") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise GecflowError(f"{path}: not a whole gzip file") from None
+    if path.is_fifo():
+        raise GecflowError(f"{path}: a pipe, but pairs are read more than once; save them to a file, gzipped or not")
+    return next((line for line in iter_lines(path) if line.strip()), "")
 
 
 def _tsv_rows(path: Path) -> Iterator[Row]:
-    for number, line in enumerate(iter_text(path), start=1):
+    for number, line in enumerate(iter_lines(path), start=1):
         if line.strip():
             yield Row(number, [_unquoted(cell.strip()) for cell in line.split("\t")])
 
@@ -90,7 +76,7 @@ def _unquoted(cell: str) -> str:
 
 
 def _csv_rows(path: Path) -> Iterator[Row]:
-    reader = csv.reader((f"{line}\n" for line in iter_text(path)), strict=True, skipinitialspace=True)
+    reader = csv.reader((f"{line}\n" for line in iter_lines(path)), strict=True, skipinitialspace=True)
     first_line_of_row = 1
     try:
         for cells in reader:
@@ -105,7 +91,7 @@ def _csv_rows(path: Path) -> Iterator[Row]:
 
 
 def _json_table(path: Path) -> Table:
-    objects = ((number, _json_object(path, number, line)) for number, line in enumerate(iter_text(path), start=1))
+    objects = ((number, _json_object(path, number, line)) for number, line in enumerate(iter_lines(path), start=1))
     filled = ((number, fields) for number, fields in objects if fields)
     sample = list(islice(filled, SAMPLE_ROWS))
     names = list(dict.fromkeys(name for _, fields in sample for name in fields))
@@ -135,12 +121,12 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
     import pyarrow
     from pyarrow.parquet import ParquetFile
 
-    with _naming_faults(path), _opener(path)(path, "rb") as file:
+    with gzip.open(path) if path.suffix.lower() == ".gz" else open(path, "rb") as file:
         try:
             parquet = ParquetFile(file)
             yield Row(0, parquet.schema_arrow.names)
             batches = (zip(*(column.to_pylist() for column in batch), strict=True) for batch in parquet.iter_batches())
             for number, cells in enumerate(chain.from_iterable(batches), start=1):
                 yield Row(number, list(cells))
-        except (pyarrow.ArrowException, OSError) as error:
+        except (pyarrow.ArrowException, OSError, EOFError, UnicodeError, zlib.error) as error:
             raise GecflowError(f"{path}: not a whole Parquet file ({error})") from None
