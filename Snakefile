@@ -6,6 +6,7 @@ min_version("9.0")
 
 
 include: "rules/common.smk"
+include: "rules/reruns.smk"
 include: "rules/data.smk"
 include: "rules/models.smk"
 include: "rules/fairseq.smk"
@@ -19,11 +20,21 @@ onstart:
     stop_unless_ready()
 
 
+onsuccess:
+    show(closing_lines(plan))
+
+
+onerror:
+    show(warning_lines(plan))
+
+
 rule all:
     default_target: True
     input:
         [plan.output_manifests(name) for name in study.experiments],
         layout.summary,
+        layout.dvc_metrics,
+        layout.dvc_plots,
         plan.table_files(),
         plan.figure_files(),
         plan.quoting_files(),
@@ -35,6 +46,8 @@ rule tables:
     """The results page, tables and figures. With the statistics at hand, as in a clone, nothing is trained or decoded."""
     input:
         layout.summary,
+        layout.dvc_metrics,
+        layout.dvc_plots,
         plan.table_files(),
         plan.figure_files(),
 

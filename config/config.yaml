@@ -2,6 +2,9 @@
 # config/README.md explains each key.
 name: demo
 threads: 2
+about: >-
+  This is a toy. It trains a small model for a minute on a model-written corpus, to show every kind of table and figure.
+  Its numbers claim nothing.
 
 sets:
   dev: {corpus: demo-dev, role: dev, metrics: m2}
@@ -19,6 +22,7 @@ datasets:
 models:
   pretrained:
     base: google-t5/t5-small
+    revision: df1b051c49625cf57a3d0d8d3863ed4d13564fe4
     data: synthetic
     recipe: {steps: 25, learning_rate: 7.0e-4}
   finetuned:
@@ -65,6 +69,11 @@ experiments:
     models: [finetuned, pretrained]
     sets: test
     datastore: authentic
+  error-types:
+    models: finetuned
+    sets: test
+    datastores: authentic
+    reuses: main
   example-match:
     models: finetuned
     sets: test

@@ -1,5 +1,6 @@
 # The open study: real corpora that need no agreement, on two cores. config/README.md explains each key.
 name: open
+papers: true
 
 sets:
   # Contiguous blocks, so that an essay's sentences stay together.
@@ -43,6 +44,7 @@ models:
   # bart-base and t5-small see corrected pairs only. Those ending in a number go on with that % of unchanged pairs.
   bart-base:
     base: facebook/bart-base
+    revision: aadd2ab0ae0c8268c7c9693540e9904811f36177
     data: authentic-all-references
     recipe: {steps: 330, learning_rate: 8.0e-5, mixed_precision: true}
   bart-base-25:
@@ -59,6 +61,7 @@ models:
     recipe: {steps: 100, learning_rate: 4.0e-5, mixed_precision: true, edit_weight: 2}
   bart-large:
     base: facebook/bart-large-cnn
+    revision: 37f520fa929c961707657b28798b30c003dd100b
     data: authentic-all-references
     recipe: {steps: 300, learning_rate: 4.0e-5, mixed_precision: true}
   bart-large-minimal:
@@ -67,6 +70,7 @@ models:
     recipe: {steps: 70, learning_rate: 2.0e-5, mixed_precision: true}
   t5-pretrained:
     base: google-t5/t5-small
+    revision: df1b051c49625cf57a3d0d8d3863ed4d13564fe4
     data: synthetic
     recipe: {steps: 200, learning_rate: 5.0e-4, mixed_precision: true}
   t5-small:

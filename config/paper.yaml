@@ -1,5 +1,6 @@
 # The two papers' experiments at their sizes, for GPUs. docs/clusters.md says what that takes and what has never run.
 name: paper
+papers: true
 device: cuda
 
 sets:

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 # A checkout runs its own code, whichever gecflow is installed.
-OWN_CODE = Path(workflow.basedir, "workflow")
+OWN_CODE = Path(str(workflow.current_basedir)).parent / "workflow"
 sys.path.insert(0, str(OWN_CODE))
 
 from gecflow.corpora.download import missing_restricted_files
@@ -18,8 +18,11 @@ from gecflow.datastore import KEYS_FILE
 from gecflow.errors import GecflowError
 from gecflow.manifest import MANIFEST
 from gecflow.models.fairseq import environment as fairseq_environment
+from gecflow.report.console import closing_lines, warning_lines
+from gecflow.study.config import file_for_module
 from gecflow.study.layout import DATA, FIGURE_SUFFIXES, MLFLOW_DATABASE, OVERVIEW_TABLES, TABLE_SUFFIXES, with_suffixes
 from gecflow.study.plan import Plan
+from gecflow.study.seeds import seed_of
 from gecflow.study.versions import signature
 
 
@@ -50,15 +53,6 @@ def hashed(text):
     return sha256(text.encode()).hexdigest()
 
 
-def decode_inputs(w):
-    cell = w.experiment, w.model, w.set
-    inputs = [*plan.decode_inputs(*cell), *filter(None, [plan.reused_shard(*cell, w.shard)])]
-    if layout.decoded(*cell, w.shard).exists() or (layout.outputs(*cell) / MANIFEST).exists():
-        return inputs
-    # Never decoded here, so any statistics came from git, whose file times do not say which are newer.
-    return [ancient(path) if path == plan.tuning_record(*cell) else path for path in inputs]
-
-
 def stop_unless_ready():
     try:
         run_lock.acquire(blocking=False)
@@ -68,15 +62,28 @@ def stop_unless_ready():
         stop("\n".join(["these corpora need an agreement or a login:", *missing]))
 
 
-# There is no `configfile:` line, because Snakemake would merge another study into the demo.
-study_files = list(dict.fromkeys(workflow.overwrite_configfiles)) or [Path("config/config.yaml")]
-if len(study_files) > 1 or workflow.config_settings.config:
-    stop("a study is exactly one file: give one --configfile, and edit that instead of using --config")
+def show(lines):
+    print(*lines, sep="\n", file=sys.stderr)
+
+
+def study_file():
+    """There is no `configfile:` line, because Snakemake would merge another study into the demo."""
+    if config and not workflow.modifier.is_main_snakefile():
+        return file_for_module(config)
+    files = list(dict.fromkeys(workflow.overwrite_configfiles)) or ["config/config.yaml"]
+    if len(files) > 1 or workflow.config_settings.config:
+        stop("a study is exactly one file: give one --configfile, and edit that instead of using --config")
+    return Path(files[0])
+
+
 try:
-    plan = Plan(Path(study_files[0]))
+    plan = Plan(study_file())
 except (GecflowError, OSError) as error:
     stop(error)
 study, layout = plan.study, plan.layout
+# Jobs find their study through the shell's prefix, which all of a workflow's modules share.
+if vars(workflow).setdefault("gecflow_study", study) != study:
+    stop("a workflow can use gecflow's rules for one study only")
 
 # In place of Snakemake's lock, which outlives a killed run and must then be removed by hand.
 run_lock = FileLock(layout.lock("run"), thread_local=False)
@@ -85,14 +92,16 @@ ENVIRONMENT = "../envs/main.yaml" if study.device == "cpu" else "../envs/gpu.yam
 python = "python" if workflow.deployment_settings.deployment_method else sys.executable
 environment = {
     "PYTHONPATH": os.pathsep.join(filter(None, [str(OWN_CODE), os.environ.get("PYTHONPATH")])),
-    "GECFLOW_STUDY": str(study_files[0]),
+    "GECFLOW_STUDY": str(plan.file),
     "HF_HUB_DISABLE_TELEMETRY": "1",
     # Keeps glibc from handing large tensors back to the kernel only to fault them in again.
     "MALLOC_MMAP_THRESHOLD_": str(2**30),
     "MALLOC_TRIM_THRESHOLD_": str(2**31),
 }
 exports = " ".join(f"{name}={shlex.quote(value)}" for name, value in environment.items())
-shell.prefix(f'set -euo pipefail; export {exports}; gecflow() ( exec {shlex.quote(python)} -m gecflow "$@" ); ')
+prefix = f'set -euo pipefail; export {exports}; gecflow() ( exec {shlex.quote(python)} -m gecflow "$@" ); '
+# Snakemake takes the prefix for a template, and a path may have braces.
+shell.prefix("{prefix}")
 
 # A database that was here and has been deleted is filled again.
 if Path(log_of("track")).exists() and not (os.environ.get("MLFLOW_TRACKING_URI") or MLFLOW_DATABASE.exists()):
@@ -101,7 +110,7 @@ if Path(log_of("track")).exists() and not (os.environ.get("MLFLOW_TRACKING_URI")
 
 wildcard_constraints:
     experiment=one_of(study.experiments),
-    model=one_of(study.models),
+    model=one_of(plan.all_runs()),
     set=one_of(study.sets),
     dataset=one_of(study.datasets),
     store=one_of(study.datastores),

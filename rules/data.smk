@@ -21,6 +21,7 @@ rule download:
 rule evaluation_set:
     input:
         corpora=lambda w: plan.corpus_files(plan.set_corpora(w.set)),
+        receipt=rerun_if_outdated("set", layout.set("{set}") / MANIFEST),
     output:
         layout.set("{set}") / MANIFEST,
     log:
@@ -38,6 +39,7 @@ rule evaluation_set:
 rule errant_gold:
     input:
         set=layout.set("{set}") / MANIFEST,
+        receipt=rerun_if_outdated("errant-gold", layout.errant_gold("{set}")),
     output:
         layout.errant_gold("{set}"),
     log:
@@ -52,11 +54,13 @@ rule errant_gold:
         "gecflow stage errant-gold {wildcards.set:q} 2>&1 | tee {log:q}"
 
 
-rule dataset:
+# A checkpoint, so that pairs that come out as they were, as they mostly do when a set is added, retrain nothing.
+checkpoint dataset:
     """Also checks every pair against the dev and test sets, and drops and counts those that it finds there."""
     input:
         sources=lambda w: plan.dataset_inputs(w.dataset),
         held_out=[layout.set(name) / MANIFEST for name in study.sets],
+        receipt=rerun_if_outdated("dataset", layout.pairs("{dataset}")),
     output:
         pairs=layout.pairs("{dataset}"),
         record=layout.record("datasets", "{dataset}"),
@@ -76,6 +80,7 @@ rule dataset:
 rule error_profile:
     input:
         pairs=layout.pairs("{dataset}"),
+        receipt=rerun_if_outdated("profile", layout.profile("{dataset}")),
     output:
         layout.profile("{dataset}"),
     log:
@@ -93,6 +98,7 @@ rule error_profile:
 rule extract_targeted:
     input:
         pairs=lambda w: layout.pairs(study.datastores[w.store].data),
+        receipt=rerun_if_outdated("extract-targeted", layout.targeted_pairs("{store}") / MANIFEST),
     output:
         pairs=layout.targeted_pairs("{store}") / MANIFEST,
         record=layout.record("targeted", "{store}"),

@@ -5,6 +5,7 @@ rule key_shard:
     input:
         model=lambda w: plan.model_files(w.model),
         pairs=layout.pairs("{dataset}"),
+        receipt=rerun_if_outdated("keys", layout.keys("{model}", "{dataset}", "{span}") / MANIFEST),
     output:
         layout.keys("{model}", "{dataset}", "{span}") / MANIFEST,
     log:
@@ -70,6 +71,7 @@ rule index_part:
 rule datastore:
     input:
         parts=lambda w: plan.store_inputs(w.model, w.store),
+        receipt=rerun_if_outdated("datastore", layout.datastore("{model}", "{store}") / MANIFEST),
     output:
         store=layout.datastore("{model}", "{store}") / MANIFEST,
         record=layout.record("datastores", "{model}", "{store}"),

@@ -1,9 +1,19 @@
 """One job decodes one shard of a set, with one model, under all of an experiment's systems."""
 
 
+def decode_inputs(w):
+    cell = w.experiment, w.model, w.set
+    inputs = [*plan.decode_inputs(*cell), *filter(None, [plan.reused_shard(*cell, w.shard)])]
+    if layout.decoded(*cell, w.shard).exists() or (layout.outputs(*cell) / MANIFEST).exists():
+        return inputs
+    # Never decoded here, so any statistics came from git, whose file times do not say which are newer.
+    return [ancient(path) if path == plan.tuning_record(*cell) else path for path in inputs]
+
+
 rule decode:
     input:
         parts=decode_inputs,
+        receipt=rerun_if_outdated("decode", layout.decoded("{experiment}", "{model}", "{set}", "{shard}")),
     output:
         layout.decoded("{experiment}", "{model}", "{set}", "{shard}"),
     log:

@@ -1,14 +1,15 @@
 """Models that fairseq trains."""
 
+FAIRSEQ_BUILT = fairseq_environment.built_marker(study.device)
 # A new environment is no reason to train again.
-FAIRSEQ = [] if os.environ.get(fairseq_environment.VARIABLE) else [ancient(fairseq_environment.BUILT)]
+FAIRSEQ = [] if os.environ.get(fairseq_environment.VARIABLE) else [ancient(FAIRSEQ_BUILT)]
 
 
 rule fairseq_environment:
     input:
         definition=fairseq_environment.DEFINITION,
     output:
-        fairseq_environment.BUILT,
+        FAIRSEQ_BUILT,
     log:
         log_of("fairseq-environment"),
     localrule: True
@@ -61,6 +62,7 @@ rule fairseq_train:
         binarised=layout.binarised("{model}") / MANIFEST,
         base=lambda w: plan.base_files(w.model),
         environment=FAIRSEQ,
+        receipt=rerun_if_outdated("fairseq-train", layout.model("{model}") / MANIFEST),
     output:
         model=layout.model("{model}") / MANIFEST,
         record=layout.record("models", "{model}"),
@@ -69,7 +71,7 @@ rule fairseq_train:
     wildcard_constraints:
         model=one_of(plan.models_trained_by("fairseq")),
     params:
-        signature=lambda w: signature("fairseq-train", study.fairseq_options(w.model), study.seed),
+        signature=lambda w: signature("fairseq-train", study.fairseq_options(w.model), seed_of(study, w.model)),
     threads: study.threads
     resources:
         **needs(gigabytes=64, hours=72, gpu=True),

@@ -5,6 +5,7 @@ rule train:
     input:
         pairs=lambda w: layout.pairs(study.models[w.model].data),
         base=lambda w: plan.base_files(w.model),
+        receipt=rerun_if_outdated("train", layout.model("{model}") / MANIFEST),
     output:
         model=layout.model("{model}") / MANIFEST,
         record=layout.record("models", "{model}"),
@@ -13,7 +14,7 @@ rule train:
     wildcard_constraints:
         model=one_of(plan.models_trained_by("recipe")),
     params:
-        signature=lambda w: signature("train", study.models[w.model], plan.prefix(w.model), study.seed),
+        signature=lambda w: plan.train_signature(w.model),
     threads: study.threads
     resources:
         **needs(gigabytes=64, hours=72, gpu=True),
@@ -27,6 +28,7 @@ rule gate:
     input:
         model=lambda w: plan.model_files(w.model),
         set=layout.set("{set}") / MANIFEST,
+        receipt=rerun_if_outdated("gate", layout.record("gates", "{model}", "{set}")),
     output:
         layout.record("gates", "{model}", "{set}"),
     log:

@@ -4,12 +4,13 @@
 rule table:
     input:
         comparisons=layout.record("comparisons", "{experiment}"),
+        records=lambda w: plan.experiment_records(w.experiment),
     output:
         with_suffixes(layout.table("{experiment}"), TABLE_SUFFIXES),
     log:
         log_of("table", "{experiment}"),
     params:
-        signature=signature("report"),
+        signature=lambda w: plan.table_signature(w.experiment),
     resources:
         **needs(gigabytes=4, hours=1),
     conda:
@@ -21,6 +22,7 @@ rule table:
 rule figure:
     input:
         comparisons=lambda w: layout.record("comparisons", plan.figures()[w.figure]),
+        records=lambda w: plan.experiment_records(plan.figures()[w.figure]),
     output:
         with_suffixes(layout.figure("{figure}"), FIGURE_SUFFIXES),
     log:
@@ -28,7 +30,7 @@ rule figure:
     wildcard_constraints:
         figure=one_of(plan.figures()),
     params:
-        signature=signature("report"),
+        signature=lambda w: plan.table_signature(plan.figures()[w.figure]),
     resources:
         **needs(gigabytes=4, hours=1),
     conda:
@@ -40,13 +42,16 @@ rule figure:
 rule overview:
     input:
         records=plan.overview_records(),
+        comparisons=[layout.record("comparisons", name) for name in study.experiments],
     output:
         [with_suffixes(layout.table(name), TABLE_SUFFIXES) for name in OVERVIEW_TABLES],
         layout.summary,
+        layout.dvc_metrics,
+        layout.dvc_plots,
     log:
         log_of("overview"),
     params:
-        signature=signature("report", study.resamples, study.seed),
+        signature=plan.report_signature(),
     resources:
         **needs(gigabytes=8, hours=1),
     conda:
@@ -63,7 +68,7 @@ rule quote:
     log:
         log_of("quote", "{experiment}"),
     params:
-        signature=signature("report", study.seed),
+        signature=lambda w: plan.table_signature(w.experiment),
     resources:
         **needs(gigabytes=8, hours=1),
     conda:
@@ -76,13 +81,14 @@ rule page:
     input:
         tables=plan.table_files(),
         figures=plan.figure_files(),
+        summary=layout.summary,
         outputs=[plan.output_manifests(name) for name in plan.browsed_experiments()],
     output:
         layout.page,
     log:
         log_of("page"),
     params:
-        signature=signature("report"),
+        signature=plan.report_signature(),
     resources:
         **needs(gigabytes=8, hours=1),
     conda:
@@ -97,12 +103,14 @@ rule track:
         figures=plan.figure_files(),
         quoting=plan.quoting_files(),
         page=layout.page,
+        records=plan.overview_records(),
     output:
         layout.tracked,
     log:
         log_of("track"),
     params:
-        signature=signature("report", hashed(os.environ.get("MLFLOW_TRACKING_URI", ""))),
+        signature=plan.report_signature(),
+        server=hashed(os.environ.get("MLFLOW_TRACKING_URI", "")),
     localrule: True
     conda:
         ENVIRONMENT

@@ -4,6 +4,7 @@
 rule score:
     input:
         parts=lambda w: plan.score_inputs(w.experiment, w.model, w.set),
+        receipt=rerun_if_outdated("score", layout.statistics("{experiment}", "{model}", "{set}")),
     output:
         outputs=layout.outputs("{experiment}", "{model}", "{set}") / MANIFEST,
         statistics=layout.statistics("{experiment}", "{model}", "{set}"),
@@ -11,9 +12,9 @@ rule score:
     log:
         log_of("score", "{experiment}", "{model}", "{set}"),
     params:
-        signature=lambda w: signature("score", plan.metrics(w.experiment, w.set)),
+        signature=lambda w: plan.score_signature(w.experiment, w.model, w.set),
     resources:
-        **needs(gigabytes=16, hours=2),
+        **needs(gigabytes=16, hours=2, gpu=lambda w: bool(study.experiments[w.experiment].analysed_metrics)),
     conda:
         ENVIRONMENT
     shell:

@@ -35,7 +35,7 @@ def test_each_claim_is_judged_in_its_own_direction(tmp_path, monkeypatch, case, 
     config = Path(__file__).parents[2] / "config"
     (tmp_path / "config").symlink_to(config)
     monkeypatch.chdir(tmp_path)
-    Path("study.yaml").write_text((config / "config.yaml").read_text() + "resamples: 20\n")
+    Path("study.yaml").write_text((config / "config.yaml").read_text() + "resamples: 20\npapers: true\n")
     plan = Plan(Path("study.yaml"))
     for model, store in plan.used_datastores():
         write_record(plan.layout.record("datastores", model, store), entries=plan.study.datastores[store].pairs or 1)

@@ -15,6 +15,7 @@ from gecflow.study.records import write_record
 
 STUDY = """
 name: made-up
+papers: true
 resamples: 20
 sets:
   dev: {corpus: conll13, role: dev, metrics: m2}

@@ -9,6 +9,7 @@ from gecflow.study.plan import Plan
 
 ROOT = Path(__file__).parents[2]
 DEMO = (ROOT / "config/config.yaml").read_text()
+HUGE_GRID = str({key: list(range(1, 41)) for key in ("k", "temperature", "beam")})
 PAPER = (ROOT / "config/paper.yaml").read_text()
 
 
@@ -24,9 +25,10 @@ def changed(tmp_path, old, new, config=DEMO):
 
 
 @pytest.mark.parametrize("path", sorted(set(ROOT.glob("config/*.yaml")) - {ROOT / "config/corpora.yaml"}), ids=str)
-def test_each_study_has_every_kind_of_experiment(path):
-    kinds = {experiment.kind for experiment in load_study(path).experiments.values()}
-    assert kinds >= KINDS.keys() - {"models"}
+def test_each_shipped_study_loads_and_the_full_ones_have_the_papers_experiments(path):
+    study = load_study(path)
+    kinds = {experiment.kind for experiment in study.experiments.values()}
+    assert kinds >= (KINDS.keys() - {"models", "error-types"} if study.papers or study.name == "demo" else {"main"})
 
 
 @pytest.mark.parametrize(
@@ -50,7 +52,7 @@ def test_each_study_has_every_kind_of_experiment(path):
         ("    sets: dev", "    sets: test", "test is a test set, and settings are chosen only on"),
         (", dev: dev}", "}", "tuned_by: test needs `dev:`"),
         ("copy_head: true", "copy_head: false", "local search needs a copy head"),
-        ("base: google-t5/t5-small", "continues: finetuned", "are made from one another"),
+        ("continues: pretrained", "continues: finetuned", "are made from one another"),
         ("datastore: targeted", "datastore: authentic", "only they, take a `per_tag` store"),
         ("threads: 2", "threads: 2\nthreads: 3", r"study.yaml:5: not valid YAML: the key 'threads' stands twice"),
         ("corpora: demo-train", "corpora: demo-text", "demo-text has no corrections"),
@@ -61,6 +63,14 @@ def test_each_study_has_every_kind_of_experiment(path):
         ("    lambdas: [0.5]", "    reuses: lamda", "main.reuses: unknown experiment 'lamda'; .* 'lambda'"),
         ("    lambdas: [0.5]", "    reuses: main", "experiments: main → main are made from one another"),
         ("    like: authentic\n", "", "needs `like`"),
+        ("    datastores: authentic\n    grid:", "    grid:", "grid.temperature: needs `datastore`, and has no effect"),
+        ("decoding: {search: local, beam", "decoding: {beam", "grid.strength: needs .*, and has no effect"),
+        ("{temperature: [1, 10, 100]}", "{nbest: [1, 2]}", "grid.nbest: has no effect on m2"),
+        ("{temperature: [1, 10, 100]}", HUGE_GRID, "has 64,000 points, .* set `max_grid_points: 64000`"),
+        ("    lambdas: [0.5]", "    baseline: finetund", "main.baseline: unknown system 'finetund'; .* 'finetuned'"),
+        ("    lambdas: [0.5]", "    systems: theirs", "main.systems: unknown output or ensemble 'theirs'"),
+        ("continues: pretrained", "continues: pretrained\n    prompt: 'Fix:'", "`prompt` must hold {source} once"),
+        ("threads: 2", "plugins: absent.py", "absent.py: no such plug-in file"),
     ],
 )
 def test_a_mistake_is_named_with_its_key(tmp_path, old, new, message):

@@ -1,5 +1,6 @@
 # Every kind of job, on a random model.
 name: tiny
+papers: true
 threads: 1
 resamples: 200
 corpora:

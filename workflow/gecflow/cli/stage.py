@@ -4,8 +4,12 @@ import argparse
 import importlib
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gecflow.errors import GecflowError
+
+if TYPE_CHECKING:
+    from gecflow.study.plan import Plan
 
 # Each stage's function, its arguments, and what it does.
 _STAGES = {
@@ -35,7 +39,7 @@ _STAGES = {
     "table": ("report.experiment.write_experiment_tables", "experiment", "write an experiment's tables"),
     "figure": ("report.experiment.write_figure", "figure", "draw a figure"),
     "overview": ("report.overview_tables.write_overview", "", "write the results page and the study's own tables"),
-    "quote": ("report.quotations.write_quotations", "experiment", "write the tables that quote a corpus"),
+    "quote": ("report.experiment.write_quotations", "experiment", "write the tables that quote a corpus"),
     "page": ("report.page.write_page", "", "write the HTML report"),
     "track": ("report.tracking.track_study", "", "log the study to MLflow"),
 }
@@ -53,20 +57,32 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser.set_defaults(run=_run)
 
 
-def _run(arguments: argparse.Namespace) -> None:
+def run_stage(plan: "Plan", stage: str, *names: str) -> None:
     from filelock import FileLock
 
+    from gecflow.study.job_warnings import keeping_warnings
+    from gecflow.study.receipts import leaving_receipt
+
+    module, function = _STAGES[stage][0].rsplit(".", 1)
+    # A job may outlive a killed Snakemake, and must then finish before its successor starts.
+    with (
+        FileLock(plan.layout.lock(stage, *names)),
+        keeping_warnings(plan, stage, *names),
+        leaving_receipt(plan, stage, *names),
+    ):
+        getattr(importlib.import_module(f"gecflow.{module}"), function)(plan, *names)
+
+
+def _run(arguments: argparse.Namespace) -> None:
     from gecflow.study.plan import Plan
     from gecflow.study.section import nearest
 
-    target, wildcards, _ = _STAGES[arguments.stage]
     plan = Plan(arguments.config)
-    values = {wildcard: getattr(arguments, wildcard) for wildcard in wildcards.split()}
+    values = {wildcard: getattr(arguments, wildcard) for wildcard in _STAGES[arguments.stage][1].split()}
+    # Output files and ensembles are scored like models.
+    planned = {"figure": list(plan.figures())} | ({"model": plan.all_runs()} if arguments.stage == "score" else {})
     for wildcard, value in values.items():
-        known = plan.figures() if wildcard == "figure" else getattr(plan.study, f"{wildcard}s", [value])
+        known = planned.get(wildcard, getattr(plan.study, f"{wildcard}s", [value]))
         if value not in known:
             raise GecflowError(f"{arguments.config} has no {wildcard} {value!r}; {nearest(value, known)}")
-    module, function = target.rsplit(".", 1)
-    # A job may outlive a killed Snakemake, and must then finish before its successor starts.
-    with FileLock(plan.layout.lock(arguments.stage, *values.values())):
-        getattr(importlib.import_module(f"gecflow.{module}"), function)(plan, *values.values())
+    run_stage(plan, arguments.stage, *values.values())

@@ -26,4 +26,4 @@ def _listed_rules() -> list[str]:
     """In the order in which the Snakefile includes them."""
     files = re.findall(r'^include: "(.+)"', Path("Snakefile").read_text(encoding="utf-8"), re.MULTILINE)
     text = "\n".join(Path(file).read_text(encoding="utf-8") for file in files)
-    return re.findall(r"^(?:use rule \w+ as|rule) (\w+)", text, re.MULTILINE)
+    return re.findall(r"^(?:use rule \w+ as|rule|checkpoint) (\w+)", text, re.MULTILINE)

@@ -2,26 +2,33 @@
 
 from collections import Counter
 
+from gecflow.report.cells import cells_of
+from gecflow.report.claims import Evidence
+from gecflow.report.dvc_files import write_dvc_files
+from gecflow.report.kind import kind_of
 from gecflow.report.published import published_tables
-from gecflow.report.results import cells_of
 from gecflow.report.summary import write_summary
 from gecflow.report.table import Row, Table, write_tables
 from gecflow.report.verdicts import claim_tables
-from gecflow.study.experiments import Tune
 from gecflow.study.plan import Plan
 from gecflow.study.records import read_record
+from gecflow.study.seeds import owner_of
+
+_UNREAD = {"skipped": "Rows skipped", "unaligned": "Not aligned"}
 
 
 def write_overview(plan: Plan) -> None:
     overview = overview_tables(plan)
     for name, tables in overview.items():
         write_tables(plan.layout.table(name), tables)
-    write_summary(plan, *overview["claims"])
+    evidence = Evidence(plan)
+    write_summary(evidence, overview["claims"])
+    write_dvc_files(evidence)
 
 
 def overview_tables(plan: Plan) -> dict[str, list[Table]]:
     tables = {"data-use": [data_use(plan)], "datastore-sizes": [datastore_sizes(plan)], "claims": claim_tables(plan)}
-    return {name: [*own, *published_tables(name)] for name, own in tables.items()}
+    return {name: [*own, *(published_tables(name) if plan.study.papers else [])] for name, own in tables.items()}
 
 
 def data_use(plan: Plan) -> Table:
@@ -31,7 +38,8 @@ def data_use(plan: Plan) -> Table:
         corpora = ", ".join(part.corpus for part in spec.corpora)
         row: Row = {"Dataset": name, "From": corpora if spec.make == "read" else f"{corpora} ({spec.make})"}
         row |= {"Pairs": record["pairs"], "Changed": record["changed"], "Dropped": sum(record["leaks"].values())}
-        rows.append(row | {model: ", ".join(_uses(plan, model, name)) for model in plan.used_models()})
+        row |= {title: record[key] for key, title in _UNREAD.items() if record.get(key)}
+        rows.append(row | {owner_of(run): ", ".join(_uses(plan, run, name)) for run in plan.used_models()})
         leaks += [f"{count} of {name} in {set_name}" for set_name, count in record["leaks"].items()]
     note = "Dropped pairs had a side that equals a dev or test sentence or reference, whatever the case and punctuation"
     return Table("Data use", rows, f"{note}: {'; '.join(leaks) or 'there were none'}.")
@@ -50,9 +58,10 @@ def _uses(plan: Plan, model: str, dataset: str) -> list[str]:
 def datastore_sizes(plan: Plan) -> Table:
     costs = {model: Counter[str]() for model in plan.study.models}
     for name, spec in plan.study.experiments.items():
-        for cell in [] if isinstance(spec, Tune) else cells_of(plan, name).values():
-            for key, cost in cell.record["costs"].items():
-                costs[cell.model]["/".join(key.split("/")[:2])] += cost  # a tag's store counts for its family
+        cells = cells_of(plan, name).values() if kind_of(spec).measures_store_costs else []
+        for run in (run for cell in cells for run in cell.runs):
+            for key, cost in run.record["costs"].items():
+                costs[run.name]["/".join(key.split("/")[:2])] += cost  # a tag's store counts for its family
     rows = []
     for model, store in plan.used_datastores():
         record, cost = read_record(plan.layout.record("datastores", model, store)), costs[model]

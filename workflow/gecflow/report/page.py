@@ -9,19 +9,21 @@ from gecflow import __version__
 from gecflow.files import write_text
 from gecflow.report.browser import browser_data
 from gecflow.report.claims import Evidence
-from gecflow.report.experiment_tables import experiment_tables
-from gecflow.report.headline import headline_tables
+from gecflow.report.experiment import experiment_tables
+from gecflow.report.headline import opening_tables
 from gecflow.report.job_graph import rule_graph
 from gecflow.report.overview_tables import overview_tables
+from gecflow.report.summary import warnings_table
 from gecflow.study.layout import with_suffixes
 from gecflow.study.plan import Plan
 
 
 def write_page(plan: Plan) -> None:
-    overview = overview_tables(plan)
-    sections = {"headline": headline} if (headline := headline_tables(Evidence(plan))) else {}
+    evidence, overview = Evidence(plan), overview_tables(plan)
+    sections = {"headline": opening_tables(evidence), "warnings": [warnings_table(evidence)]}
     sections["claims"] = overview.pop("claims")
-    sections |= {name: experiment_tables(plan, name) for name in plan.study.experiments} | overview
+    sections |= {name: experiment_tables(results) for name, results in evidence.results.items()} | overview
+    sections = {name: tables for name, tables in sections.items() if any(table.rows for table in tables)}
     figures = {
         experiment: b64encode(with_suffixes(plan.layout.figure(figure), ("png",))[0].read_bytes()).decode()
         for figure, experiment in plan.figures().items()

@@ -1,37 +1,32 @@
 """An experiment's scores, each tested against its baseline by paired bootstrap."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from statistics import stdev
+from typing import Any, NamedTuple
 
-from gecflow.metrics.bootstrap import holm, paired_bootstrap
-from gecflow.metrics.statistics import Statistics, load_statistics
+from gecflow.metrics.bootstrap import Comparison, check_paired, holm
+from gecflow.metrics.formulas import Values
+from gecflow.metrics.scorer import METRICS
+from gecflow.report.cells import Cell
+from gecflow.report.cells import cells_of as cells_of
+from gecflow.study.experiments import PLAIN
 from gecflow.study.plan import Plan
 from gecflow.study.records import read_record, write_record
-
-METRIC_TITLES = {
-    "m2": "M2 F0.5",
-    "errant": "ERRANT F0.5",
-    "gleu": "GLEU",
-    "coverage": "C-score",
-    "df": "DF score",
-    "word-types": "Word types",
-    "has-example": "Has an example",
-    "same-edit": "Same edit",
-    "same-tag": "Same tag",
-}
 
 
 @dataclass(frozen=True)
 class Result:
+    """One system's score under one metric on one set."""
+
     model: str
     set: str
     system: str
     label: str
     setting: dict[str, Any]
     metric: str
-    # As `Statistics.summary`. For a set without gold: the score entered in the config, or nothing.
+    # As `Cell.summary`. For a set without gold: the score entered in the config, or nothing.
     summary: dict[str, Any]
     signature: str | None = None
     baseline: str | None = None
@@ -39,56 +34,91 @@ class Result:
     ci: tuple[float, float] | None = None
     p_value: float | None = None
     p_holm: float | None = None
+    # Each seed's score, where there are several.
+    by_seed: list[float] = field(default_factory=list)
+
+    @property
+    def spread(self) -> float | None:
+        """The sample standard deviation over seeds."""
+        return stdev(self.by_seed) if self.by_seed else None
 
 
-class Cell:
-    """What one model left of one experiment on one set."""
+class Baseline(NamedTuple):
+    cell: Cell
+    system: str
 
-    def __init__(self, plan: Plan, experiment: str, model: str, set_name: str) -> None:
-        self.model, self.set, self._path = model, set_name, plan.layout.statistics(experiment, model, set_name)
-        self.record = read_record(plan.layout.record("decoded", experiment, model, set_name))
-        self.systems: dict[str, dict[str, Any]] = self.record["systems"]
+    def label_from(self, other: Cell) -> str:
+        """The model's name is left out where it is the same."""
+        return self.cell.label(self.system) if other is self.cell else self.cell.full_label(self.system)
+
+
+class Results:
+    """All that an experiment's tables and figures are made from."""
+
+    def __init__(self, plan: Plan, name: str) -> None:
+        self.plan, self.study, self.name, self.spec = plan, plan.study, name, plan.study.experiments[name]
+        self._cells = cells_of(plan, name)
+        self.cells = list(self._cells.values())
 
     @cached_property
-    def _statistics(self) -> dict[str, Statistics]:
-        return load_statistics(self._path)
+    def scores(self) -> list[Result]:
+        return read_results(self.plan, self.name)
 
-    def statistics(self, system: str, metric: str) -> Statistics:
-        return self._statistics[f"{system}/{metric}"]
+    def cell(self, model: str, set_name: str) -> Cell:
+        return self._cells[model, set_name]
+
+    def title(self, metric: str) -> str:
+        return self.spec.analysed_metrics.get(metric) or METRICS[metric].title
+
+    def baseline_of(self, cell: Cell, system: str) -> Baseline | None:
+        """The experiment's `baseline`; or else the one that the kind gave; or, for an outside system, the first."""
+        if self.spec.baseline:
+            model, _, name = self.spec.baseline.partition("/")
+            baseline = Baseline(self.cell(model, cell.set), name or PLAIN)
+        elif cell.is_model:
+            if not (given := cell.systems[system]["baseline"]):
+                return None
+            model, name = given
+            baseline = Baseline(self.cell(model, cell.set), name)
+        else:
+            first = next(other for other in self.cells if other.set == cell.set)
+            baseline = Baseline(first, next(iter(first.systems)))
+        return None if baseline == (cell, system) else baseline
 
 
-def cells_of(plan: Plan, experiment: str) -> dict[tuple[str, str], Cell]:
-    return {names: Cell(plan, experiment, *names) for names in plan.cells(experiment)}
+def tested(difference: Values) -> Comparison:
+    """The interval and p-value of any arithmetic on `Cell.measure`'s arrays."""
+    return Comparison.from_resamples(difference[0], difference[1:])
 
 
 def compare_experiment(plan: Plan, experiment: str) -> None:
     """The experiment's comparisons are one family for Holm's adjustment."""
-    results = list(_results(plan, experiment))
+    results = list(_compare(Results(plan, experiment)))
     adjusted = iter(holm([result.p_value for result in results if result.p_value is not None]))
     results = [result if result.p_value is None else replace(result, p_holm=next(adjusted)) for result in results]
-    facts = {"resamples": plan.study.resamples, "seed": plan.study.seed, "results": list(map(asdict, results))}
-    write_record(plan.layout.record("comparisons", experiment), **facts)
+    rows = [{key: value for key, value in asdict(result).items() if value != []} for result in results]
+    path, study = plan.layout.record("comparisons", experiment), plan.study
+    write_record(path, resamples=study.resamples, seed=study.seed, results=rows)
 
 
 def read_results(plan: Plan, experiment: str) -> list[Result]:
     return [Result(**fields) for fields in read_record(plan.layout.record("comparisons", experiment))["results"]]
 
 
-def _results(plan: Plan, experiment: str) -> Iterator[Result]:
-    study, cells = plan.study, cells_of(plan, experiment)
-    for cell in cells.values():
+def _compare(results: Results) -> Iterator[Result]:
+    for cell in results.cells:
         for name, system in cell.systems.items():
             identity = cell.model, cell.set, name, system["label"], system["setting"]
-            if not cell.record["metrics"]:
-                entered = study.sets[cell.set].scores.get(cell.model, {}).get(name)
-                yield Result(*identity, study.sets[cell.set].metrics[0], {} if entered is None else {"score": entered})
-            for metric in cell.record["metrics"]:
-                statistics = cell.statistics(name, metric)
-                result = Result(*identity, metric, statistics.summary(), statistics.signature)
-                if system["baseline"]:
-                    model, baseline = system["baseline"]
-                    other = cells[model, cell.set]
-                    test = paired_bootstrap(other.statistics(baseline, metric), statistics, study.resamples, study.seed)
-                    label = other.systems[baseline]["label"]
-                    result = replace(result, baseline=label if other is cell else f"{model}, {label}", **vars(test))
+            if not cell.metrics:
+                spec = results.study.sets[cell.set]
+                entered = spec.scores.get(cell.model, {}).get(name)
+                yield Result(*identity, spec.metrics[0], {} if entered is None else {"score": entered})
+            for metric in cell.metrics:
+                runs = cell.by_seed(name, metric)
+                by_seed = [run.summary()["score"] for run in runs] if len(runs) > 1 else []
+                result = Result(*identity, metric, cell.summary(name, metric), runs[0].signature, by_seed=by_seed)
+                if baseline := results.baseline_of(cell, name):
+                    check_paired(baseline.cell.statistics(baseline.system, metric), runs[0])
+                    test = tested(cell.measure(name, metric) - baseline.cell.measure(baseline.system, metric))
+                    result = replace(result, baseline=baseline.label_from(cell), **vars(test))
                 yield result

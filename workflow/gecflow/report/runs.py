@@ -1,17 +1,21 @@
 """What a study's MLflow runs hold: one for each system, one for each trained model, and one for the report."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from gecflow.decoding.setting import Setting
-from gecflow.report.results import METRIC_TITLES, Result, cells_of, read_results
+from gecflow.report.results import Result, Results
 from gecflow.study.plan import Plan
 from gecflow.study.records import read_record
+from gecflow.study.seeds import seed_of
 
 _QUANTITIES = {"precision": "precision", "recall": "recall", "tp": "TP", "fp": "FP", "fn": "FN"}
 _LONGEST_CURVE = 2000
+# So that plain search has a value in the columns by which people sort and plot runs.
+_WITHOUT_METHODS = {"datastore": "none", "lambda": 0.0, "search": "plain"}
 
 
 @dataclass
@@ -30,7 +34,7 @@ def study_runs(plan: Plan) -> Iterator[Run]:
         if plan.study.models[name].data:
             yield _training_run(plan, name)
     for name in plan.study.experiments:
-        yield from _system_runs(plan, name)
+        yield from _system_runs(Results(plan, name))
     quoting = [plan.layout.page, *plan.quoting_files()]
     artifacts = {"tables": plan.table_files(), "figures": plan.figure_files(), "report": quoting}
     present = {folder: [path for path in paths if path.is_file()] for folder, paths in artifacts.items()}
@@ -47,46 +51,47 @@ def _training_run(plan: Plan, name: str) -> Run:
     return Run(f"training: {name}", tags, params, {"training seconds": record["seconds"]}, {"loss": curve})
 
 
-def _system_runs(plan: Plan, experiment: str) -> Iterator[Run]:
-    cells, runs = cells_of(plan, experiment), dict[tuple[str, str], list[Result]]()
-    for result in read_results(plan, experiment):
-        runs.setdefault((result.model, result.system), []).append(result)
-    for (model, system), results in runs.items():
-        run = Run(f"{experiment}: {model}, {results[0].label}", {"kind": "system"})
-        run.params = {"experiment": experiment, "model": model, "system": system, "seed": plan.study.seed}
-        settings = {result.set: _effective(result.setting) for result in results}
-        for set_name, setting in settings.items():
-            # Tuning may have chosen another value for each set.
-            is_shared = {key: all(other.get(key) == setting[key] for other in settings.values()) for key in setting}
-            run.params |= {key if is_shared[key] else f"{set_name} {key}": value for key, value in setting.items()}
+def _system_runs(results: Results) -> Iterator[Run]:
+    by_system: dict[tuple[str, str], list[Result]] = {}
+    for result in results.scores:
+        by_system.setdefault((result.model, result.system), []).append(result)
+    for (model, system), scores in by_system.items():
+        run = Run(f"{results.name}: {model}, {scores[0].label}", {"kind": "system"})
+        run.params = {"experiment": results.name, "model": model, "system": system, "seed": results.study.seed}
+        run.params |= _parameters(results, model, system)
         if "lambda" in run.params:
             run.metrics["lambda"] = run.params["lambda"]  # parameters are text, which sorts and plots badly
-        for result in results:
-            record = cells[model, result.set].record
-            run.metrics |= _metrics(result) | {f"{result.set} grid seconds": record["costs"]["seconds"]}
-            run.tags |= {"mlflow.source.git.commit": record["commit"], "baseline": result.baseline}
+        for result in scores:
+            cell = results.cell(model, result.set)
+            seeds = [seed_of(results.study, one.name) for one in cell.runs]
+            run.metrics |= _metrics(result, results.title(result.metric), seeds)
+            if cell.is_model:
+                run.metrics[f"{result.set} grid seconds"] = sum(one.record["costs"]["seconds"] for one in cell.runs)
+            run.tags |= {"mlflow.source.git.commit": cell.record["commit"], "baseline": result.baseline}
             run.tags[f"{result.set} {result.metric} signature"] = result.signature
         yield run
 
 
-def _effective(setting: dict[str, Any]) -> dict[str, Any]:
-    """The values that had an effect."""
-    shown = {key: setting[key] for key in ("beam", "nbest", "length_penalty", "search")}
-    shown |= {"datastore": "none", "lambda": 0.0}
-    if setting["datastore"]:
-        shown |= {key: setting[key] for key in ("datastore", "lambda", "k", "temperature")}
-    parsed = Setting.model_validate(setting)
-    if parsed.uses_actions:
-        shown |= {"retrieval": parsed.retrieval, "edit_weight": parsed.edit_weight}
-    shown |= parsed.model_dump(include={"lambda_by", "keep_bias", "vote", "spell"}, exclude_defaults=True)
-    if setting["search"] != "plain":
-        shown["strength"] = parsed.search_strength
-    return shown | ({"beta": setting["beta"]} if setting["search"] == "local" else {})
+def _parameters(results: Results, model: str, system: str) -> dict[str, Any]:
+    """Tuning may have chosen another value for each set and seed. Such a key is named once for each."""
+    settings = {}
+    for cell in (cell for cell in results.cells if cell.model == model):
+        for run in cell.runs:
+            place = cell.set if len(cell.runs) == 1 else f"{cell.set} seed {seed_of(results.study, run.name)}"
+            setting = run.record["systems"][system]["setting"]
+            settings[place] = _WITHOUT_METHODS | Setting(**setting).effective() if cell.is_model else setting
+    return {
+        key if all(other.get(key) == value for other in settings.values()) else f"{place} {key}": value
+        for place, setting in settings.items()
+        for key, value in setting.items()
+    }
 
 
-def _metrics(result: Result) -> dict[str, float]:
-    name = f"{result.set} {METRIC_TITLES[result.metric]}"
-    values = {name: result.summary.get("score"), f"{name} delta": result.delta}
+def _metrics(result: Result, title: str, seeds: list[int]) -> dict[str, float]:
+    # MLflow refuses other characters in a name, and a plug-in's title may have any.
+    name = re.sub(r"[^\w .-]", "_", f"{result.set} {title}")
+    values = {name: result.summary.get("score"), f"{name} delta": result.delta, f"{name} SD": result.spread}
     values |= {f"{name} p": result.p_value, f"{name} p Holm": result.p_holm}
-    values |= {f"{name.removesuffix(' F0.5')} {title}": result.summary.get(key) for key, title in _QUANTITIES.items()}
+    values |= {f"{name} seed {seed}": score for seed, score in zip(seeds, result.by_seed, strict=False)}
+    values |= {f"{name.removesuffix(' F0.5')} {part}": result.summary.get(key) for key, part in _QUANTITIES.items()}
     return {key: value for key, value in values.items() if value is not None}

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from gecflow.report.cells import cells_of
 from gecflow.report.published import published_scale
-from gecflow.report.results import cells_of
 from gecflow.report.table import Table
-from gecflow.study.experiments import Diversity
 from gecflow.study.plan import Plan
 from gecflow.study.records import read_record
+from gecflow.study.seeds import runs_of
 
 
 def scale_table(plan: Plan) -> Table:
@@ -21,6 +21,8 @@ def scale_table(plan: Plan) -> Table:
         if (spec := study.datastores[name]).data and not spec.per_tag:
             pairs = read_record(layout.record("datastores", model, name))["pairs"]
             stores[study.datasets[spec.data].is_synthetic].append(pairs)
+    cells = [cell for name in study.experiments for cell in cells_of(plan, name).values()]
+    list_sizes = {system["setting"].get("nbest", 1) for cell in cells for system in cell.systems.values()}
     ours = {
         "Models start from": _listed(
             model.base or model.download or "new weights" for model in models if not model.continues
@@ -30,35 +32,33 @@ def scale_table(plan: Plan) -> Table:
         "Pairs in an authentic store": _listed(sorted(stores[False])),
         "Pairs in a synthetic store": _listed(sorted(stores[True])),
         "Pairs in a targeted store": _listed(study.datastores[name].per_tag for _, name in plan.used_datastores()),
-        "n-best sizes": _listed(
-            size for spec in study.experiments.values() if isinstance(spec, Diversity) for size in spec.sizes
-        ),
+        "n-best sizes": _listed(sorted(list_sizes - {1})),
     }
-    sentences = {
-        cell.set: cell.record["sentences"] for name in study.experiments for cell in cells_of(plan, name).values()
-    }
+    sentences = {cell.set: cell.record["sentences"] for cell in cells}
     for role in ("test", "dev"):
         sizes = (f"{name} ({count:,})" for name, count in sentences.items() if study.sets[name].role == role)
         ours[f"{role.capitalize()} sets (sentences)"] = _listed(sizes)
     papers = published_scale()
     rows = [{"Measure": name, "This study": value, "The papers": papers[name]} for name, value in ours.items() if value]
-    return Table("Scale", rows, f"Every model was trained with one seed ({study.seed}). {_retrained(plan)}".strip())
+    most = max((len(runs_of(study, name)) for name in study.models), default=1)
+    seeds = f"Models were trained with up to {most} seeds." if most > 1 else "Every model was trained with one seed."
+    return Table("Scale", rows, " ".join([seeds, *mixed_weights(plan)]))
 
 
 def _listed(values: Iterable[str | int | None]) -> str:
     return "; ".join(f"{value:,}" if isinstance(value, int) else value for value in dict.fromkeys(values) if value)
 
 
-def _retrained(plan: Plan) -> str:
+def mixed_weights(plan: Plan) -> list[str]:
     """Statistics can be gathered from several machines, whose rounding gives one recipe different weights."""
-    weights: dict[str, dict[str, list[str]]] = {}
+    weights: dict[str, dict[str, list[str]]] = {}  # by run and by fingerprint, the experiments
     for name in plan.study.experiments:
-        for cell in cells_of(plan, name).values():
-            weights.setdefault(cell.model, {}).setdefault(cell.record["inputs"]["model"], []).append(name)
-    return " ".join(
+        for run in (run for cell in cells_of(plan, name).values() if cell.is_model for run in cell.runs):
+            weights.setdefault(run.name, {}).setdefault(run.record["inputs"]["model"], []).append(name)
+    return [
         f"The weights of {model} differ between these groups of experiments: "
         + " and ".join(f"({', '.join(dict.fromkeys(names))})" for names in groups.values())
         + "."
         for model, groups in weights.items()
         if len(groups) > 1
-    )
+    ]

@@ -2,21 +2,30 @@
 
 from gecflow.files import write_text
 from gecflow.report.claims import Evidence
-from gecflow.report.headline import headline_tables
-from gecflow.report.scale import scale_table
+from gecflow.report.headline import opening_tables
+from gecflow.report.scale import mixed_weights, scale_table
 from gecflow.report.table import Row, Table, to_markdown
-from gecflow.study.plan import Plan
+from gecflow.study.job_warnings import study_warnings
 
 
-def write_summary(plan: Plan, verdicts: Table, comparisons: Table) -> None:
-    evidence, study = Evidence(plan), plan.study
-    tables = [*headline_tables(evidence), _examples(evidence), _claims(verdicts, comparisons), scale_table(plan)]
-    links = [f"[{path.stem}](tables/{path.name})" for path in plan.table_files() if path.suffix == ".md"]
+def write_summary(evidence: Evidence, claims: list[Table]) -> None:
+    """`claims` are the verdicts, and then the comparisons behind them."""
+    plan, study = evidence.plan, evidence.study
+    tables = [*opening_tables(evidence), warnings_table(evidence)]
+    tables += [_claims(*claims)] if claims[0].rows else []
+    tables += [scale_table(plan)] if study.papers else []
+    named = [path for path in plan.table_files() if path.suffix == ".md" and (path.stem != "claims" or claims[0].rows)]
+    links = [f"[{path.stem}](tables/{path.name})" for path in named]
     figures = [f"[{name}](figures/{name}.png)" for name in plan.figures()]
+    has_seeds = any(len(cell.runs) > 1 for results in evidence.results.values() for cell in results.cells)
+    covered = (
+        "the sentences and, where a system has several, its seeds" if has_seeds else "the sentences but not the seed"
+    )
     parts = [
         f"# Results of the {study.name} study\n",
+        *([f"{study.about.strip()}\n"] if study.about else []),
         "gecflow computes this page from the per-sentence counts in `statistics/`. Intervals and p-values come from "
-        f"a paired bootstrap with {study.resamples:,} resamples, so they cover the sentences but not the seed.\n",
+        f"a paired bootstrap with {study.resamples:,} resamples, so they cover {covered}.\n",
         *(to_markdown(table) for table in tables if table.rows),
         f"### In full\n\nTables: {', '.join(links)}.\n",
         *([f"Figures: {', '.join(figures)}.\n"] if figures else []),
@@ -24,14 +33,9 @@ def write_summary(plan: Plan, verdicts: Table, comparisons: Table) -> None:
     write_text(plan.layout.summary, "\n".join(parts))
 
 
-def _examples(evidence: Evidence) -> Table:
-    rows: dict[tuple[str, str], Row] = {}
-    for cell in evidence.cells("example-match"):
-        for system, facts in cell.systems.items():
-            row = rows.setdefault((cell.model, system), {"Model": cell.model, "Retrieval": facts["label"]})
-            row[cell.set] = cell.statistics(system, "same-tag").summary()["score"]
-    note = "In % of all edits, so one without an example is a miss. No retrieval looks at tags."
-    return Table("Edits whose example has the same tag", list(rows.values()), note)
+def warnings_table(evidence: Evidence) -> Table:
+    warnings = [*study_warnings(evidence.plan), *mixed_weights(evidence.plan)]
+    return Table("Warnings", [{"Warning": warning} for warning in warnings], "The jobs' logs have the details.")
 
 
 def _claims(verdicts: Table, comparisons: Table) -> Table:

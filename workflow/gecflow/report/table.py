@@ -2,10 +2,12 @@
 
 import csv
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gecflow.files import atomic_path, write_text
 from gecflow.study.layout import TABLE_SUFFIXES, with_suffixes
@@ -17,7 +19,7 @@ _LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "]": "{]}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "*": "{*}"}
     | {"λ": r"$\lambda$", "α": r"$\alpha$", "β": r"$\beta$", "Δ": r"$\Delta$", "−": "$-$", "×": r"$\times$"}
-    | {"→": r"$\rightarrow$", "∅": r"$\emptyset$", "✓": r"$\surd$"}
+    | {"→": r"$\rightarrow$", "∅": r"$\emptyset$", "✓": r"$\surd$", "±": r"$\pm$"}
 )
 
 
@@ -29,6 +31,15 @@ class PValue(float):
 class Starred:
     score: float
     stars: str
+    spread: float | None = None
+    is_best: bool = False
+
+
+class Heading(NamedTuple):
+    """A column's heading in two lines. Neighbours with the same group share the upper one."""
+
+    group: str
+    name: str
 
 
 @dataclass
@@ -39,6 +50,8 @@ class Table:
     is_published: bool = False
     # False for a digest of another table in the same file.
     in_csv: bool = True
+    # For LaTeX, by column.
+    headings: Mapping[str, Heading] = field(default_factory=dict)
 
     @property
     def columns(self) -> list[str]:
@@ -47,23 +60,26 @@ class Table:
     def is_numeric(self, column: str) -> bool:
         return not any(isinstance(row.get(column), str) for row in self.rows)
 
-    def cells(self, escape: Callable[[str], str] = str, star: str = "*") -> list[list[str]]:
-        """The header and the rows, as text."""
+    def cells(self, escape: Callable[[str], str] = str, star: str = "*", best: str = "{}") -> list[list[str]]:
+        """The header and the rows, as text. `best` is the format of a score that is marked as the best."""
 
         def show(value: Any) -> str:
             if isinstance(value, Starred):
-                return show(value.score) + star * len(value.stars)
+                score = best.format(show(value.score)) if value.is_best else show(value.score)
+                spread = "" if value.spread is None else escape(f" ± {value.spread:.2f}")
+                return score + spread + star * len(value.stars)
             if isinstance(value, float):
                 return f"{value:.4f}" if isinstance(value, PValue) else f"{value:z.2f}"
-            return "" if value is None else f"{value:,}" if isinstance(value, int) else escape(value)
+            return "" if value is None else f"{value:,}" if isinstance(value, int) else escape(str(value))
 
         return [list(map(escape, self.columns)), *([show(row.get(name)) for name in self.columns] for row in self.rows)]
 
 
-def write_tables(stem: Path, tables: Sequence[Table]) -> None:
+def write_tables(stem: Path, tables: Sequence[Table], for_paper: Sequence[Table] = ()) -> None:
+    """Markdown and CSV hold all `tables`. LaTeX has a file for each, and before them for each of `for_paper`."""
     markdown, spreadsheet, latex = with_suffixes(stem, TABLE_SUFFIXES)
     write_text(markdown, "\n".join(map(to_markdown, tables)))
-    write_text(latex, "\n".join(map(to_latex, tables)))
+    _write_latex(latex, [*for_paper, *tables])
     rows = [
         {"origin": "published" if table.is_published else "measured", **row}
         for table in tables
@@ -76,6 +92,19 @@ def write_tables(stem: Path, tables: Sequence[Table]) -> None:
         writer.writerows({column: _csv_cell(value) for column, value in row.items()} for row in rows)
 
 
+def _write_latex(first: Path, tables: Sequence[Table]) -> None:
+    """The first table is NAME.tex, and the others are numbered on in the folder latex/NAME/."""
+    name, folder = first.stem, first.parent / "latex" / first.stem
+    write_text(first, "".join(to_latex(table, name) for table in tables[:1]))
+    shutil.rmtree(folder, ignore_errors=True)
+    for number, table in enumerate(tables[1:], 2):
+        write_text(folder / f"{number}-{_slug(table.title)}.tex", to_latex(table, f"{name}-{number}"))
+
+
+def _slug(title: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", title.lower())[:6])
+
+
 def to_markdown(table: Table) -> str:
     header, *rows = table.cells(_escape_markdown, star="\\*")
     rule = ["--:" if table.is_numeric(column) else "---" for column in table.columns]
@@ -85,17 +114,35 @@ def to_markdown(table: Table) -> str:
     )
 
 
-def to_latex(table: Table) -> str:
+def to_latex(table: Table, label: str = "") -> str:
     """Needs the booktabs package."""
-    header, *rows = (" & ".join(cells) + r" \\" for cells in table.cells(lambda text: text.translate(_LATEX)))
+    header, *rows = (" & ".join(cells) + r" \\" for cells in table.cells(_escape_latex, best=r"\textbf{{{}}}"))
+    if table.headings:
+        header = _grouped_header([table.headings.get(column, Heading("", column)) for column in table.columns])
     widths = {column: max(len(str(row.get(column, ""))) for row in table.rows) for column in table.columns}
     alignment = "".join(
         "r" if table.is_numeric(column) else "l" if widths[column] < 50 else r"p{0.3\linewidth}" for column in widths
     )
     caption = f"{table.title}. {table.note}".strip().translate(_LATEX)
+    size = [r"\centering\small", *([r"\setlength{\tabcolsep}{3pt}"] if len(table.columns) > 7 else [])]
     tabular = [rf"\begin{{tabular}}{{{alignment or 'l'}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
-    lines = [r"\begin{table*}", r"\centering\small", *tabular, r"\end{tabular}", rf"\caption{{{caption}}}"]
-    return "\n".join([*lines, r"\end{table*}", ""])
+    lines = [r"\begin{table*}", *size, *tabular, r"\end{tabular}", rf"\caption{{{caption}}}"]
+    return "\n".join([*lines, rf"\label{{tab:{label or _slug(table.title)}}}", r"\end{table*}", ""])
+
+
+def _grouped_header(headings: list[Heading]) -> str:
+    spans, rules, first = [], [], 1
+    for group, members in groupby(headings, lambda heading: heading.group):
+        width = len(list(members))
+        spans.append(rf"\multicolumn{{{width}}}{{c}}{{{_escape_latex(group)}}}")
+        rules += [rf"\cmidrule(lr){{{first}-{first + width - 1}}}"] if group else []
+        first += width
+    names = " & ".join(_escape_latex(heading.name) for heading in headings)
+    return "\n".join([" & ".join(spans) + r" \\", " ".join(rules), names + r" \\"])
+
+
+def _escape_latex(text: str) -> str:
+    return text.translate(_LATEX)
 
 
 def _escape_markdown(text: str) -> str:

@@ -1,17 +1,20 @@
 """Keeping MLflow equal to results/. A run whose content is unchanged is left alone, so reruns add nothing."""
 
+import getpass
 import json
 import logging
 import os
 import time
+import uuid
 from dataclasses import asdict
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from gecflow.errors import GecflowError
-from gecflow.files import sha256_of
+from gecflow.files import sha256_of, write_text
 from gecflow.report.runs import Run, study_runs
 from gecflow.study.layout import MLFLOW_DATABASE
 from gecflow.study.plan import Plan
@@ -20,7 +23,10 @@ from gecflow.study.records import write_record
 log = logging.getLogger(__name__)
 
 _DIGEST = "gecflow.digest"
+_ORIGIN = "gecflow.origin"
 _UNFINISHED = "unfinished"
+# Neither git nor DVC carries this file, so each clone has its own.
+_FOLDER_ID = Path(".snakemake", "gecflow-origin")
 
 
 def track_study(plan: Plan) -> None:
@@ -36,7 +42,8 @@ def track_study(plan: Plan) -> None:
     uri = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{MLFLOW_DATABASE}"
     try:
         with FileLock(f".{MLFLOW_DATABASE}.lock"):  # two studies may finish at once
-            added = _synchronise(MlflowClient(uri), plan.study.name, runs)
+            is_shared = "MLFLOW_TRACKING_URI" in os.environ and uri != f"sqlite:///{MLFLOW_DATABASE}"
+            added = _synchronise(MlflowClient(uri), plan.study.name, runs, _origin(), is_shared)
     except (MlflowException, SQLAlchemyError) as error:
         place = "MLFLOW_TRACKING_URI" if os.environ.get("MLFLOW_TRACKING_URI") else MLFLOW_DATABASE
         raise GecflowError(
@@ -47,7 +54,16 @@ def track_study(plan: Plan) -> None:
     write_record(plan.layout.tracked, ["mlflow"], runs=sorted(runs))
 
 
-def _synchronise(client: Any, study: str, runs: dict[str, Run]) -> int:
+def _origin() -> str:
+    """Tells this user's study folder from any other that logs a study of the same name, even from a copy of it."""
+    if not _FOLDER_ID.is_file():
+        write_text(_FOLDER_ID, uuid.uuid4().hex)
+    place = [_FOLDER_ID.read_text(encoding="ascii"), getpass.getuser(), str(Path.cwd().resolve())]
+    return sha256(json.dumps(place).encode()).hexdigest()[:16]
+
+
+def _synchronise(client: Any, study: str, runs: dict[str, Run], origin: str, is_shared: bool) -> int:
+    """In a store that others may use, only the runs that this folder logged are ever deleted."""
     experiment = client.get_experiment_by_name(study)
     identifier = experiment.experiment_id if experiment else client.create_experiment(study)
     if experiment and experiment.lifecycle_stage == "deleted":
@@ -55,17 +71,19 @@ def _synchronise(client: Any, study: str, runs: dict[str, Run]) -> int:
     missing = dict(runs)
     for logged in client.search_runs([identifier], max_results=50_000):
         digest = logged.data.tags.get(_DIGEST)
-        if digest is not None and missing.pop(digest, None) is None:  # runs without the tag are the user's own
+        is_ours = digest is not None and (not is_shared or logged.data.tags.get(_ORIGIN) == origin)
+        if is_ours and missing.pop(digest, None) is None:
             client.delete_run(logged.info.run_id)
     for digest, run in missing.items():
-        _log_run(client, identifier, run, digest)
+        _log_run(client, identifier, run, digest, origin)
     return len(missing)
 
 
-def _log_run(client: Any, experiment: str, run: Run, digest: str) -> None:
+def _log_run(client: Any, experiment: str, run: Run, digest: str, origin: str) -> None:
     from mlflow.entities import Metric, Param
 
-    tags = {key: value for key, value in run.tags.items() if value is not None} | {_DIGEST: _UNFINISHED}
+    tags = {key: value for key, value in run.tags.items() if value is not None}
+    tags |= {_DIGEST: _UNFINISHED, _ORIGIN: origin, "mlflow.user": getpass.getuser()}
     identifier = client.create_run(experiment, tags=tags, run_name=run.name).info.run_id
     now = int(time.time() * 1000)
     metrics = [Metric(name, value, now, 0) for name, value in run.metrics.items()]

@@ -1,65 +1,56 @@
-"""A whole study: one YAML file, checked before any job starts."""
+"""Reading a study: one YAML file, checked before any job starts."""
 
+from hashlib import sha256
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import yaml
-from pydantic import BaseModel, Field, SerializeAsAny, ValidationError
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_jsonable_python
 
-from gecflow.corpora.catalogue import Corpus, load_catalogue
+from gecflow.corpora.catalogue import load_catalogue
+from gecflow.decoding.setting import Setting, decoding_keys
 from gecflow.errors import GecflowError
-from gecflow.files import iter_lines
-from gecflow.models.fairseq.recipe import Option
-from gecflow.study.experiments import KINDS, Experiment
-from gecflow.study.resources import Dataset, DatastoreSpec, EvaluationSet, ModelSpec
-from gecflow.study.section import Name, Section, nearest
+from gecflow.files import iter_lines, write_text
+from gecflow.plugins import blaming_plugins, load_plugin
+from gecflow.study.checks import faults_of
+from gecflow.study.experiments import KINDS
+from gecflow.study.layout import TEMPLATE_ROOT
+from gecflow.study.schema import Study
+from gecflow.study.section import nearest
+from gecflow.study.seeds import with_a_model_for_each_run
 
 CATALOGUE = Path("config/corpora.yaml")
 
 
-class Study(Section):
-    name: Name
-    seed: int = Field(default=0, ge=0, lt=2**32)
-    device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
-    precision: Literal["float32", "float16", "bfloat16"] = "float32"
-    # The most cores that one job uses.
-    threads: int = Field(default=8, ge=1)
-    resamples: int = Field(default=10_000, ge=1)
-    # The most pairs whose keys one job computes, in a store that states its size.
-    pairs_per_key_shard: int = Field(default=1_000_000, ge=1)
-    corpora: dict[Name, Corpus] = Field(default_factory=dict)
-    sets: dict[Name, EvaluationSet] = Field(min_length=1)
-    datasets: dict[Name, Dataset] = Field(default_factory=dict)
-    models: dict[Name, ModelSpec] = Field(min_length=1)
-    datastores: dict[Name, DatastoreSpec] = Field(default_factory=dict)
-    experiments: dict[Name, SerializeAsAny[Experiment]] = Field(min_length=1)
-
-    def dev_of(self, set_name: str) -> str | None:
-        return set_name if self.sets[set_name].role == "dev" else self.sets[set_name].dev
-
-    def fairseq_options(self, model: str) -> dict[str, Option]:
-        """A model's own, over those of the model that it continues, apart from when that one stopped."""
-        spec = self.models[model]
-        inherited = self.fairseq_options(spec.continues) if spec.continues else {}
-        kept = {name: value for name, value in inherited.items() if name not in ("max-update", "max-epoch")}
-        return kept | (spec.fairseq.options if spec.fairseq else {})
-
-    def has_gold(self, set_name: str) -> bool:
-        return self.corpora[self.sets[set_name].corpus].has_references
-
-
 def load_study(path: Path, catalogue: Path = CATALOGUE) -> Study:
-    """Read a study. Its `corpora` are the catalogue's and its own."""
-    from gecflow.study.checks import faults_of
+    """Read a study and load its plug-ins.
 
+    Its `corpora` are the catalogue's and its own, and its `models` have an entry for each seed.
+    """
     raw = _read_yaml(path)
-    if isinstance(experiments := raw.get("experiments"), dict):
-        raw["experiments"] = {name: _experiment(path, name, fields) for name, fields in experiments.items()}
-    study = _validate(Study, raw, path)
-    study = study.model_copy(update={"corpora": load_catalogue(catalogue) | study.corpora})
-    if fault := next(faults_of(study), None):
-        raise GecflowError(f"{path}: {fault}")
-    return study
+    plugins = raw.get("plugins")
+    for plugin in plugins if isinstance(plugins, list) else [plugins]:
+        if isinstance(plugin, str):  # anything else is refused below
+            load_plugin(plugin)
+    with blaming_plugins():
+        if isinstance(experiments := raw.get("experiments"), dict):
+            raw["experiments"] = {name: _experiment(path, name, fields) for name, fields in experiments.items()}
+        study: Study = _validate(Study, raw, path)
+        if catalogue == CATALOGUE and not catalogue.exists():  # as in a workflow that uses the rules as a module
+            catalogue = TEMPLATE_ROOT / CATALOGUE
+        study = study.model_copy(update={"corpora": load_catalogue(catalogue) | study.corpora})
+        if fault := next(faults_of(study), None):
+            raise GecflowError(f"{path}: {fault}")
+    return study.model_copy(update={"models": with_a_model_for_each_run(study)})
+
+
+def file_for_module(config: dict[str, Any]) -> Path:
+    """Write down the `config:` of a Snakemake module, since jobs read their study from a file."""
+    text = yaml.safe_dump(to_jsonable_python(config), sort_keys=False, allow_unicode=True)
+    path = Path(".snakemake", "gecflow-modules", f"{sha256(text.encode()).hexdigest()[:12]}.yaml")
+    write_text(path, text)
+    return path
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):
@@ -82,7 +73,7 @@ def _read_yaml(path: Path) -> dict[str, Any]:
         place = f":{mark.line + 1}" if mark else ""
         raise GecflowError(f"{path}{place}: not valid YAML: {getattr(error, 'problem', error)}") from None
     if not isinstance(raw, dict):
-        raise GecflowError(f"{path}: a study is a YAML mapping with `name`, `sets`, `models` and `experiments`")
+        raise GecflowError(f"{path}: a study is a YAML mapping with `name`, `sets` and `experiments`")
     return raw
 
 
@@ -121,6 +112,8 @@ def _keys_at(section: type[BaseModel], location: list[str]) -> list[str]:
         annotation = section.model_fields[step].annotation
         is_inside_collection = getattr(annotation, "__origin__", None) in (dict, list)
         section = next(iter(_sections_in(annotation)), section)
+    if section is Setting:
+        return list(decoding_keys())
     return [field.alias or name for name, field in section.model_fields.items()]
 
 

@@ -1,21 +1,30 @@
-"""The kinds of experiment. Each says which systems to decode, and which system each is tested against."""
+"""What a study needs of any kind of experiment in order to check, plan and run it.
+
+The kinds are in `gecflow.experiments`. Each subclasses `report.kind.Kind`, which adds how an experiment shows itself.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import product
-from typing import Annotated, Any, ClassVar, Literal
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
-from gecflow.decoding.setting import KNN_KEYS, MAX_BEAM, Setting
+from gecflow.decoding.setting import Setting, decoding_keys
+from gecflow.plugins import Registry
+from gecflow.study.layout import Layout
+from gecflow.study.materials import Materials
+from gecflow.study.outputs import Outputs
 from gecflow.study.section import LISTED, Name, Names, Section
 
+KINDS: Registry[type["Experiment"]] = Registry("kind of experiment", "gecflow.experiments")
+
 PLAIN = "plain"
-BEST_NEW = "best-on-dev"
-NBEST_METRICS = ("coverage", "df", "word-types")
-EXAMPLE_METRICS = ("has-example", "same-edit", "same-tag")
 Lambdas = Annotated[list[Annotated[float, Field(ge=0, le=1)]], Field(min_length=1), *LISTED]
 Grid = Annotated[dict[str, Annotated[list[Any], Field(min_length=1), *LISTED]], Field(min_length=1)]
+# As a record holds them: by name, each system's label, setting and baseline.
+RecordedSystems = Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -23,21 +32,33 @@ class System:
     name: str  # safe as a file name
     label: str
     setting: Setting
+    # The system that it is tested against, and that one's model if it is another.
     baseline: str | None = None
-    # When the baseline is another model's.
     baseline_model: str | None = None
+
+    def as_record(self, model: str) -> dict[str, Any]:
+        baseline = self.baseline and [self.baseline_model or model, self.baseline]
+        return {"label": self.label, "setting": self.setting.model_dump(by_alias=True), "baseline": baseline}
 
 
 @dataclass(frozen=True)
 class Findings:
     """What earlier jobs found out, and so is unknown when jobs are planned."""
 
-    # For each datastore, or for None, the values that tuning chose.
+    # For each datastore, or for None, the decoding keys of the setting that tuning chose.
     tuned: Mapping[str | None, Mapping[str, Any]] = field(default_factory=dict)
     # The tags that have enough pairs.
     tags: Sequence[str] = ()
-    # Each method's best setting on dev, the best method first.
+    # The decoding keys of each method's best setting on dev, the best method first.
     methods: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+
+class GridUse(NamedTuple):
+    """A grid, its place in the experiment's config, and the datastore that its settings get."""
+
+    key: str
+    grid: Grid
+    datastore: str | None
 
 
 def targeted_store(family: str, tag: str) -> str:
@@ -45,248 +66,115 @@ def targeted_store(family: str, tag: str) -> str:
 
 
 class Experiment(Section):
-    kind: str
-    models: Names
-    sets: Names
-    # What all its systems share.
-    decoding: Setting = Setting()
-    # Systems that this other experiment decodes, with the same model and set, are taken from it.
-    reuses: Name | None = None
+    """A subclass's fields are its config keys. It must define `systems`; every other method has a default."""
+
+    kind: str = Field(description="The kind of experiment. The default is the experiment's name.")
+    models: Annotated[list[Name], *LISTED] = Field(default_factory=list, description="The models that decode.")
+    sets: Names = Field(description="The sets that every system corrects.")
+    outside: Annotated[list[Name], *LISTED] = Field(
+        default_factory=list, alias="systems", description="Names under `outputs` or `ensembles`, to show beside them."
+    )
+    baseline: str | None = Field(
+        default=None, description="The system to test all others against: one of `systems`, MODEL or MODEL/SYSTEM."
+    )
+    decoding: Setting = Field(default=Setting(), description="The decoding keys that all its systems share.")
+    reuses: Name | None = Field(
+        default=None, description="An experiment whose output is taken wherever model, set and setting are the same."
+    )
 
     # Replaces the sets' own metrics.
     own_metrics: ClassVar[tuple[str, ...]] = ()
-
-    def datastores_for(self, model: str) -> list[str]:
-        return []
+    # The titles of what `analyse` measures in place of a registered metric. These need the model, and no gold.
+    analysed_metrics: ClassVar[Mapping[str, str]] = {}
+    # If false, a set without gold gets output files to upload, and no scores.
+    needs_gold: ClassVar[bool] = True
+    # If false, the keys `systems` and `baseline` are refused.
+    takes_other_systems: ClassVar[bool] = True
+    # Whether its stores are those with `per_tag`.
+    takes_targeted_stores: ClassVar[bool] = False
+    # The kind that its `tuned_by` key, if it has one, must name.
+    tuned_by_kind: ClassVar[str] = "tune"
+    # Its many systems would swamp the results page and the sentence browser.
+    is_sweep: ClassVar[bool] = False
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        raise NotImplementedError
+        """What to decode with one model."""
+        raise NotImplementedError(f"the kind {self.kind!r} has no method `systems`")
+
+    def datastores_for(self, model: str) -> list[str]:
+        """Every store that its systems use. By default those of its key `datastores` or `datastore`, if it has one."""
+        stores = getattr(self, "datastores", None) or getattr(self, "datastore", None) or []
+        if isinstance(stores, dict):
+            return list(stores.get(model, []))
+        return [stores] if isinstance(stores, str) else list(stores)
 
     def metrics(self, of_set: Sequence[str]) -> list[str]:
-        return list(self.own_metrics or of_set)
+        return list(self.own_metrics or self.analysed_metrics or of_set)
+
+    def grids(self, model: str) -> Iterator[GridUse]:
+        """Its grids, so that their keys and sizes are checked."""
+        yield from ()
+
+    def faults(self, study: Materials, tuner: "Experiment | None") -> Iterator[str]:
+        """Mistakes in its config that only this kind can see, each as "KEY: what is wrong"."""
+        yield from ()
+
+    def findings(self, layout: Layout, model: str) -> Findings:
+        """What `systems` needs from earlier jobs, if it is not tuned."""
+        return Findings()
+
+    def analyse(self, outputs: Outputs) -> None:
+        """Measure more than the metrics, once they are scored."""
+
+    def further_records(self, study: Materials, layout: Layout, model: str, set_name: str) -> list[Path]:
+        """Other jobs' records that its tables read."""
+        return []
+
+    def choose(self, systems: RecordedSystems, merits: Mapping[str, float]) -> list[dict[str, Any]]:
+        """For a kind that tunes: its choices on a dev set, each with the key "system". A higher merit is better."""
+        return []
+
+    def findings_for(self, other: "Experiment", systems: RecordedSystems, chosen: list[dict[str, Any]]) -> Findings:
+        """For a kind that tunes: what an experiment that names it in `tuned_by` gets of those choices."""
+        return Findings()
+
+    def figure_name(self, name: str) -> str | None:
+        return None
+
+    @property
+    def quotes_corpus(self) -> bool:
+        return False
 
     @property
     def tuner(self) -> str | None:
         return getattr(self, "tuned_by", None)
 
-    def _setting(self, **changes: Any) -> Setting:
+    # What kinds make their systems of.
+
+    def setting(self, **changes: Any) -> Setting:
+        """The experiment's `decoding`, with these keys changed."""
         return Setting.model_validate(self.decoding.model_dump(by_alias=True) | changes)
 
-    def _plain(self) -> System:
-        return System(PLAIN, PLAIN, self._setting())
+    def plain_system(self) -> System:
+        return System(PLAIN, PLAIN, self.setting())
 
-    def _knn(self, store: str, share: float, baseline: str = PLAIN) -> System:
-        setting = self._setting(datastore=store, **{"lambda": share})
+    def knn_system(self, store: str, share: float, baseline: str = PLAIN) -> System:
+        setting = self.setting(datastore=store, **{"lambda": share})
         return System(f"{store}-lambda{share:g}", f"{store}, λ={share:g}", setting, baseline)
 
-    def _grid_systems(self, grid: Grid, family: str | None, store: str | None) -> Iterator[System]:
+    def grid_systems(self, grid: Grid, family: str | None, store: str | None) -> Iterator[System]:
+        """A system for each point of the grid, with `family` at the start of its name."""
         for values in product(*grid.values()):
-            chosen, opening = dict(zip(grid, values, strict=True)), [family] if family else []
-            name = "-".join([*opening, *(f"{key}{value}" for key, value in chosen.items())])
-            label = ", ".join([*opening, *(f"{key}={value}" for key, value in chosen.items())])
-            yield System(name, label, self._setting(datastore=store, **chosen), PLAIN)
+            point, opening = dict(zip(grid, values, strict=True)), [family] if family else []
+            name = "-".join([*opening, *(f"{key}{value}" for key, value in point.items())])
+            label = ", ".join([*opening, *(f"{key}={value}" for key, value in point.items())])
+            yield System(name, label, self.setting(datastore=store, **point), PLAIN)
 
+    def keys_of_winner(self, setting: Mapping[str, Any], grid: Grid) -> dict[str, Any]:
+        """The whole setting that won on dev, but for the keys that this experiment's `decoding` gives all its systems.
 
-class StoreExperiment(Experiment):
-    # One list for all models, or a list for each.
-    datastores: Names | dict[Name, Names] = Field(default_factory=list)
-
-    def datastores_for(self, model: str) -> list[str]:
-        return self.datastores.get(model, []) if isinstance(self.datastores, dict) else self.datastores
-
-
-class Main(StoreExperiment):
-    """Every model × datastore × λ against the plain model."""
-
-    lambdas: Lambdas = Field(default=[0.5])
-    tuned_by: Name | None = None
-
-    def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        yield self._plain()
-        for store in self.datastores_for(model):
-            yield from (self._knn(store, share) for share in self.lambdas if share)
-            if store in findings.tuned:
-                setting = self._setting(datastore=store, **findings.tuned[store])
-                yield System(f"{store}-tuned", f"{store}, tuned on dev", setting, PLAIN)
-
-
-class Lambda(StoreExperiment):
-    """True and false positives against λ."""
-
-    own_metrics = ("errant",)
-    lambdas: Lambdas = Field(default=[step / 10 for step in range(10)])
-
-    def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        yield self._plain()
-        for store in self.datastores_for(model):
-            yield from (self._knn(store, share) for share in sorted(self.lambdas) if share)
-
-
-class TargetedMix(StoreExperiment):
-    """The first store against none, and the others against the first."""
-
-    own_metrics = ("errant",)
-
-    def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        baseline = self._plain()
-        yield baseline
-        for index, store in enumerate(self.datastores_for(model)):
-            yield (system := self._knn(store, self.decoding.lambda_, baseline.name))
-            baseline = baseline if index else system
-
-
-class Examples(StoreExperiment):
-    """How well each store's examples explain the edits, against the first store's."""
-
-    own_metrics = EXAMPLE_METRICS
-    # Other ways to retrieve from the first store.
-    methods: dict[Name, Grid] = Field(default_factory=dict)
-
-    def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        stores = self.datastores_for(model)
-        for store in stores:
-            yield System(store, store, self._setting(datastore=store), None if store == stores[0] else stores[0])
-        for store, (method, grid) in product(stores[:1], self.methods.items()):
-            yield from (replace(system, baseline=store) for system in self._grid_systems(grid, method, store))
-
-
-class Targeted(Experiment):
-    """A store for each tag against the plain model."""
-
-    own_metrics = ("errant",)
-    datastore: Name
-
-    def datastores_for(self, model: str) -> list[str]:
-        return [self.datastore]
-
-    def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        yield self._plain()
-        for tag in findings.tags:
-            setting = self._setting(datastore=targeted_store(self.datastore, tag))
-            yield System(tag.replace(":", "-"), tag, setting, PLAIN)
-
-
-class FinetuneVsKnn(Experiment):
-    """`models` are a fine-tuned model, then the same before fine-tuning, which gets that data as a datastore."""
-
-    models: Annotated[Names, Field(min_length=2, max_length=2)]
-    datastore: Name
-
-    def datastores_for(self, model: str) -> list[str]:
-        return [] if model == self.models[0] else [self.datastore]
-
-    def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        if model == self.models[0]:
-            yield self._plain()
-            return
-        for system in (self._plain(), self._knn(self.datastore, self.decoding.lambda_)):
-            yield System(system.name, system.label, system.setting, PLAIN, baseline_model=self.models[0])
-
-
-class Models(Experiment):
-    """Each model against the first, such as recipes to choose between on dev."""
-
-    def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        is_first = model == self.models[0]
-        yield self._plain() if is_first else replace(self._plain(), baseline=PLAIN, baseline_model=self.models[0])
-
-
-class Diversity(Experiment):
-    """n-best lists of global and local search against plain search's."""
-
-    sizes: Annotated[list[Annotated[int, Field(ge=2, le=MAX_BEAM)]], Field(min_length=1), *LISTED] = Field(
-        default=[10, 15, 20]
-    )
-    # Every search then mixes with it.
-    datastore: Name | None = None
-    tuned_by: Name | None = None
-
-    def datastores_for(self, model: str) -> list[str]:
-        return [self.datastore] if self.datastore else []
-
-    def metrics(self, of_set: Sequence[str]) -> list[str]:
-        return [of_set[0], *NBEST_METRICS]
-
-    def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        searches: dict[str, Mapping[str, Any]] = {search: {"search": search} for search in (PLAIN, "global", "local")}
-        if self.datastore in findings.tuned:
-            searches["local-tuned"] = {**findings.tuned[self.datastore], "search": "local"}
-        for size, (name, changes) in product(sorted(self.sizes), searches.items()):
-            setting = self._setting(**{**changes, "beam": size, "nbest": size, "datastore": self.datastore})
-            label = f"{name.replace('-tuned', ', tuned on dev')}, n={size}"
-            yield System(f"{name}-n{size}", label, setting, None if name == PLAIN else f"{PLAIN}-n{size}")
-
-
-class Tune(StoreExperiment):
-    """Every combination in `grid`, on dev sets. The best for each datastore is kept, and the first of equals."""
-
-    grid: Grid
-    # None is the set's first metric.
-    metric: Literal["m2", "errant", "gleu", "coverage", "df"] | None = None
-
-    def metrics(self, of_set: Sequence[str]) -> list[str]:
-        return [self.metric or of_set[0]]
-
-    def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        yield System(PLAIN, PLAIN, self._setting(search="plain"))
-        stores: Sequence[str | None] = self.datastores_for(model) or [None]
-        for store in stores:
-            yield from self._grid_systems(self.grid, store, store)
-
-
-class PrecisionRecall(Experiment):
-    """A grid for each method. On a dev set each method's best is kept, and the first of equals."""
-
-    methods: dict[Name, Grid] = Field(min_length=1)
-    # For the methods whose grid has one of the kNN keys.
-    datastore: Name | None = None
-
-    def datastores_for(self, model: str) -> list[str]:
-        return [self.datastore] if self.datastore else []
-
-    def metrics(self, of_set: Sequence[str]) -> list[str]:
-        return list(dict.fromkeys([of_set[0], "errant"]))
-
-    def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        yield self._plain()
-        for method in self.methods:
-            yield from self.systems_of(method)
-
-    def systems_of(self, method: str) -> Iterator[System]:
-        grid = self.methods[method]
-        return self._grid_systems(grid, method, None if grid.keys().isdisjoint(KNN_KEYS) else self.datastore)
-
-
-class NewMethods(Experiment):
-    """Each method as tuned on dev against the plain model and, with a store, the best new one against kNN-GEC."""
-
-    datastore: Name | None = None
-    tuned_by: Name
-
-    def datastores_for(self, model: str) -> list[str]:
-        return [self.datastore] if self.datastore else []
-
-    def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        yield self._plain()
-        knn = [self._knn(store, self.decoding.lambda_) for store in self.datastores_for(model)]
-        yield from knn
-        tuned = {method: Setting.model_validate(values) for method, values in findings.methods.items()}
-        for method in sorted(tuned):
-            yield System(f"{method}-tuned", f"{method}, tuned on dev", tuned[method], PLAIN)
-        if knn and (new := [setting for setting in tuned.values() if setting.is_beyond_papers]):
-            yield System(BEST_NEW, "the best new method on dev", new[0], knn[0].name)
-
-
-KINDS: dict[str, type[Experiment]] = {
-    "main": Main,
-    "lambda": Lambda,
-    "targeted": Targeted,
-    "targeted-mix": TargetedMix,
-    "finetune-vs-knn": FinetuneVsKnn,
-    "example-match": Examples,
-    "models": Models,
-    "diversity": Diversity,
-    "tune": Tune,
-    "precision-recall": PrecisionRecall,
-    "new-methods": NewMethods,
-}
+        The grid's keys are always the winner's, since they are what was tuned.
+        """
+        winner = {key: option.default for key, option in decoding_keys().items()} | dict(setting)
+        shared = self.decoding.model_dump(by_alias=True, exclude_unset=True)
+        return {key: value for key, value in winner.items() if key in grid or key not in shared}

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from gecflow.corpora.catalogue import Corpus
 
+_PACKAGE = Path(__file__).parents[1]
+# Where the Snakefile and the shipped configs lie: inside an installed package, or at the top of a checkout.
+TEMPLATE_ROOT = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
 DATA = Path("data")
 RESULTS = Path("results")
 MLFLOW_DATABASE = Path("mlflow.db")
@@ -71,6 +74,16 @@ class Layout:
     def decoded(self, experiment: str, model: str, set_name: str, shard: int | str) -> Path:
         return self.artifacts / "decoded" / experiment / model / set_name / f"{shard}.json.gz"
 
+    def decoded_before(self, experiment: str, model: str, set_name: str, shard: int | str) -> Path:
+        """A copy of `decoded`, which Snakemake deletes before a rerun. The rerun takes from it what still holds."""
+        return self.decoded(experiment, model, set_name, shard).with_name(f"{shard}.before.json.gz")
+
+    def receipt(self, stage: str, *names: str) -> Path:
+        return self.artifacts / "receipts" / stage / f"{'/'.join(names)}.json"
+
+    def displaced(self, model: str) -> Path:
+        return self.artifacts / "displaced" / model
+
     def outputs(self, experiment: str, model: str, set_name: str) -> Path:
         return self.artifacts / "outputs" / experiment / model / set_name
 
@@ -99,6 +112,14 @@ class Layout:
     @property
     def summary(self) -> Path:
         return self.root / "README.md"
+
+    @property
+    def dvc_metrics(self) -> Path:
+        return self.root / "metrics.json"
+
+    @property
+    def dvc_plots(self) -> Path:
+        return self.root / "plots.csv"
 
     def table(self, name: str) -> Path:
         return self.root / "tables" / name

@@ -1,6 +1,6 @@
 """What every section of a study's config shares."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -17,6 +17,13 @@ def nearest(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name."""
     close = min(known, key=lambda other: OSA.normalized_distance(name, other), default=None)
     return f"the nearest valid name is {close!r}" if close else "none is defined"
+
+
+def unknown_names(key: str, names: Iterable[str | None], known: Collection[str], what: str) -> Iterator[str]:
+    """A fault for each name that is not among the known ones."""
+    for name in names:
+        if name is not None and name not in known:
+            yield f"{key}: unknown {what} {name!r}; {nearest(name, known)}"
 
 
 def _check_name(name: str) -> str:
@@ -51,3 +58,5 @@ LISTED = BeforeValidator(_as_list), AfterValidator(_check_distinct)
 Name = Annotated[str, AfterValidator(_check_name)]
 Names = Annotated[list[Name], Field(min_length=1), *LISTED]
 Tags = Annotated[list[Annotated[str, AfterValidator(_check_tag)]], Field(min_length=1), *LISTED]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Seeds = Annotated[list[Seed], Field(min_length=1), *LISTED]

@@ -19,10 +19,10 @@ STAGE_VERSIONS = {
     "gate": 1,
     "keys": 1,
     "datastore": 1,
-    "decode": 1,
-    "score": 1,
-    "compare": 1,
-    "report": 1,
+    "decode": 2,
+    "score": 2,
+    "compare": 2,
+    "report": 2,
 }
 
 

@@ -7,28 +7,32 @@ from typing import Any
 
 from gecflow.corpora.pair_files import iter_pairs
 from gecflow.datastore.build import Parts, build_datastore, join_shards, write_trained_index
+from gecflow.datastore.layout import STORE_FORMAT, STORE_KIND, content_digest
 from gecflow.datastore.shard import Shard, write_shard
-from gecflow.datastore.store import STORE_FORMAT, STORE_KIND
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 from gecflow.manifest import MANIFEST, read_manifest
 from gecflow.models.model import Model, load_model
+from gecflow.study.artifact_plan import OPEN_END
 from gecflow.study.experiments import targeted_store
-from gecflow.study.plan import OPEN_END, Plan
+from gecflow.study.jobs.prose import pairs_for
+from gecflow.study.plan import Plan
 from gecflow.study.records import read_record, write_record
 
 _SIZES = ("pairs", "entries", "bytes", "seconds")
 
 
 def open_model(plan: Plan, name: str) -> Model:
-    study = plan.study
-    return load_model(plan.model_source(name), prefix=plan.prefix(name), device=study.device, precision=study.precision)
+    study, options = plan.study, plan.loading_options(name)
+    return load_model(plan.model_source(name), device=study.device, precision=study.precision, **options)
 
 
 def compute_key_shard(plan: Plan, model: str, dataset: str, span: str) -> None:
     start, stop = span.split("-")
-    pairs = islice(iter_pairs(plan.layout.pairs(dataset)), int(start), None if stop == OPEN_END else int(stop))
-    write_shard(open_model(plan, model), pairs, plan.layout.keys(model, dataset, span))
+    pairs = islice(
+        iter_pairs(plan.layout.pairs(dataset), quiet=True), int(start), None if stop == OPEN_END else int(stop)
+    )
+    write_shard(open_model(plan, model), pairs_for(plan.study, model, pairs), plan.layout.keys(model, dataset, span))
 
 
 def train_store_index(plan: Plan, model: str, store: str) -> None:
@@ -68,7 +72,8 @@ def _make_targeted(plan: Plan, model_name: str, store: str) -> dict[str, Any]:
     with atomic_path(plan.layout.datastore(model_name, store)) as folder:
         for tag in counts:
             name = Path(targeted_store(store, tag)).name
-            build_datastore(model, iter_pairs(source / f"{name}.tsv"), folder / name, spec.index, plan.study.seed)
+            pairs = pairs_for(plan.study, model_name, iter_pairs(source / f"{name}.tsv", quiet=True))
+            build_datastore(model, pairs, folder / name, spec.index, plan.study.seed)
             manifests.append(read_manifest(folder / name / MANIFEST, STORE_KIND, STORE_FORMAT))
         facts: dict[str, Any] = {key: round(sum(manifest[key] for manifest in manifests), 1) for key in _SIZES} | {
             "index": f"{len(counts)} stores",
@@ -76,7 +81,8 @@ def _make_targeted(plan: Plan, model_name: str, store: str) -> dict[str, Any]:
             "tags": list(counts),
             "full_tags": [tag for tag, count in counts.items() if count == spec.per_tag],
         }
-        write_record(folder / MANIFEST, **facts)
+        digests = [content_digest(path) for path in sorted(folder.glob("*"))]
+        write_record(folder / MANIFEST, **facts, stores=digests)
     return facts
 
 

@@ -1,55 +1,64 @@
 """Decoding one shard of a set under all of an experiment's systems for one model."""
 
+import hashlib
+import logging
+import shutil
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from time import perf_counter
 
 import torch
 
+from gecflow.datastore.layout import content_digest
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.setting import Setting
-from gecflow.files import read_lines, sha256_of
-from gecflow.manifest import MANIFEST
-from gecflow.study.experiments import Findings, NewMethods, Targeted
+from gecflow.decoding.shortcuts import EXACT_SEARCH
+from gecflow.errors import GecflowError
+from gecflow.files import atomic_path, read_lines, sha256_of
+from gecflow.models.model import Model
+from gecflow.study.experiments import Findings
 from gecflow.study.jobs.datastores import open_model
 from gecflow.study.jobs.decoded import Decoded
+from gecflow.study.jobs.prose import sources_for
 from gecflow.study.jobs.sets import source_path
 from gecflow.study.plan import Plan
+from gecflow.study.receipts import edit_libraries
 from gecflow.study.records import current_commit, read_record
+from gecflow.study.seeds import owner_of
+from gecflow.study.versions import signature
+
+log = logging.getLogger(__name__)
+
+# For each sentence, its hypotheses.
+Lists = list[list[Hypothesis]]
 
 
 def decode_shard(plan: Plan, experiment: str, model_name: str, set_name: str, shard: str) -> None:
-    spec = plan.study.experiments[experiment]
-    systems = list(spec.systems(model_name, _findings(plan, experiment, model_name, set_name)))
+    job, owner = (experiment, model_name, set_name, shard), owner_of(model_name)
+    findings = _findings(plan, experiment, model_name, set_name)
+    systems = list(plan.study.experiments[experiment].systems(owner, findings))
     sources, count = read_lines(source_path(plan, set_name)), plan.study.sets[set_name].shards
     sources = sources[len(sources) * int(shard) // count : len(sources) * (int(shard) + 1) // count]
+    sources = sources_for(plan.study, model_name, sources)
 
     model = open_model(plan, model_name)
-    hypotheses = _reused(plan.reused_shard(experiment, model_name, set_name, shard))
-    settings = list(dict.fromkeys(system.setting for system in systems if system.setting not in hypotheses))
-    names = dict.fromkeys(setting.datastore for setting in settings)
-    stores = {name: Datastore(plan.layout.datastore(model_name, name), model) for name in names if name}
-    for store in stores.values():
-        store.load()
-    decoder, started = Decoder(model, stores), perf_counter()
-    results = list(decoder.decode(sources, settings)) if settings else []
-    hypotheses |= {setting: [result[index] for result in results] for index, setting in enumerate(settings)}
-    costs = {"seconds": perf_counter() - started, "rows": decoder.rows_computed}
-    for name, store in stores.items():
-        costs |= {f"queries/{name}": store.queries, f"search_seconds/{name}": store.search_seconds}
+    causes = {system.setting: _cause(plan, model_name, model, sources, system.setting) for system in systems}
+    before, reused = _read(plan.layout.decoded_before(*job)), _read(plan.reused_shard(*job))
+    known = _by_cause(before) | _by_cause(reused)
+    missing = [setting for setting, cause in causes.items() if cause not in known]
+    log.info("decoding %d of %d settings; the others are at hand", len(missing), len(causes))
+    found, costs = _decode(plan, model_name, model, sources, missing)
+    known |= {causes[setting]: lists for setting, lists in found.items()}
+    if before and not _by_cause(before).keys().isdisjoint(causes.values()):
+        costs.update(before.costs)
 
     Decoded(
-        systems={
-            system.name: {
-                "label": system.label,
-                "setting": system.setting.model_dump(by_alias=True),
-                "baseline": system.baseline and [system.baseline_model or model_name, system.baseline],
-            }
-            for system in systems
-        },
-        hypotheses={system.name: hypotheses[system.setting] for system in systems},
-        costs=costs,
+        systems={system.name: system.as_record(owner) for system in systems},
+        hypotheses={system.name: known[causes[system.setting]] for system in systems},
+        costs=dict(costs),
         facts={
             "commit": current_commit(),
             "device": plan.study.device,
@@ -57,25 +66,61 @@ def decode_shard(plan: Plan, experiment: str, model_name: str, set_name: str, sh
             "threads": torch.get_num_threads(),
             "torch": str(torch.__version__),
             "inputs": {"model": model.fingerprint, "source": sha256_of(source_path(plan, set_name))},
+            "causes": {system.name: causes[system.setting] for system in systems},
         },
-    ).save(plan.layout.decoded(experiment, model_name, set_name, shard))
-
-
-def _reused(path: Path | None) -> dict[Setting, list[list[Hypothesis]]]:
-    if path is None:
-        return {}
-    other = Decoded.load(path)
-    return {Setting(**system["setting"]): other.hypotheses[name] for name, system in other.systems.items()}
+    ).save(plan.layout.decoded(*job))
+    with atomic_path(plan.layout.decoded_before(*job)) as scratch:
+        shutil.copyfile(plan.layout.decoded(*job), scratch)
 
 
 def _findings(plan: Plan, experiment: str, model: str, set_name: str) -> Findings:
-    spec = plan.study.experiments[experiment]
-    if isinstance(spec, Targeted):
-        return Findings(tags=read_record(plan.layout.datastore(model, spec.datastore) / MANIFEST)["full_tags"])
-    if path := plan.tuning_record(experiment, model, set_name):
+    spec, tuner = plan.study.experiments[experiment], plan.study.tuner_of(experiment, owner_of(model))
+    if tuner and (path := plan.tuning_record(experiment, model, set_name)):
         record = read_record(path)
-        if isinstance(spec, NewMethods):
-            settings = {name: system["setting"] for name, system in record["systems"].items()}
-            return Findings(methods={choice["method"]: settings[choice["system"]] for choice in record["chosen"]})
-        return Findings(tuned={choice["datastore"]: choice["values"] for choice in record["chosen"]})
-    return Findings()
+        return tuner.findings_for(spec, record["systems"], record["chosen"])
+    return spec.findings(plan.layout, model)
+
+
+def _decode(
+    plan: Plan, model_name: str, model: Model, sources: list[str], settings: list[Setting]
+) -> tuple[dict[Setting, Lists], Counter[str]]:
+    """Each setting's hypotheses, and the costs of the one pass that found them."""
+    names = dict.fromkeys(setting.datastore for setting in settings)
+    stores = {name: Datastore(plan.layout.datastore(model_name, name), model) for name in names if name}
+    for store in stores.values():
+        store.load()
+    # The lossy shortcuts would apply to plain search alone, and compared systems must get the same search.
+    decoder, started = Decoder(model, stores, shortcuts=EXACT_SEARCH), perf_counter()
+    results = list(decoder.decode(sources, settings)) if settings else []
+    costs = Counter({"seconds": perf_counter() - started, "rows": decoder.rows_computed})
+    for name, store in stores.items():
+        costs.update({f"queries/{name}": store.queries, f"search_seconds/{name}": store.search_seconds})
+    return {setting: [result[index] for result in results] for index, setting in enumerate(settings)}, costs
+
+
+def _cause(plan: Plan, model_name: str, model: Model, sources: list[str], setting: Setting) -> str:
+    """A hash of all that decides a setting's hypotheses. Those of an earlier job with the same hash still hold."""
+    family = plan.family_digests(model_name)
+    weights = [
+        model.fingerprint,
+        model.tokenizer_fingerprint,
+        plan.study.precision,
+        plan.study.wording(model_name),
+        family,
+    ]
+    store = setting.datastore and content_digest(plan.layout.datastore(model_name, setting.datastore))
+    # Only the methods that work on finished hypotheses can look at their edits.
+    libraries = edit_libraries() if any(method.has_hook("rerank") for method in setting.methods.values()) else None
+    text = signature("decode", weights, sources, setting, store, setting.plugin_digests(), libraries)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _read(path: Path | None) -> Decoded | None:
+    with suppress(FileNotFoundError, GecflowError):  # what is missing or damaged is decoded again
+        return Decoded.load(path) if path else None
+    return None
+
+
+def _by_cause(decoded: Decoded | None) -> dict[str, Lists]:
+    causes = decoded.facts.get("causes", {}) if decoded else {}
+    return {cause: decoded.hypotheses[name] for name, cause in causes.items() if decoded}

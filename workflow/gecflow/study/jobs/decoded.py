@@ -54,4 +54,4 @@ class Decoded:
     def extend(self, following: "Decoded") -> None:
         for name, rows in following.hypotheses.items():
             self.hypotheses[name] += rows
-        self.costs = {name: cost + following.costs[name] for name, cost in self.costs.items()}
+        self.costs |= {name: self.costs.get(name, 0) + cost for name, cost in following.costs.items()}

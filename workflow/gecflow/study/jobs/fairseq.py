@@ -9,6 +9,7 @@ from gecflow.models.fairseq.preprocessing import binarise, segment_pairs
 from gecflow.models.fairseq.recipe import FairseqRecipe
 from gecflow.study.plan import Plan
 from gecflow.study.records import record_model
+from gecflow.study.seeds import seed_of
 
 
 def build_fairseq_environment(plan: Plan) -> None:
@@ -32,7 +33,7 @@ def train_model(plan: Plan, model: str) -> None:
     _recipe(plan, model)
     study, out = plan.study, plan.layout.model(model)
     data, options = plan.layout.binarised(model), study.fairseq_options(model)
-    train_with_fairseq(data, out, options, base=_base(plan, model), seed=study.seed, device=study.device)
+    train_with_fairseq(data, out, options, base=_base(plan, model), seed=seed_of(study, model), device=study.device)
     record_model(out, plan.layout.record("models", model), [])
 
 

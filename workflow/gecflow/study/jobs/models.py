@@ -1,12 +1,20 @@
 """Training a study's models, and measuring their copy gates."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 from gecflow.corpora.pair import Pair
+from gecflow.corpora.pair_files import iter_pairs, write_pairs
 from gecflow.errors import GecflowError
 from gecflow.files import read_lines
 from gecflow.models.training import train
+from gecflow.study.jobs.prose import pairs_for
 from gecflow.study.jobs.sets import reference_paths, source_path
 from gecflow.study.plan import Plan
 from gecflow.study.records import record_model, write_record
+from gecflow.study.seeds import seed_of
 
 
 def train_model(plan: Plan, name: str) -> None:
@@ -14,22 +22,28 @@ def train_model(plan: Plan, name: str) -> None:
     if not (spec.data and spec.recipe):
         raise GecflowError(f"models.{name} has no `recipe`")
     base = spec.scratch or (plan.model_source(spec.continues) if spec.continues else str(spec.base))
-    train(
-        base,
-        plan.layout.pairs(spec.data),
-        out,
-        spec.recipe,
-        seed=study.seed,
-        prefix=plan.prefix(name),
-        device=study.device,
-    )
+    revision = plan.loading_options(spec.continues)["revision"] if spec.continues else spec.revision
+    options = plan.loading_options(name) | {"revision": revision}
+    with _pairs_file(plan, name, spec.data) as pairs:
+        train(base, pairs, out, spec.recipe, seed=seed_of(study, name), device=study.device, **options)
     record_model(out, plan.layout.record("models", name), ["torch", "transformers"])
 
 
 def measure_model_gate(plan: Plan, model: str, set_name: str) -> None:
     from gecflow.models.gate import measure_gate
 
-    sources = read_lines(source_path(plan, set_name))
-    pairs = list(map(Pair, sources, read_lines(reference_paths(plan, set_name)[0])))
-    measured = measure_gate(plan.model_source(model), pairs, plan.prefix(model), plan.study.device)
+    sources, references = read_lines(source_path(plan, set_name)), read_lines(reference_paths(plan, set_name)[0])
+    pairs = list(pairs_for(plan.study, model, map(Pair, sources, references)))
+    measured = measure_gate(plan.model_source(model), pairs, device=plan.study.device, **plan.loading_options(model))
     write_record(plan.layout.record("gates", model, set_name), ["torch"], **measured)
+
+
+@contextmanager
+def _pairs_file(plan: Plan, model: str, dataset: str) -> Iterator[Path]:
+    path = plan.layout.pairs(dataset)
+    if not (plan.study.reads_prose(model) or plan.study.writes_prose(model)):
+        yield path
+        return
+    with TemporaryDirectory() as folder:
+        write_pairs(Path(folder, path.name), pairs_for(plan.study, model, iter_pairs(path, quiet=True)))
+        yield Path(folder, path.name)

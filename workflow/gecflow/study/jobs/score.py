@@ -1,101 +1,136 @@
-"""From an experiment's hypotheses on a set to output files and per-sentence statistics."""
+"""From one cell's hypotheses to output files and per-sentence statistics."""
 
 import json
+import logging
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gecflow.decoding.hypothesis import Hypothesis
-from gecflow.files import atomic_path, write_lines
+from gecflow.files import atomic_path, read_lines, sha256_of, write_lines
 from gecflow.manifest import MANIFEST
-from gecflow.metrics.errant import ErrantScorer
-from gecflow.metrics.gleu import GleuScorer
-from gecflow.metrics.m2 import M2Scorer
-from gecflow.metrics.nbest import CoverageScorer, DfScorer, WordTypeScorer
+from gecflow.metrics.line_checks import check_lines
 from gecflow.metrics.statistics import Statistics, save_statistics
-from gecflow.study.experiments import NBEST_METRICS, Diversity, Examples, PrecisionRecall, Tune
-from gecflow.study.jobs.choices import best_by_method, best_by_store
 from gecflow.study.jobs.decoded import Decoded
+from gecflow.study.jobs.outside import hold_vote, read_output_file
+from gecflow.study.jobs.prose import retokenised
+from gecflow.study.jobs.scorers import merit, open_scorer, statistics_of
 from gecflow.study.jobs.sets import reference_paths, source_path
+from gecflow.study.outputs import Outputs
 from gecflow.study.plan import Plan
 from gecflow.study.records import write_record
 
+if TYPE_CHECKING:
+    from gecflow.models.model import Model
+
+log = logging.getLogger(__name__)
+
+# For each sentence, its hypotheses.
 Lists = list[list[Hypothesis]]
 
 
 def score_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
-    spec, layout, cell = plan.study.experiments[experiment], plan.layout, (experiment, model, set_name)
-    decoded = Decoded.load(layout.decoded(*cell, 0))
-    for shard in range(1, plan.study.sets[set_name].shards):
-        decoded.extend(Decoded.load(layout.decoded(*cell, shard)))
-    metrics = plan.metrics(experiment, set_name)
+    study, layout, cell = plan.study, plan.layout, (experiment, model, set_name)
+    if model in study.models:
+        decoded = _join_shards(plan, *cell)
+    else:
+        decoded = (hold_vote if model in study.ensembles else read_output_file)(plan, model, set_name)
+    spec, metrics = study.experiments[experiment], plan.metrics(experiment, set_name)
+    facts = _facts(decoded, metrics)
+    statistics = _statistics(plan, set_name, decoded, [name for name in metrics if name not in spec.analysed_metrics])
+
+    with atomic_path(layout.outputs(*cell)) as folder:
+        for name, lists in decoded.hypotheses.items():
+            has_lists = decoded.systems[name]["setting"].get("nbest", 1) > 1
+            _write_outputs(folder, name, lists, has_lists, for_upload=not study.has_gold(set_name))
+        if model in study.models:
+            spec.analyse(_outputs(plan, model, set_name, decoded, folder, statistics, facts))
+        if model in study.models and study.sets[set_name].role == "dev" and metrics and not spec.analysed_metrics:
+            merits = {name: merit(statistics[f"{name}/{metrics[0]}"]) for name in decoded.systems}
+            if chosen := spec.choose(decoded.systems, merits):
+                facts["chosen"] = chosen
+        # Jobs that read the folder wait for its manifest, which must therefore change when the text does.
+        texts = {path.name: sha256_of(path) for path in sorted(folder.iterdir()) if path.suffix != ".zip"}
+        write_record(folder / MANIFEST, **facts, files=texts, set=sha256_of(layout.set(set_name) / MANIFEST))
+    save_statistics(layout.statistics(*cell), statistics)
+    write_record(layout.record("decoded", *cell), **facts)
+
+
+def _join_shards(plan: Plan, experiment: str, model: str, set_name: str) -> Decoded:
+    shards = [plan.layout.decoded(experiment, model, set_name, one) for one in range(plan.study.sets[set_name].shards)]
+    decoded, source = Decoded.load(shards[0]), source_path(plan, set_name)
+    for path in shards[1:]:
+        decoded.extend(Decoded.load(path))
+    decoded.facts.pop("causes", None)
+    sources = read_lines(source)
+    if plan.study.writes_prose(model):
+        decoded.hypotheses = {name: retokenised(lists, sources) for name, lists in decoded.hypotheses.items()}
+    for name, lists in decoded.hypotheses.items():
+        _warn_of_faults(f"{model}, {decoded.systems[name]['label']}, on {set_name}", lists, sources, source)
+    return decoded
+
+
+def _warn_of_faults(system: str, lists: Lists, sources: list[str], source: Path) -> None:
+    best = [found[0] for found in lists]
+    check_lines(system, [hypothesis.text for hypothesis in best], sources, source)
+    if cut_off := sum(hypothesis.cut_off for hypothesis in best):
+        log.warning("%s: %d of %d outputs ran to the length limit", system, cut_off, len(best))
+    if too_long := sum(bool(hypothesis.text) and not hypothesis.tokens for hypothesis in best):
+        log.warning(
+            "%s: %d of %d sentences were too long for the model, and are unchanged", system, too_long, len(best)
+        )
+
+
+def _facts(decoded: Decoded, metrics: list[str]) -> dict[str, Any]:
     facts: dict[str, Any] = {"metrics": metrics, "systems": decoded.systems, "costs": decoded.costs, **decoded.facts}
     for name, lists in decoded.hypotheses.items():
         facts["sentences"] = len(lists)
         facts["systems"][name]["cut_off"] = sum(found[0].cut_off for found in lists)
         facts["systems"][name]["mean_candidates"] = sum(map(len, lists)) / len(lists)
+    return facts
 
-    with atomic_path(layout.outputs(*cell)) as folder:
+
+def _statistics(plan: Plan, set_name: str, decoded: Decoded, metrics: list[str]) -> dict[str, Statistics]:
+    statistics = {}
+    for metric in metrics:
+        scorer = open_scorer(plan, metric, set_name)
         for name, lists in decoded.hypotheses.items():
-            _write_outputs(
-                folder, name, lists, decoded.systems[name]["setting"]["nbest"], not plan.study.has_gold(set_name)
-            )
-        if isinstance(spec, Examples):
-            from gecflow.study.jobs.explain import explain_systems
-
-            statistics = explain_systems(plan, model, set_name, decoded, folder)
-        else:
-            statistics = {key: value for m in metrics for key, value in _score(plan, m, set_name, decoded).items()}
-        if isinstance(spec, Tune | PrecisionRecall) and plan.study.sets[set_name].role == "dev":
-            scores = {name: statistics[f"{name}/{metrics[0]}"].summary()["score"] for name in decoded.systems}
-            facts["chosen"] = (
-                best_by_store(spec, decoded, scores) if isinstance(spec, Tune) else best_by_method(spec, scores)
-            )
-        if isinstance(spec, Diversity):
-            facts["word_types"] = _word_type_curves(plan, set_name, decoded, spec, statistics)
-        write_record(folder / MANIFEST, **facts)
-    save_statistics(layout.statistics(*cell), statistics)
-    write_record(layout.record("decoded", *cell), **facts)
+            statistics[f"{name}/{metric}"] = statistics_of(scorer, [[one.text for one in found] for found in lists])
+    return statistics
 
 
-def _write_outputs(folder: Path, name: str, lists: Lists, nbest: int, submit: bool) -> None:
+def _write_outputs(folder: Path, name: str, lists: Lists, has_lists: bool, for_upload: bool) -> None:
     write_lines(folder / f"{name}.txt", (found[0].text for found in lists))
-    if nbest > 1:
+    if has_lists:
         rows = ({"candidates": [{"text": one.text, "score": one.score} for one in found]} for found in lists)
         write_lines(folder / f"{name}.jsonl", map(json.dumps, rows))
-    if submit:
+    if for_upload:
         with zipfile.ZipFile(folder / f"{name}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
             archive.write(folder / f"{name}.txt", "submission.txt")
 
 
-def _score(plan: Plan, metric: str, set_name: str, decoded: Decoded) -> dict[str, Statistics]:
-    scorer: Any
-    if gold := plan.gold_file(metric, set_name):
-        scorer = M2Scorer(gold) if metric == "m2" else ErrantScorer(gold)
-    else:
-        kind = {"gleu": GleuScorer, "coverage": CoverageScorer, "df": DfScorer, "word-types": WordTypeScorer}[metric]
-        scorer = kind(source_path(plan, set_name), reference_paths(plan, set_name, with_more=metric in NBEST_METRICS))
-    return {
-        f"{name}/{metric}": scorer.statistics(_texts(lists) if metric in NBEST_METRICS else [f[0].text for f in lists])
-        for name, lists in decoded.hypotheses.items()
-    }
+def _outputs(
+    plan: Plan,
+    model: str,
+    set_name: str,
+    decoded: Decoded,
+    folder: Path,
+    statistics: dict[str, Statistics],
+    facts: dict[str, Any],
+) -> Outputs:
+    def load() -> "Model":
+        from gecflow.study.jobs.datastores import open_model  # it imports torch
 
+        return open_model(plan, model)
 
-def _texts(lists: Lists, first: int | None = None) -> list[list[str]]:
-    return [[hypothesis.text for hypothesis in found[:first]] for found in lists]
-
-
-def _word_type_curves(
-    plan: Plan, set_name: str, decoded: Decoded, spec: Diversity, statistics: dict[str, Statistics]
-) -> dict[str, list[float]]:
-    """Word types in the first 1, 2, … of the longest lists and of the references, whose statistics are added."""
-    references = reference_paths(plan, set_name, with_more=True)
-    scorer, longest = WordTypeScorer(source_path(plan, set_name), references), max(spec.sizes)
-    for size in spec.sizes:
-        statistics[f"references-n{size}/word-types"] = scorer.reference_statistics(min(size, len(references)))
-    curves = {"references": [scorer.reference_statistics(first + 1) for first in range(len(references))]}
-    for name, lists in decoded.hypotheses.items():
-        if decoded.systems[name]["setting"]["nbest"] == longest:
-            curve = [scorer.statistics(_texts(lists, first + 1)) for first in range(longest)]
-            curves[name.removesuffix(f"-n{longest}")] = curve
-    return {name: [point.summary()["score"] for point in curve] for name, curve in curves.items()}
+    return Outputs(
+        source=source_path(plan, set_name),
+        references=reference_paths(plan, set_name, with_more=True),
+        systems=decoded.systems,
+        hypotheses=decoded.hypotheses,
+        open_model=load,
+        store_path=lambda store: plan.layout.datastore(model, store),
+        folder=folder,
+        statistics=statistics,
+        facts=facts,
+    )

@@ -1,14 +1,14 @@
 """Downloading corpora, and cutting evaluation sets from them."""
 
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.download import fetch_file
 from gecflow.corpora.m2 import M2Sentence, read_m2, write_m2
 from gecflow.corpora.pair import Pair
-from gecflow.corpora.reading import Record, iter_records
+from gecflow.corpora.pair_warnings import warn_of_repeated_sources
+from gecflow.corpora.reading import Record, iter_block
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path, read_lines, sha256_of, write_lines
 from gecflow.manifest import MANIFEST
@@ -25,11 +25,8 @@ def download(plan: Plan, path: str) -> None:
 
 
 def iter_part(plan: Plan, part: Part) -> Iterator[Record]:
-    corpus, (start, stop) = plan.study.corpora[part.corpus], part.sentences
-    if min(start or 0, stop or 0) < 0:
-        count = sum(1 for _ in iter_records(corpus, corpus_paths(corpus)))
-        start, stop, _ = slice(start, stop).indices(count)
-    return islice(iter_records(corpus, corpus_paths(corpus)), start, stop)
+    corpus = plan.study.corpora[part.corpus]
+    return iter_block(corpus, corpus_paths(corpus), part.sentences)
 
 
 def prepare_set(plan: Plan, name: str) -> None:
@@ -37,6 +34,8 @@ def prepare_set(plan: Plan, name: str) -> None:
     corpus, records = plan.study.corpora[spec.corpus], list(iter_part(plan, spec))
     if not records:
         raise GecflowError(f"sets.{name}: {spec.corpus} has no sentences in {list(spec.sentences)}")
+    if corpus.has_references and corpus.format != "m2" and not any(file.is_fetchable for file in corpus.files):
+        warn_of_repeated_sources(f"sets.{name}", records)
     references = _columns(records)
     own = len(references)
     for other in spec.more_references or []:

@@ -1,0 +1,33 @@
+"""Two corrections to Snakemake's choice of the jobs to run again. Nothing else reaches into its job graph."""
+
+from gecflow.study import receipts
+
+
+def rerun_if_outdated(stage, output):
+    """An input function that adds no file, but forces its job if the job's receipt no longer holds.
+
+    The wildcards of `output` are the stage's arguments, in order.
+    """
+
+    def check(wildcards):
+        if workflow.is_main_process:
+            path = str(output).format(**wildcards)
+            job = stage, *(wildcards.get(name) for name in re.findall(r"{(\w+)}", str(output)))
+            if receipts.is_outdated(plan, *job):
+                workflow.dag.forcefiles.add(path)
+            elif Path(path).exists() and not workflow.dryrun:
+                receipts.adopt(plan, *job)
+            plan_afresh()
+        return []
+
+    return check
+
+
+def plan_afresh():
+    """After a checkpoint Snakemake plans again, but would keep every job that it chose only because of another."""
+    dag = workflow.dag
+    if any(dag.finished_jobs):
+        for job in dag.needrun_jobs():
+            if not dag.is_running(job):
+                dag.reason(job).updated_input_run.clear()
+                dag.reason(job).missing_output.clear()

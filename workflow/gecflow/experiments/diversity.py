@@ -1,0 +1,188 @@
+"""n-best lists of plain, global and local search: Hotate, Kaneko and Komachi (2020), Tables 1 and 2 and Figure 2."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import product
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from gecflow.decoding.setting import MAX_BEAM
+from gecflow.experiments.quoting import draw_lines
+from gecflow.files import read_lines
+from gecflow.metrics.nbest import WordTypeScorer
+from gecflow.report.cells import Cell
+from gecflow.report.claims import Claim, Contrast, Evidence, difference
+from gecflow.report.figures import BLUE, GREEN, PINK, RED, panels, whole_ticks
+from gecflow.report.kind import Kind
+from gecflow.report.results import Result, Results
+from gecflow.report.score_tables import digest
+from gecflow.report.table import PValue, Row, Table
+from gecflow.study.experiments import KINDS, PLAIN, Findings, System
+from gecflow.study.jobs.sets import reference_paths, source_path
+from gecflow.study.layout import Layout
+from gecflow.study.materials import Materials
+from gecflow.study.outputs import Outputs
+from gecflow.study.records import read_record
+from gecflow.study.section import LISTED, Name
+
+_LIST_METRICS = ("coverage", "df", "word-types")
+_QUOTED_CANDIDATES = 3
+# For each curve of the figure: its line and its colour.
+_STYLES = {
+    "references": ("*-", "black"),
+    "plain": ("o-", BLUE),
+    "global": ("s-", RED),
+    "local": ("^-", GREEN),
+    "local-tuned": ("v:", PINK),
+}
+
+
+def _local_and_rivals(evidence: Evidence, *rivals: str) -> Iterator[tuple[Cell, str, str]]:
+    """Each cell, with the names of local search and of a rival whose lists are as long."""
+    for cell in evidence.cells("diversity"):
+        for size in dict.fromkeys(system["setting"]["nbest"] for system in cell.systems.values()):
+            yield from ((cell, f"local-n{size}", f"{rival}-n{size}") for rival in rivals)
+
+
+def _local_leads(metric: str, evidence: Evidence) -> Iterator[Contrast]:
+    for cell, local, rival in _local_and_rivals(evidence, PLAIN, "global"):
+        yield difference(cell, local, rival, metric)
+
+
+def _local_keeps_quality(evidence: Evidence) -> Iterator[Contrast]:
+    for cell, local, plain in _local_and_rivals(evidence, PLAIN):
+        yield difference(cell, local, plain).with_allowance(1)
+
+
+def _local_nearest_references(evidence: Evidence) -> Iterator[Contrast]:
+    for cell, local, rival in _local_and_rivals(evidence, PLAIN, "global"):
+        references = cell.measure(local.replace("local", "references"), "word-types")
+        own, other = (abs(cell.measure(system, "word-types") - references) for system in (local, rival))
+        what = f"distance from the references' word types: ({cell.label(rival)}) − local"
+        yield Contrast(cell.model, cell.set, what, other - own)
+
+
+@KINDS.register("diversity")
+class Diversity(Kind):
+    """n-best lists of global and local search against plain search's, with a figure of their word types."""
+
+    sizes: Annotated[list[Annotated[int, Field(ge=2, le=MAX_BEAM)]], Field(min_length=1), *LISTED] = Field(
+        default=[10, 15, 20], description="The lengths of the lists."
+    )
+    global_strength: float | None = Field(
+        default=None, ge=0, description="Global search's penalty, by default 0.7. `decoding`'s strength is local's."
+    )
+    datastore: Name | None = Field(default=None, description="A store that every search mixes with.")
+    tuned_by: Name | None = Field(default=None, description="A `tune` experiment of local search.")
+
+    title = "Plain, global and local beam search"
+    takes_other_systems = False
+    claims = (
+        Claim("D1", "Local search covers more references", partial(_local_leads, "coverage")),
+        Claim("D2", "Local search keeps correct text better", partial(_local_leads, "df")),
+        Claim("D3", "Local search costs almost no 1-best quality", _local_keeps_quality),
+        Claim("D4", "Local search's word-type count is nearest the references'", _local_nearest_references),
+    )
+
+    def metrics(self, of_set: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys([of_set[0], *_LIST_METRICS]))
+
+    def systems(self, model: str, findings: Findings) -> Iterator[System]:
+        searches: dict[str, Mapping[str, Any]] = {
+            PLAIN: {"search": PLAIN},
+            "global": {"search": "global", "strength": self.global_strength},
+            "local": {"search": "local"},
+        }
+        if self.datastore in findings.tuned:
+            searches["local-tuned"] = {**findings.tuned[self.datastore], "search": "local"}
+        for size, (name, changes) in product(sorted(self.sizes), searches.items()):
+            setting = self.setting(**{**changes, "beam": size, "nbest": size, "datastore": self.datastore})
+            label = f"{name.replace('-tuned', ', tuned on dev')}, n={size}"
+            yield System(f"{name}-n{size}", label, setting, None if name == PLAIN else f"{PLAIN}-n{size}")
+
+    def analyse(self, outputs: Outputs) -> None:
+        """Word types in the first 1, 2, … of the references, and of the longest lists."""
+        scorer, available = WordTypeScorer(outputs.source, outputs.references), len(outputs.references)
+        for size in self.sizes:
+            outputs.statistics[f"references-n{size}/word-types"] = scorer.reference_statistics(min(size, available))
+        curves = {"references": [scorer.reference_statistics(first) for first in range(1, available + 1)]}
+        longest = max(self.sizes)
+        for name, lists in outputs.hypotheses.items():
+            if outputs.systems[name]["setting"]["nbest"] == longest:
+                curves[name.removesuffix(f"-n{longest}")] = [
+                    scorer.statistics([[one.text for one in found[:first]] for found in lists], check=False)
+                    for first in range(1, longest + 1)
+                ]
+        outputs.facts["word_types"] = {
+            name: [one.summary()["score"] for one in curve] for name, curve in curves.items()
+        }
+
+    def further_records(self, study: Materials, layout: Layout, model: str, set_name: str) -> list[Path]:
+        dev = study.dev_of(set_name)
+        return [layout.record("gates", model, dev)] if dev else []
+
+    def tables(self, results: Results) -> list[Table]:
+        def column(result: Result) -> str:
+            return results.title(result.metric) if result.metric in _LIST_METRICS else "G-score"
+
+        table = digest(self.title, results, ["Model", "Set", "System"], column)
+        table.note += " The G-score is the set's first metric, for the best output. Lists hold distinct sentences."
+        systems = [(cell, system) for cell in results.cells for system in cell.systems]
+        for row, (cell, system) in zip(table.rows, systems, strict=True):
+            row["List length"] = fmean(run.record["systems"][system]["mean_candidates"] for run in cell.runs)
+        note = "How well α tells kept target tokens from edited ones. At 0.5 local search would be plain search."
+        gates = Table("The copy gate on dev", list(_gates(results)), note, in_csv=False)
+        return [table, gates] if gates.rows else [table]
+
+    def figure_name(self, name: str) -> str:
+        return "word-types" if name == self.kind else f"{name}-word-types"
+
+    def draw(self, results: Results, stem: Path) -> None:
+        with panels(stem, len(self.models), len(self.sets), (4.8, 3.6)) as axes:
+            for cell, panel in zip(results.cells, axes.flat, strict=True):
+                by_seed = [run.record["word_types"] for run in cell.runs]
+                curves = {search: np.mean([one[search] for one in by_seed], axis=0) for search in by_seed[0]}
+                for search, curve in curves.items():
+                    line, colour = _STYLES[search]
+                    panel.plot(range(1, len(curve) + 1), curve, line, color=colour, label=search, ms=4)
+                panel.axhline(curves["references"][-1], color="black", linestyle="--", linewidth=0.8)
+                panel.set(xlabel="The first n candidates or references", ylabel="Word types per sentence")
+                panel.set_title(f"{cell.model} on {cell.set}")
+                whole_ticks(panel.xaxis)
+
+    def quotations(self, results: Results) -> list[Table]:
+        note = "✓ marks a candidate that equals a reference."
+        return [
+            Table(f"The best candidates: {cell.model} on {cell.set}", list(self._candidates(results, cell)), note)
+            for cell in results.cells
+        ]
+
+    def _candidates(self, results: Results, cell: Cell) -> Iterator[Row]:
+        sources = read_lines(source_path(results.plan, cell.set))
+        references = list(zip(*map(read_lines, reference_paths(results.plan, cell.set, with_more=True)), strict=True))
+        lists = {
+            system["label"]: read_lines(cell.runs[0].folder / f"{name}.jsonl")
+            for name, system in cell.systems.items()
+            if system["setting"]["nbest"] == min(self.sizes)
+        }
+        with_errors = [line for line, source in enumerate(sources) if set(references[line]) != {source}]
+        for line in draw_lines(with_errors, results.study.seed):
+            yield {"Line": line + 1, "Search": "source", "Match": "", "Sentence": sources[line]}
+            for label, rows in lists.items():
+                for candidate in json.loads(rows[line])["candidates"][:_QUOTED_CANDIDATES]:
+                    match = "✓" if candidate["text"] in references[line] else ""
+                    yield {"Line": line + 1, "Search": label, "Match": match, "Sentence": candidate["text"]}
+
+
+def _gates(results: Results) -> Iterator[Row]:
+    measured = ((run.name, results.study.dev_of(cell.set)) for cell in results.cells for run in cell.runs)
+    for model, dev in dict.fromkeys(measured):
+        if dev:
+            gate = read_record(results.plan.layout.record("gates", model, dev))
+            means = {"Mean α, kept": gate["alpha_kept"], "Mean α, edited": gate["alpha_edited"]}
+            yield {"Model": model, "Set": dev, "AUC": PValue(gate["auc"]), **means}

@@ -1,0 +1,149 @@
+"""How often an edit's example shows the same edit or error type: Vasselli and Watanabe (2023), Table 4."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from gecflow import __version__
+from gecflow.corpora.annotation import EditAnnotator
+from gecflow.corpora.pair import Pair
+from gecflow.decoding.setting import Setting
+from gecflow.experiments.quoting import draw_lines
+from gecflow.experiments.with_stores import KindWithStores
+from gecflow.files import read_lines, write_lines
+from gecflow.metrics.statistics import Statistics
+from gecflow.report.cells import Cell
+from gecflow.report.claims import Claim, Contrast, Evidence, difference
+from gecflow.report.results import Results
+from gecflow.report.score_tables import digest
+from gecflow.report.table import Row, Table
+from gecflow.study.experiments import KINDS, Experiment, Findings, Grid, GridUse, System
+from gecflow.study.materials import Materials
+from gecflow.study.outputs import Outputs
+from gecflow.study.section import Name
+
+if TYPE_CHECKING:
+    from gecflow.models.model import Model
+
+
+def _synthetic_explains(evidence: Evidence) -> Iterator[Contrast]:
+    for cell in evidence.cells("example-match"):
+        for authentic in evidence.knn_systems(cell, synthetic=False)[-1:]:
+            for synthetic in evidence.knn_systems(cell, synthetic=True):
+                yield difference(cell, synthetic, authentic, "same-tag").with_allowance(5)
+
+
+@KINDS.register("example-match")
+class ExampleMatch(KindWithStores):
+    """How well each store's examples explain the edits, against the first store's."""
+
+    methods: dict[Name, Grid] = Field(default_factory=dict, description="Grids of other ways to use the first store.")
+
+    title = "How well examples explain edits, in % of all edits"
+    analysed_metrics: ClassVar = {"has-example": "Has an example", "same-edit": "Same edit", "same-tag": "Same tag"}
+    needs_gold = False
+    takes_other_systems = False
+    claims = (Claim("K9", "Synthetic examples explain edits as well as authentic ones", _synthetic_explains),)
+
+    def grids(self, model: str) -> Iterator[GridUse]:
+        for store, (method, grid) in product(self.datastores_for(model)[:1], self.methods.items()):
+            yield GridUse(f"methods.{method}", grid, store)
+
+    def faults(self, study: Materials, tuner: Experiment | None) -> Iterator[str]:
+        yield from super().faults(study, tuner)
+        for model in filter(study.writes_prose, self.models):
+            yield f"models: {model} writes prose, and examples are matched to edits of tokenised text"
+
+    def systems(self, model: str, findings: Findings) -> Iterator[System]:
+        first, *others = self.datastores_for(model)
+        yield System(first, first, self.setting(datastore=first))
+        yield from (System(store, store, self.setting(datastore=store), first) for store in others)
+        for method, grid in self.methods.items():
+            yield from (replace(system, baseline=first) for system in self.grid_systems(grid, method, first))
+
+    def analyse(self, outputs: Outputs) -> None:
+        """Write `SYSTEM.explained.jsonl`. Every edit counts in each rate, so one without an example is a miss."""
+        model, annotator = outputs.open_model(), EditAnnotator()
+        for name in outputs.systems:
+            sentences = list(_explained(outputs, name, model, annotator))
+            write_lines(outputs.folder / f"{name}.explained.jsonl", map(json.dumps, sentences))
+            for metric in self.analysed_metrics:
+                counts = [(sum(edit[metric] for edit in one["edits"]), len(one["edits"])) for one in sentences]
+                signature = f"{metric}|gecflow:{__version__}"
+                outputs.statistics[f"{name}/{metric}"] = Statistics(metric, signature, np.array(counts, np.int64))
+
+    def tables(self, results: Results) -> list[Table]:
+        table = digest(self.title, results, ["Model", "Set", "System"], lambda result: results.title(result.metric))
+        table.note += " An edit without an example counts as a miss."
+        return [table]
+
+    def quotations(self, results: Results) -> list[Table]:
+        note = "[old → new] is an edit. [word] is the retrieved word, in an example with no edit there."
+        return [
+            Table(
+                f"Edits and their examples: {cell.model} on {cell.set}", list(_quoted(cell, results.study.seed)), note
+            )
+            for cell in results.cells
+        ]
+
+    @classmethod
+    def headline(cls, evidence: Evidence) -> list[Table]:
+        rows: dict[tuple[str, str], Row] = {}
+        for cell in evidence.cells("example-match"):
+            for system in cell.systems:
+                row = rows.setdefault((cell.model, system), {"Model": cell.model, "Retrieval": cell.label(system)})
+                row[cell.set] = cell.score(system, "same-tag")
+        note = "In % of all edits, so one without an example is a miss. No retrieval looks at tags."
+        return [Table("Edits whose example has the same tag", list(rows.values()), note)]
+
+
+def _explained(outputs: Outputs, system: str, model: "Model", annotator: EditAnnotator) -> Iterator[dict[str, Any]]:
+    """For each sentence: its edits marked in the source, and each edit with its example."""
+    # These import torch.
+    from gecflow.correction.example_search import search_examples
+    from gecflow.correction.examples import find_examples, mark_edits
+    from gecflow.datastore.store import Datastore
+
+    setting, sources = Setting(**outputs.systems[system]["setting"]), read_lines(outputs.source)
+    store = Datastore(outputs.store_path(str(setting.datastore)), model)
+    best = [found[0] for found in outputs.hypotheses[system]]
+    annotated = annotator.annotate(Pair(source, one.text) for source, one in zip(sources, best, strict=True))
+    for source, hypothesis, edits in zip(sources, best, annotated, strict=True):
+        if setting.examples == "search":
+            examples = search_examples(Pair(source, hypothesis.text), edits, store, model, annotator)
+        else:
+            examples = find_examples(hypothesis, hypothesis.text, edits, store, model.vocabulary, annotator)
+        rows = [
+            {
+                "edit": mark_edits(" ".join(source.split()[edit.start : edit.end]), [edit._replace(start=0)]),
+                "tag": edit.tag,
+                "example": example and example.marked(),
+                "has-example": example is not None,
+                "same-edit": example is not None and example.has_same_edit(source, edit),
+                "same-tag": example is not None and example.has_same_tag(edit),
+            }
+            for edit, example in zip(edits, examples, strict=True)
+        ]
+        yield {"sentence": mark_edits(source, edits), "edits": rows}
+
+
+def _quoted(cell: Cell, seed: int) -> Iterator[Row]:
+    files = {system: cell.runs[0].folder / f"{system}.explained.jsonl" for system in cell.systems}
+    explained = {system: list(map(json.loads, read_lines(path))) for system, path in files.items()}
+    edited = {line for sentences in explained.values() for line, one in enumerate(sentences) if one["edits"]}
+    for line in draw_lines(sorted(edited), seed):
+        for system, sentences in explained.items():
+            for index, edit in enumerate(sentences[line]["edits"]):
+                yield {
+                    "Line": line + 1,
+                    "Datastore": system,
+                    "Sentence": "" if index else sentences[line]["sentence"],
+                    "Edit": edit["edit"],
+                    "Tag": edit["tag"],
+                    "Example": edit["example"] or "No neighbour supports this edit.",
+                }

@@ -1,0 +1,78 @@
+"""Every model × datastore × λ against the plain model: Vasselli and Watanabe (2023), Table 3."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+from pydantic import Field
+
+from gecflow.experiments.with_stores import KindWithStores
+from gecflow.metrics.formulas import Values
+from gecflow.report.claims import Claim, Contrast, Evidence, difference
+from gecflow.study.experiments import KINDS, PLAIN, Findings, Lambdas, System
+from gecflow.study.section import Name
+
+
+class _Gain(NamedTuple):
+    plain_score: float
+    gain: Values
+
+
+def _precision_up_recall_down(evidence: Evidence) -> Iterator[Contrast]:
+    for cell in evidence.cells("main"):
+        if "recall" in cell.summary(PLAIN):
+            for system in evidence.knn_systems(cell, synthetic=False):
+                yield difference(cell, system, PLAIN, quantity="precision")
+                yield difference(cell, PLAIN, system, quantity="recall")
+
+
+def _stronger_gain_less(evidence: Evidence) -> Iterator[Contrast]:
+    gains: dict[str, dict[str, _Gain]] = {}  # by set and model, from its largest authentic store
+    for cell in evidence.cells("main", "finetune-vs-knn"):
+        for system in evidence.knn_systems(cell, synthetic=False)[-1:]:
+            gain = _Gain(cell.score(PLAIN), cell.measure(system) - cell.measure(PLAIN))
+            gains.setdefault(cell.set, {})[cell.model] = gain
+    for set_name, models in gains.items():
+        for weaker, stronger in combinations(sorted(models, key=lambda model: models[model].plain_score), 2):
+            what = f"gain of {weaker} − gain of {stronger}"
+            yield Contrast(weaker, set_name, what, models[weaker].gain - models[stronger].gain)
+
+
+def _larger_helps(evidence: Evidence) -> Iterator[Contrast]:
+    for cell in evidence.cells("main"):
+        if len(by_size := evidence.knn_systems(cell, synthetic=True)) > 1:
+            yield difference(cell, by_size[-1], by_size[0])
+
+
+def _synthetic_helps(evidence: Evidence) -> Iterator[Contrast]:
+    for cell in evidence.cells("main"):
+        for largest in evidence.knn_systems(cell, synthetic=True)[-1:]:
+            yield difference(cell, largest, PLAIN)
+
+
+@KINDS.register("main")
+class Main(KindWithStores):
+    """Each model with each datastore and λ, against its plain search."""
+
+    lambdas: Lambdas = Field(default=[0.5], description="The weights of the datastore.")
+    tuned_by: Name | None = Field(default=None, description="A `tune` experiment, whose choices are decoded too.")
+
+    title = "kNN-GEC against the plain model"
+    needs_gold = False
+    needs_stores = False
+    claims = (
+        Claim("K1", "kNN raises precision and lowers recall", _precision_up_recall_down),
+        Claim("K2", "Stronger base models gain less", _stronger_gain_less),
+        Claim("K3", "Larger datastores help", _larger_helps),
+        Claim("K4", "Synthetic examples can help", _synthetic_helps),
+    )
+
+    def systems(self, model: str, findings: Findings) -> Iterator[System]:
+        yield self.plain_system()
+        if None in findings.tuned:
+            yield System("tuned", "tuned on dev", self.setting(**findings.tuned[None]), PLAIN)
+        for store in self.datastores_for(model):
+            yield from (self.knn_system(store, share) for share in self.lambdas if share)
+            if store in findings.tuned:
+                setting = self.setting(**{**findings.tuned[store], "datastore": store})
+                yield System(f"{store}-tuned", f"{store}, tuned on dev", setting, PLAIN)

@@ -1,0 +1,191 @@
+"""Each method as tuned on dev, on the test sets; and the headline of a study: what dev chose, and how it fared."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from gecflow.decoding.setting import Setting
+from gecflow.metrics.scorer import METRICS
+from gecflow.report.cells import Cell
+from gecflow.report.claims import Evidence, difference
+from gecflow.report.kind import Kind
+from gecflow.report.published import published_baseline
+from gecflow.report.results import Results, tested
+from gecflow.report.table import PValue, Row, Table
+from gecflow.study.experiments import KINDS, PLAIN, Experiment, Findings, System
+from gecflow.study.materials import Materials
+from gecflow.study.section import Name
+
+BEST_NEW = "best-on-dev"
+_TUNED = "-tuned"
+
+
+@KINDS.register("new-methods")
+class NewMethods(Kind):
+    """Each method's best setting on dev against plain search and, with a store, the best new one against kNN-GEC."""
+
+    datastore: Name | None = Field(default=None, description="The store of `tuned_by`, if that has one.")
+    tuned_by: Name = Field(description="A `precision-recall` experiment on the dev sets.")
+
+    title = "Other methods against the plain model and kNN-GEC"
+    needs_gold = False
+    tuned_by_kind = "precision-recall"
+
+    def faults(self, study: Materials, tuner: Experiment | None) -> Iterator[str]:
+        for model in self.models:
+            if not (tuner and model in tuner.models and tuner.datastores_for(model) in ([], [self.datastore])):
+                own = f"{self.datastore} or " if self.datastore else ""
+                yield f"tuned_by: {self.tuned_by} must tune {model}, with {own}no datastore"
+
+    def systems(self, model: str, findings: Findings) -> Iterator[System]:
+        yield self.plain_system()
+        knn = self.knn_system(self.datastore, self.decoding.lambda_) if self.datastore else None
+        if knn:
+            yield knn
+        tuned = {method: self.setting(**keys) for method, keys in findings.methods.items()}  # the best first
+        for method in sorted(tuned):
+            yield System(method + _TUNED, f"{method}, tuned on dev", tuned[method], PLAIN)
+        best_new = next((setting for setting in tuned.values() if setting.is_beyond_papers), None)
+        if knn and best_new:
+            yield System(BEST_NEW, "the best new method on dev", best_new, knn.name)
+
+    def tables(self, results: Results) -> list[Table]:
+        (table,) = super().tables(results)
+        if self.datastore and not self.baseline:
+            table.note += " The best new method is tested against kNN-GEC, and the others against the plain model."
+        return [table]
+
+    @classmethod
+    def headline(cls, evidence: Evidence) -> list[Table]:
+        """None, unless an experiment of this kind has a test set with gold."""
+        ranked = sorted(_entrants(evidence), key=lambda entrant: -entrant.merit)
+        if not ranked:
+            return []
+        sets, models = list(evidence.study.sets), list(evidence.study.models)
+        cells = sorted(
+            dict.fromkeys(entrant.cell for entrant in ranked),
+            key=lambda cell: (sets.index(cell.set), models.index(cell.model)),
+        )
+        winners = [next(one for one in ranked if one.cell.set == name) for name in dict.fromkeys(c.set for c in cells)]
+        tests = [row for cell in cells for row in _tests(cell, [one for one in ranked if one.cell is cell])]
+        return [
+            Table("Scores on the test sets", _scores(evidence.study, cells, winners)),
+            Table(
+                "The system chosen on dev",
+                list(map(_choice, winners)),
+                "Of all models and methods, the one with the best dev score. "
+                "Low to High is the test score's 95% interval.",
+            ),
+            Table(
+                "The new methods against their rivals",
+                tests,
+                "Each setting is its method's best on dev. Low to High is the 95% interval of Δ, "
+                "and p is not adjusted.",
+            ),
+        ]
+
+
+class Entrant(NamedTuple):
+    """A system that decoded a test set, with what it was called and scored on that set's dev set."""
+
+    cell: Cell
+    system: str
+    setting: Setting
+    dev_label: str
+    dev_score: float
+    merit: float  # the dev score, turned so that higher is better
+
+
+def _entrants(evidence: Evidence) -> Iterator[Entrant]:
+    for results in evidence.experiments("new-methods"):
+        tuning = evidence.results[str(results.spec.tuner)]
+        for cell in results.cells:
+            if cell.is_model and cell.metrics and evidence.study.sets[cell.set].role == "test":
+                dev = tuning.cell(cell.model, str(evidence.study.dev_of(cell.set)))
+                yield from filter(None, (_entrant(cell, system, dev) for system in cell.systems))
+
+
+def _entrant(cell: Cell, system: str, dev: Cell) -> Entrant | None:
+    """None for a system that was not tried on dev. Each seed has chosen for itself, and the dev score is their mean."""
+    labels, scores = [], []
+    for on_test, on_dev in zip(cell.runs, dev.runs, strict=True):
+        setting = Setting(**on_test.record["systems"][system]["setting"])
+        same = [name for name, tried in on_dev.record["systems"].items() if Setting(**tried["setting"]) == setting]
+        # The test's own `decoding` may have changed the setting that won.
+        won = [one["system"] for one in on_dev.record.get("chosen", []) if one["method"] + _TUNED == system]
+        if (name := next(iter(same + won), None)) is None:
+            return None
+        labels.append(dev.label(name))
+        scores.append(on_dev.statistics[f"{name}/{dev.metrics[0]}"].summary()["score"])
+    score, sign = float(np.mean(scores)), -1 if METRICS[dev.metrics[0]].higher_is_better is False else 1
+    label = labels[0] if len(set(labels)) == 1 else cell.label(system)
+    return Entrant(cell, system, Setting(**cell.systems[system]["setting"]), label, score, sign * score)
+
+
+def _knn_of(cell: Cell) -> str | None:
+    """The system with the paper's settings, if the best new method is tested against one."""
+    if BEST_NEW not in cell.systems:
+        return None
+    _model, system = cell.systems[BEST_NEW]["baseline"]
+    return str(system)
+
+
+def _scores(study: Materials, cells: list[Cell], winners: list[Entrant]) -> list[Row]:
+    """A row for each system, and a column for each set."""
+    rows: dict[str, Row] = {}
+
+    def enter(label: str, cell: Cell, score: float) -> None:
+        rows.setdefault(label, {"System": label})[f"{cell.set} {cell.title()}"] = score
+
+    for cell in cells:
+        enter(cell.full_label(PLAIN), cell, cell.score(PLAIN))
+        if knn := _knn_of(cell):
+            enter(f"{cell.model}, kNN-GEC ({cell.label(knn)})", cell, cell.score(knn))
+            enter(cell.full_label(BEST_NEW), cell, cell.score(BEST_NEW))
+    for winner in winners:
+        enter("The system chosen on dev", winner.cell, winner.cell.score(winner.system))
+    for cell in cells if study.papers else []:
+        spec = study.sets[cell.set]
+        if spec.sentences == (None, None) and (published := published_baseline(spec.corpus, spec.metrics[0])):
+            model, score = published
+            enter(f"Published: {model}", cell, score)
+    return list(rows.values())
+
+
+def _choice(winner: Entrant) -> Row:
+    observed, *resamples = winner.cell.measure(winner.system)
+    low, high = np.percentile(resamples, [2.5, 97.5])
+    row = {"Set": winner.cell.set, "Model": winner.cell.model, "System": winner.dev_label, "Dev": winner.dev_score}
+    return row | {"Test": observed, "Low": low, "High": high}
+
+
+def _tests(cell: Cell, ranked: list[Entrant]) -> Iterator[Row]:
+    """`ranked` are the cell's entrants, from the best on dev down."""
+    tuned = [entrant for entrant in ranked if entrant.system.endswith(_TUNED)]
+    if best := next((entrant for entrant in tuned if entrant.setting.is_beyond_papers), None):
+        if knn := _knn_of(cell):
+            yield _test("Best new method", best, knn)
+        # What a method that only changes the source gains, as the spell-checker does, is no merit of the search.
+        control = next((one.system for one in tuned if _only_reads_like(one.setting, best.setting)), PLAIN)
+        yield _test("Best new method", best, control)
+    # Retrieval may only make the model edit more or less, which following the source can do without a store.
+    retrieval = next((one for one in tuned if one.setting.datastore), None)
+    without_store = next((one for one in tuned if one.setting.follows_source and not one.setting.datastore), None)
+    if retrieval and without_store:
+        yield _test("Best retrieval", retrieval, without_store.system)
+
+
+def _only_reads_like(control: Setting, setting: Setting) -> bool:
+    """Whether `control` has just those methods of `setting` that change what the model reads, and at least one."""
+    reading = {name for name, method in setting.methods.items() if method.has_hook("read")}
+    return bool(reading) and control != setting and control.methods.keys() == reading
+
+
+def _test(role: str, entrant: Entrant, rival: str) -> Row:
+    cell = entrant.cell
+    test = tested(difference(cell, entrant.system, rival).values)
+    low, high = test.ci
+    row: Row = {"Set": cell.set, "Model": cell.model, "System": f"{role}: {entrant.dev_label}"}
+    return row | {"Against": cell.label(rival), "Δ": test.delta, "Low": low, "High": high, "p": PValue(test.p_value)}

@@ -1,0 +1,96 @@
+"""An experiment's stored statistics: a cell for each model or outside system on each set, over all its seeds."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from gecflow.metrics.formulas import Values
+from gecflow.metrics.scorer import METRICS
+from gecflow.metrics.seeds import resampled_over_seeds
+from gecflow.metrics.statistics import Statistics, load_statistics
+from gecflow.study.plan import Plan
+from gecflow.study.records import read_record
+from gecflow.study.seeds import runs_of
+
+
+class Run:
+    """What one seed left of one experiment on one set."""
+
+    def __init__(self, plan: Plan, experiment: str, name: str, set_name: str) -> None:
+        self.name, self._path = name, plan.layout.statistics(experiment, name, set_name)
+        self.record = read_record(plan.layout.record("decoded", experiment, name, set_name))
+        # Its output files. Unlike the statistics, they are not in git.
+        self.folder = plan.layout.outputs(experiment, name, set_name)
+
+    @cached_property
+    def statistics(self) -> dict[str, Statistics]:
+        return load_statistics(self._path)
+
+
+class Cell:
+    """`record`, `systems` and `statistics` are the first seed's. The other methods cover all seeds.
+
+    In each method `metric` is by default the first, and `tags` keeps only the edits with those ERRANT tags.
+    """
+
+    def __init__(self, plan: Plan, experiment: str, model: str, set_name: str) -> None:
+        self.model, self.set, self._study = model, set_name, plan.study
+        self.is_model = model in plan.study.models
+        self.runs = [Run(plan, experiment, run, set_name) for run in runs_of(plan.study, model, set_name)]
+        self.record = self.runs[0].record
+        self.systems: dict[str, dict[str, Any]] = self.record["systems"]
+        self.metrics: list[str] = self.record["metrics"]
+        self._own_titles = plan.study.experiments[experiment].analysed_metrics
+        self._measured: dict[tuple[Any, ...], Values] = {}
+
+    def title(self, metric: str = "") -> str:
+        metric = metric or self.metrics[0]
+        return self._own_titles.get(metric) or METRICS[metric].title
+
+    def label(self, system: str) -> str:
+        return str(self.systems[system]["label"])
+
+    def full_label(self, system: str) -> str:
+        return f"{self.model}, {self.label(system)}" if self.is_model else self.model
+
+    def statistics(self, system: str, metric: str) -> Statistics:
+        return self.by_seed(system, metric)[0]
+
+    def by_seed(self, system: str, metric: str = "", tags: Sequence[str] = ()) -> list[Statistics]:
+        found = [run.statistics[f"{system}/{metric or self.metrics[0]}"] for run in self.runs]
+        return [statistics.for_tags(*tags) for statistics in found] if tags else found
+
+    def summary(self, system: str, metric: str = "", tags: Sequence[str] = ()) -> dict[str, Any]:
+        """The mean over seeds of the score and of the metric's other quantities, such as "precision"."""
+        summaries = [statistics.summary() for statistics in self.by_seed(system, metric, tags)]
+        if len(summaries) == 1:  # counts stay whole numbers
+            return summaries[0]
+        return {quantity: fmean(summary[quantity] for summary in summaries) for quantity in summaries[0]}
+
+    def score(self, system: str, metric: str = "") -> float:
+        return float(self.summary(system, metric)["score"])
+
+    def measure(self, system: str, metric: str = "", quantity: str = "score", tags: Sequence[str] = ()) -> Values:
+        """The observed value and then its resamples, as (1 + resamples,).
+
+        Every system on a set gets the same resamples, so any arithmetic on these arrays is a paired bootstrap.
+        """
+        key = (system, metric or self.metrics[0], quantity, *tags)
+        if key not in self._measured:
+            runs, study = self.by_seed(system, metric, tags), self._study
+            resampled = resampled_over_seeds(runs, study.resamples, study.seed, quantity, weights=self.model)
+            self._measured[key] = np.append(self.summary(system, metric, tags)[quantity], resampled)
+        return self._measured[key]
+
+
+def cells_of(plan: Plan, experiment: str) -> dict[tuple[str, str], Cell]:
+    """By (model, set)."""
+    spec = plan.study.experiments[experiment]
+    return {
+        (model, set_name): Cell(plan, experiment, model, set_name)
+        for model in [*spec.models, *spec.outside]
+        for set_name in spec.sets
+    }

@@ -1,0 +1,101 @@
+"""Tables of scores that suit any kind of experiment."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gecflow.metrics.bootstrap import stars
+from gecflow.report.results import Result, Results
+from gecflow.report.table import PValue, Row, Starred, Table
+from gecflow.study.seeds import seed_of
+
+_QUANTITIES = {"precision": "P", "recall": "R", "tp": "TP", "fp": "FP", "fn": "FN"}
+SPREAD_NOTE = "A score with ± is the mean over seeds, with their standard deviation."
+
+
+def digest(title: str, results: Results, keys: Sequence[str], column: Callable[[Result], str]) -> Table:
+    """Starred scores. `keys`, of Model, Set and System, make a row, and `column` says where in it a score goes."""
+    rows: dict[tuple[Any, ...], Row] = {}
+    for result in results.scores:
+        identity = {key: _identity(result)[key] for key in keys}
+        rows.setdefault(tuple(identity.values()), identity)[column(result)] = starred(result)
+    note = "One, two and three stars: p < 0.05, 0.01 and 0.001 against the row's baseline, before Holm's adjustment."
+    if any(result.by_seed for result in results.scores):
+        note += f" {SPREAD_NOTE}"
+    if any(result.signature is None for result in results.scores):
+        note += " A set without public gold shows the score entered in the config, if any, and has no test."
+    return Table(title, list(rows.values()), note, in_csv=False)
+
+
+def starred(result: Result) -> Starred | None:
+    if "score" not in result.summary:
+        return None
+    return Starred(result.summary["score"], "" if result.p_value is None else stars(result.p_value), result.spread)
+
+
+def details(title: str, results: Results) -> Table:
+    """Every score, with its counts and its test."""
+    has_counts = any(_QUANTITIES.keys() & result.summary for result in results.scores)
+    rows = []
+    for result in results.scores:
+        row = _identity(result) | {"Metric": results.title(result.metric), "Score": result.summary.get("score")}
+        if result.by_seed:
+            row |= {"SD": result.spread, "By seed": " ".join(f"{score:.2f}" for score in result.by_seed)}
+        if has_counts:
+            row |= {column: result.summary.get(quantity) for quantity, column in _QUANTITIES.items()}
+        if result.ci and result.p_value and result.p_holm:
+            row |= {"Against": result.baseline, "Δ": result.delta, "Δ low": result.ci[0], "Δ high": result.ci[1]}
+            row |= {"p": PValue(result.p_value), "p (Holm)": PValue(result.p_holm), "Stars": stars(result.p_value)}
+        rows.append(row)
+    return Table(title, rows, f"{bootstrap_note(results)} Holm's adjustment takes this table as one family.")
+
+
+def differences(title: str, results: Results, sets: Sequence[str]) -> Table:
+    """Each system's first metric on these sets, with its difference from its baseline."""
+    rows = []
+    for result in results.scores:
+        metrics = results.cell(result.model, result.set).metrics or [result.metric]
+        if result.set in sets and result.metric == metrics[0] and result.summary:
+            row = _identity(result) | {"Metric": results.title(result.metric)}
+            row["Score"] = Starred(result.summary["score"], "", result.spread)
+            if result.ci and result.p_value:
+                row |= {"Against": result.baseline, "Δ": result.delta, "Δ low": result.ci[0], "Δ high": result.ci[1]}
+                row["p"] = PValue(result.p_value)
+            rows.append(row)
+    rows.sort(key=lambda row: sets.index(row["Set"]))
+    has_seeds = any(result.by_seed for result in results.scores)
+    return Table(title, rows, bootstrap_note(results) + (f" {SPREAD_NOTE}" if has_seeds else ""))
+
+
+def bootstrap_note(results: Results) -> str:
+    study = results.study
+    over = " of sentences and seeds" if any(len(cell.runs) > 1 for cell in results.cells) else ""
+    method = f"Paired bootstrap, {study.resamples:,} resamples{over}, seed {study.seed}."
+    return f"{method} Δ low to Δ high is the 95% interval."
+
+
+def choices(title: str, tuning: Results, order: str, models: Sequence[str] | None = None) -> Table:
+    """What a tuning experiment chose. Each seed chooses for itself."""
+    rows = []
+    for cell in tuning.cells:
+        for run in cell.runs if models is None or cell.model in models else []:
+            seed = {"Seed": seed_of(tuning.study, run.name)} if len(cell.runs) > 1 else {}
+            rows += [
+                {"Model": cell.model, **seed, "Set": cell.set, "Chosen": cell.label(choice["system"])}
+                for choice in run.record.get("chosen", [])
+            ]
+    return Table(title, rows, f"The best of the experiment {tuning.name}{order}.", in_csv=False)
+
+
+def votes_needed(results: Results) -> Table:
+    """For each ensemble with several `min_votes`, the one that dev chose."""
+    rows = [
+        {"Ensemble": cell.model, "Set": cell.set, "min_votes": system["setting"]["min_votes"]}
+        for cell in results.cells
+        if cell.model in results.study.ensembles and len(results.study.ensembles[cell.model].min_votes) > 1
+        for system in cell.systems.values()
+    ]
+    return Table("The votes that an edit needs", rows, "Each was the best on the set's dev set.", in_csv=False)
+
+
+def _identity(result: Result) -> Row:
+    return {"Model": result.model, "Set": result.set, "System": result.label}

@@ -1,0 +1,57 @@
+"""Keeping the warnings of a study's jobs, so that they reach the console's last lines and the report."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gecflow.study.plan import Plan
+from gecflow.study.records import read_record, write_record
+
+# What decoding warns of is counted again when its outputs are scored, also where they were not decoded again.
+_KEPT_STAGES = ("set", "errant-gold", "dataset", "extract-targeted", "train", "keys", "datastore", "score")
+
+
+class _Collector(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # Further lines may quote a corpus, and these records go into git.
+        self.messages.append(record.getMessage().partition("\n")[0])
+
+
+@contextmanager
+def keeping_warnings(plan: Plan, stage: str, *names: str) -> Iterator[None]:
+    collector, log = _Collector(), logging.getLogger("gecflow")
+    log.addHandler(collector)
+    try:
+        yield
+    finally:
+        log.removeHandler(collector)
+    if stage in _KEPT_STAGES:
+        path = plan.layout.record("warnings", stage, *names)
+        if collector.messages:
+            write_record(path, warnings=list(dict.fromkeys(collector.messages)))
+        else:
+            path.unlink(missing_ok=True)
+
+
+def study_warnings(plan: Plan) -> list[str]:
+    """Those of the jobs that the config now has, each once."""
+    paths = (plan.layout.record("warnings", *job) for job in _jobs(plan))
+    return list(dict.fromkeys(line for path in paths if path.is_file() for line in read_record(path)["warnings"]))
+
+
+def _jobs(plan: Plan) -> Iterator[tuple[str, ...]]:
+    yield from ((stage, name) for name in plan.study.sets for stage in ("set", "errant-gold"))
+    yield from (("dataset", name) for name in plan.used_datasets())
+    yield from (("train", name) for name in plan.used_models())
+    for model, store in plan.used_datastores():
+        spec = plan.study.datastores[store]
+        if spec.per_tag:
+            yield "extract-targeted", store
+        elif spec.data:
+            yield from (("keys", model, spec.data, span) for span in plan.key_spans(store))
+        yield "datastore", model, store
+    yield from (("score", name, *cell) for name in plan.study.experiments for cell in plan.cells(name))

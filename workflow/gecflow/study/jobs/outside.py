@@ -1,0 +1,56 @@
+"""The outputs of the systems that no model of the study decodes: users' files, and votes among systems."""
+
+from pathlib import Path
+from typing import Any
+
+from gecflow.decoding.ensemble import combine
+from gecflow.decoding.hypothesis import Hypothesis
+from gecflow.files import read_lines, sha256_of
+from gecflow.metrics.outputs import read_hypotheses
+from gecflow.study.ensembles import choosing_set, voters_of
+from gecflow.study.experiments import PLAIN
+from gecflow.study.jobs.decoded import Decoded
+from gecflow.study.jobs.scorers import merit, open_scorer, statistics_of
+from gecflow.study.jobs.sets import source_path
+from gecflow.study.plan import Plan
+from gecflow.study.records import current_commit
+
+
+def read_output_file(plan: Plan, run: str, set_name: str) -> Decoded:
+    path = plan.output_file(run, set_name)
+    return _as_decoded("output file", _read(plan, path, set_name), {"file": str(path)}, [path])
+
+
+def hold_vote(plan: Plan, ensemble: str, set_name: str) -> Decoded:
+    spec, dev = plan.study.ensembles[ensemble], choosing_set(plan.study, ensemble, set_name)
+    min_votes = _best_on_dev(plan, ensemble, dev) if dev else spec.min_votes[0]
+    files = [voter.text for voter in voters_of(plan.study, ensemble, set_name)]
+    lines = combine(read_lines(source_path(plan, set_name)), [_read(plan, path, set_name) for path in files], min_votes)
+    # One label for all sets, whose dev sets may choose differently.
+    label = f"vote of {len(files)}, " + ("min_votes tuned on dev" if dev else f"min_votes={min_votes}")
+    return _as_decoded(label, lines, {"of": ", ".join(spec.of), "min_votes": min_votes}, files)
+
+
+def _best_on_dev(plan: Plan, ensemble: str, dev: str) -> int:
+    """Of equals, the first wins."""
+    sources, scorer = read_lines(source_path(plan, dev)), open_scorer(plan, plan.study.sets[dev].metrics[0], dev)
+    outputs = [_read(plan, voter.text, dev) for voter in voters_of(plan.study, ensemble, dev)]
+
+    def merit_of(min_votes: int) -> float:
+        return merit(statistics_of(scorer, [[line] for line in combine(sources, outputs, min_votes)]))
+
+    return max(plan.study.ensembles[ensemble].min_votes, key=merit_of)
+
+
+def _read(plan: Plan, path: Path, set_name: str) -> list[str]:
+    source = source_path(plan, set_name)
+    return [" ".join(line.split()) for line in read_hypotheses(path, read_lines(source), source)]
+
+
+def _as_decoded(label: str, lines: list[str], setting: dict[str, Any], files: list[Path]) -> Decoded:
+    return Decoded(
+        systems={PLAIN: {"label": label, "setting": setting, "baseline": None}},
+        hypotheses={PLAIN: [[Hypothesis(line, 0.0)] for line in lines]},
+        costs={},
+        facts={"commit": current_commit(), "inputs": {"files": list(map(sha256_of, files))}},
+    )

@@ -1,0 +1,33 @@
+"""A metric's scorer for one of a study's sets."""
+
+from typing import Any
+
+from gecflow.metrics.gold import Gold
+from gecflow.metrics.scorer import METRICS, Scorer
+from gecflow.metrics.statistics import Statistics
+from gecflow.study.jobs.sets import reference_paths, source_path
+from gecflow.study.plan import Plan
+
+
+def open_scorer(plan: Plan, metric: str, set_name: str) -> Scorer[Any, Any]:
+    scorer_class: Any = METRICS[metric]
+    path = plan.gold_file(metric, set_name)
+    if path is None:
+        references = reference_paths(plan, set_name, with_more=scorer_class.needs == "n-best lists")
+        return scorer_class(source_path(plan, set_name), references)
+    if path != plan.layout.errant_gold(set_name):
+        return scorer_class(Gold.read(path))
+    has_own_edits = plan.study.corpora[plan.study.sets[set_name].corpus].format == "m2"
+    return scorer_class(Gold.read(path, "reextracted" if has_own_edits else "extracted"))
+
+
+def statistics_of(scorer: Scorer[Any, Any], candidates: list[list[str]]) -> Statistics:
+    """From each sentence's candidates, best first. The job has checked them already."""
+    outputs = candidates if scorer.needs == "n-best lists" else [texts[0] for texts in candidates]
+    return scorer.statistics(outputs, check=False)
+
+
+def merit(statistics: Statistics) -> float:
+    """The score, turned so that higher is better."""
+    score = float(statistics.summary()["score"])
+    return -score if METRICS[statistics.metric].higher_is_better is False else score
