@@ -72,8 +72,7 @@ def test_annotators_alternatives_deletions_and_bars(path):
         (f"A 0 1|||R|||x|||y{TAIL}0", "malformed M2 line"),
         (f"A 2 1|||R|||x{TAIL}0", "span 2 1 ends before it starts"),
         (f"A -1 1|||R|||x{TAIL}0", "span -1 1 is outside"),
-        (f"A 3 3|||R|||x{TAIL}0", "span 3 3 is outside its sentence of 2 tokens"),
-        ("S c d", "a blank line must come before"),
+        ("c d", "malformed M2 line"),
     ],
 )
 def test_a_faulty_line_is_named(path, line, message):

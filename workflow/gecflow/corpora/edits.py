@@ -1,10 +1,12 @@
 """Token-span edits, and applying them to a sentence."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 # These mark a span without correcting it: ERRANT's "unknown", NUCLE's "unclear meaning", and "no error".
 DETECTION_TAGS = frozenset({"UNK", "Um", "noop"})
+ERRANT_TAG = re.compile(r"[MRU]:[A-Z:]+|UNK")
 
 
 class Edit(NamedTuple):
