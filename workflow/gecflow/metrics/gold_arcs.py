@@ -1,13 +1,23 @@
-"""Which arcs of an edit lattice one annotator's edits reward, and which edits then count as correct."""
+"""What one annotator's edits mean for a lattice: which arcs the search seeks, and which then count as correct.
 
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import pairwise
+A vertex is `row * width + column`, where `row` source tokens and `column` output tokens are consumed. An arc is the
+edit between two vertices. The search pays a small charge for each edit, and earns a large reward for a gold one.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gecflow.metrics.lattice import EditLattice
 
-Ends = tuple[int, int]
+Ends = tuple[int, int]  # an arc's origin and target
+
+
+class Insertion(NamedTuple):
+    """The ends of an arc within one row."""
+
+    origin: int
+    target: int
 
 
 class GoldEdit(NamedTuple):
@@ -24,104 +34,107 @@ class Tally(NamedTuple):
     next_gold: int = 0
 
 
-class GoldArcs:
-    """`rewarded` arcs are sought by the search. `charges` replaces an arc's usual one charge per route."""
+class EditCounter(NamedTuple):
+    """Counts the edits of a path against one annotator."""
 
-    def __init__(self, lattice: EditLattice, gold: Sequence[GoldEdit], ignore_whitespace_casing: bool) -> None:
-        self._lattice = lattice
-        self._ignore_whitespace_casing = ignore_whitespace_casing
-        self._matches = _find_matches(lattice, gold)
-        self.rewarded: set[Ends] = set()
-        self.charges: dict[Ends, int] = {}
-        insertion_rows = set()
-        for origin, target in self._matches:
-            if origin // lattice.width == target // lattice.width:
-                insertion_rows.add(origin // lattice.width)
-            else:
-                self.rewarded.add((origin, target))
-                self.charges[origin, target] = 0
-        for row in insertion_rows:
-            self._reward_insertions(row, len(gold))
+    source: list[str]
+    hypothesis: list[str]
+    gold: Sequence[GoldEdit]
+    ignore_whitespace_casing: bool
 
-    def count(self, tally: Tally, origin: int, target: int) -> Tally:
-        """Add one proposed edit. Gold is consumed in file order, and a repeated gold edit counts each time."""
-        if self._ignore_whitespace_casing and self._changes_only_whitespace_or_case(origin, target):
+    def add(self, tally: Tally, origin: int, target: int) -> Tally:
+        """Add one proposed edit. Gold is consumed in file order, and an edit filed under two tags counts twice."""
+        width = len(self.hypothesis) + 1
+        start, end = origin // width, target // width
+        words = self.hypothesis[origin % width : target % width]
+        if self.ignore_whitespace_casing and "".join(self.source[start:end]).lower() == "".join(words).lower():
             return tally
-        hits = [index for index in self._matches.get((origin, target), ()) if index >= tally.next_gold]
+        hits = [
+            index
+            for index, edit in enumerate(self.gold[tally.next_gold :], tally.next_gold)
+            if edit.start == start and edit.end == end and " ".join(words) in edit.replacements
+        ]
         return Tally(tally.correct + len(hits), tally.proposed + 1, hits[-1] + 1 if hits else tally.next_gold)
 
-    def _changes_only_whitespace_or_case(self, origin: int, target: int) -> bool:
-        lattice = self._lattice
-        before = lattice.source[origin // lattice.width : target // lattice.width]
-        after = lattice.hypothesis[origin % lattice.width : target % lattice.width]
-        return "".join(before).lower() == "".join(after).lower()
 
-    def _reward_insertions(self, row: int, gold_size: int) -> None:
-        """Give each gold insertion at one position to one arc at most, or a repeated word would earn it twice.
+class GoldArcs:
+    """The search seeks the `rewarded` arcs. An arc in `charges` pays that many, in place of one for each route."""
 
-        Candidates are tried from the two ends in turn. After a hit the same end goes on with the arcs that adjoin it,
-        and all that it passes over on the way are charged, even those that the other end has seen.
+    def __init__(self, lattice: EditLattice, counter: EditCounter) -> None:
+        self.counter = counter
+        self.rewarded: set[Ends] = set()
+        self.charges: dict[Ends, int] = {}
+        self._lattice = lattice
+        self._gold_of = self._find_matches()
+        rows_with_insertions = set()
+        for arc in self._gold_of:
+            first_row, last_row = (vertex // lattice.width for vertex in arc)
+            if first_row == last_row:
+                rows_with_insertions.add(first_row)
+            else:
+                self.rewarded.add(arc)
+                self.charges[arc] = 0
+        for row in rows_with_insertions:
+            self._reward_insertions(row)
+
+    def _find_matches(self) -> dict[Ends, list[int]]:
+        """For each arc that spells a gold edit, the rising indices of the edits that it spells."""
+        lattice, matches = self._lattice, defaultdict(list)
+        for index, edit in enumerate(self.counter.gold):
+            for words in map(str.split, set(edit.replacements)):
+                for column in range(lattice.width - len(words)):
+                    origin = edit.start * lattice.width + column
+                    if origin in lattice.steps and lattice.hypothesis[column : column + len(words)] == words:
+                        target = edit.end * lattice.width + column + len(words)
+                        if lattice.has_arc(origin, target):
+                            matches[origin, target].append(index)
+        return dict(matches)
+
+    def _reward_insertions(self, row: int) -> None:
+        """Give each gold insertion at one position to one arc at most, or "the the" would earn "the" twice.
+
+        Which arc gets it decides some counts, so this follows the official scorer. It tries the row's arcs from the
+        two ends in turn, and charges each miss. After a hit the same end goes on with the arcs that adjoin the hit.
+        All that it skips on the way are charged, even those that the other end has tried.
         """
-        candidates = _insertions_in_row(self._lattice, row)
-        charges = [0] * len(candidates)
-        left, right = 0, len(candidates) - 1
-        first_gold, last_gold = 0, gold_size - 1
+        arcs = list(self._insertions_in(row))
+        charges: Counter[Ends] = Counter()
+        left, right = 0, len(arcs) - 1  # the next arc to try at each end
+        unclaimed = range(len(self.counter.gold))  # a hit claims the gold edits from its own end up to it
         from_left = True
         while left <= right:
             from_left = from_left or left == right
-            at = left if from_left else right
-            arc = candidates[at]
-            hits = arc in self._matches and [index for index in self._matches[arc] if first_gold <= index <= last_gold]
+            arc = arcs[left if from_left else right]
             left, right = (left + 1, right) if from_left else (left, right - 1)
+            hits = [index for index in self._gold_of.get(arc, ()) if index in unclaimed]
             if not hits:
-                charges[at] += 1
+                charges[arc] += 1
                 from_left = not from_left
                 continue
             self.rewarded.add(arc)
-            for twin in range(max(at - 1, 0), min(at + 2, len(candidates))):
-                if candidates[twin] == arc:
-                    charges[twin] = 0
+            charges[arc] = 0
             if from_left:
-                first_gold = hits[0] + 1
-                while left < len(candidates) and candidates[left][0] != arc[1]:
-                    charges[left] += 1
+                unclaimed = range(hits[0] + 1, unclaimed.stop)
+                while left < len(arcs) and arcs[left].origin != arc.target:
+                    charges[arcs[left]] += 1
                     left += 1
             else:
-                last_gold = hits[-1] - 1
-                while right >= 0 and candidates[right][1] != arc[0]:
-                    charges[right] += 1
+                unclaimed = range(unclaimed.start, hits[-1])
+                while right >= 0 and arcs[right].target != arc.origin:
+                    charges[arcs[right]] += 1
                     right -= 1
-        for arc in {arc for arc, charge in zip(candidates, charges, strict=True) if charge != 1}:
-            self.charges[arc] = 0
-        for arc, charge in zip(candidates, charges, strict=True):
-            if arc in self.charges:
-                self.charges[arc] += charge
+        routes = Counter(arcs)
+        self.charges |= {arc: paid for arc, paid in charges.items() if paid != routes[arc] or arc in self.rewarded}
 
-
-def _find_matches(lattice: EditLattice, gold: Sequence[GoldEdit]) -> dict[Ends, list[int]]:
-    """For each arc that spells a gold edit, the rising indices of those edits."""
-    matches = defaultdict(list)
-    for index, edit in enumerate(gold):
-        for words in map(str.split, set(edit.replacements)):
-            for column in range(lattice.width - len(words)):
-                origin = edit.start * lattice.width + column
-                if origin in lattice.steps and lattice.hypothesis[column : column + len(words)] == words:
-                    target = edit.end * lattice.width + column + len(words)
-                    if lattice.has_arc(origin, target):
-                        matches[origin, target].append(index)
-    return dict(matches)
-
-
-def _insertions_in_row(lattice: EditLattice, row: int) -> list[Ends]:
-    """All arcs within a row in rising order, each once per route."""
-    arcs: list[Ends] = []
-    run_end = 0
-    for origin, following in reversed(list(pairwise(range(row * lattice.width, (row + 1) * lattice.width)))):
-        step = lattice.steps.get(origin, {}).get(following)
-        if step is None:
-            run_end = 0
-            continue
-        run_end = run_end or following
-        arcs += [(origin, target) for target in range(run_end, following, -1)]
-        arcs += [(origin, following)] * len(step[2])
-    return arcs[::-1]
+    def _insertions_in(self, row: int) -> Iterator[Insertion]:
+        """All arcs within a row, in rising order, each once for every route."""
+        steps, width = self._lattice.steps, self._lattice.width
+        last = (row + 1) * width - 1
+        for origin in range(row * width, last):
+            if origin + 1 in steps.get(origin, ()):
+                _, _, routes = steps[origin][origin + 1]
+                yield from [Insertion(origin, origin + 1)] * len(routes)
+                target = origin + 1
+                while target < last and target + 1 in steps[target]:
+                    target += 1
+                    yield Insertion(origin, target)

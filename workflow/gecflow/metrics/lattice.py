@@ -12,13 +12,18 @@ Arc = tuple[int, int, tuple[int, ...]]
 SINGLE_STEP = -1
 
 
+class LatticeTooLargeError(Exception):
+    """There are more vertices than were allowed."""
+
+
 class EditLattice:
     """Vertex `row * width + column` has consumed `row` source and `column` hypothesis tokens.
 
     Every arc leads to a higher vertex. Arcs of several steps are quadratic in number, so they are made on demand.
     """
 
-    def __init__(self, source: list[str], hypothesis: list[str], max_unchanged_words: int) -> None:
+    def __init__(self, source: list[str], hypothesis: list[str], max_unchanged_words: int, max_vertices: int) -> None:
+        self._max_vertices = max_vertices
         self.source = source
         self.hypothesis = hypothesis
         self.max_unchanged_words = min(max_unchanged_words, len(source))
@@ -61,6 +66,8 @@ class EditLattice:
         reached = {self.end}
         pending = [self.end]
         while pending:
+            if len(self.steps) > self._max_vertices:
+                raise LatticeTooLargeError
             vertex = pending.pop()
             row, column = divmod(vertex, width)
             entries = []

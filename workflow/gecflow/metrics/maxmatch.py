@@ -3,20 +3,25 @@
 The best path through the lattice has the most rewarded arcs, then the fewest steps, then the fewest charges. A small
 lattice is searched whole, with ties falling as they do in the official scorer. A large one has too many arcs for that,
 so a linear-time bound picks the few vertices that a best path can visit, and the whole lattice is searched only if
-best paths disagree on the counts.
+best paths disagree on the counts. A huge one, such as a looping output makes, is left to grid_search.py.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from gecflow.metrics.gold_arcs import Ends, GoldArcs, GoldEdit, Tally
-from gecflow.metrics.lattice import EditLattice
+from gecflow.metrics.gold_arcs import EditCounter, Ends, GoldArcs, GoldEdit, Tally
+from gecflow.metrics.grid_search import EditGrid
+from gecflow.metrics.lattice import EditLattice, LatticeTooLargeError
 
 SMALL_LATTICE_ARCS = 2_000
 # The official scorer needs minutes for one sentence of this size.
 MAX_ARCS = 250_000
+# Past either of these a lattice is huge. The insertions at one position are quadratic in the tokens that are added.
+MAX_VERTICES = 8_000
+MAX_ADDED_TOKENS = 400
 
 _CHARGES_PER_STEP = 1000
 _REWARD = 10**12
@@ -39,20 +44,30 @@ def count_edits(
     source_tokens, hypothesis_tokens = source.split(), hypothesis.split()
     if source_tokens == hypothesis_tokens:
         return [Counts(0, 0, len(gold)) for gold in annotations]
-    lattice = EditLattice(source_tokens, hypothesis_tokens, max_unchanged_words)
+    counters = [EditCounter(source_tokens, hypothesis_tokens, gold, ignore_whitespace_casing) for gold in annotations]
+    tallies = None
+    if len(hypothesis_tokens) - len(source_tokens) <= MAX_ADDED_TOKENS:
+        with suppress(LatticeTooLargeError):
+            lattice = EditLattice(source_tokens, hypothesis_tokens, max_unchanged_words, MAX_VERTICES)
+            tallies = _search_lattice(lattice, counters)
+    if tallies is None:
+        tallies = map(EditGrid(source_tokens, hypothesis_tokens, max_unchanged_words).tally, counters)
+    return [Counts(best.correct, best.proposed, len(gold)) for best, gold in zip(tallies, annotations, strict=True)]
+
+
+def _search_lattice(lattice: EditLattice, counters: Sequence[EditCounter]) -> Iterator[Tally]:
     whole = _WholeSearch(lattice) if lattice.make_all_arcs(SMALL_LATTICE_ARCS) else None
-    counts = []
-    for gold in annotations:
-        gold_arcs = GoldArcs(lattice, gold, ignore_whitespace_casing)
+    for counter in counters:
+        gold_arcs = GoldArcs(lattice, counter)
         if whole is None:
             bounded = _BoundedSearch(lattice, gold_arcs)
             tallies = bounded.tallies()
-            settled = len({tally[:2] for tally in tallies}) == 1 and not bounded.rewards_unchanged_run
+            settled = (
+                len({(tally.correct, tally.proposed) for tally in tallies}) == 1 and not bounded.rewards_unchanged_run
+            )
             if not settled and lattice.make_all_arcs(MAX_ARCS):
                 whole = _WholeSearch(lattice)
-        best = whole.tally(gold_arcs) if whole else min(tallies, key=lambda tally: (-tally.correct, tally.proposed))
-        counts.append(Counts(best.correct, best.proposed, len(gold)))
-    return counts
+        yield whole.tally(gold_arcs) if whole else min(tallies, key=lambda tally: (-tally.correct, tally.proposed))
 
 
 class _WholeSearch:
@@ -101,7 +116,7 @@ class _WholeSearch:
         for target in reversed(path[:-1]):
             length, unchanged, _ = lattice.arcs_from(previous[target])[target]
             if length != unchanged:
-                tally = gold_arcs.count(tally, previous[target], target)
+                tally = gold_arcs.counter.add(tally, previous[target], target)
         return tally
 
 
@@ -137,7 +152,8 @@ class _BoundedSearch:
                 if total != totals.get(target):
                     totals[target], tallies[target] = total, set()
                 tallies[target].update(
-                    self._gold_arcs.count(tally, origin, target) if is_edit else tally for tally in tallies[origin]
+                    self._gold_arcs.counter.add(tally, origin, target) if is_edit else tally
+                    for tally in tallies[origin]
                 )
         return tallies[lattice.end]
 
