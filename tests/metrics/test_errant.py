@@ -71,7 +71,7 @@ def test_counts_equal_errant_compare_overall_by_operation_and_by_tag(texts, tmp_
             assert counts(statistics.summary()) == list(map(int, overall[:3]))
             assert statistics.summary()["score"] == pytest.approx(100 * float(overall[5]), abs=0.005)
     assert min(counts(statistics.summary())) > 0
-    assert caplog.messages == []
+    assert [message for message in caplog.messages if "lines are blank" not in message] == []
 
 
 def test_reextracted_gold_equals_errant_m2(hand_made, tmp_path, errant_command):

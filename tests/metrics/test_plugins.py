@@ -105,7 +105,7 @@ def test_a_metric_of_edits_with_several_quantities(run):
         ('register("exact-match")', 'register("gleu")', "'gleu' is taken by gecflow"),
         (TITLE, '    libraries = ("no-such-library",)\n', "needs no-such-library, which is not installed"),
         (TITLE, '    options = {"bonus": "more"}\n', "must be an argument of its __init__"),
-        (TITLE, WITH_OPTION.replace("bonus", "seed"), "--seed is taken"),
+        (TITLE, WITH_OPTION.replace("bonus", "json"), "--json is taken"),
         (TITLE, WITH_OPTION.replace("bonus", "reextract"), "--reextract must have one type"),
     ],
 )

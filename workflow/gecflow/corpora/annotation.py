@@ -1,9 +1,12 @@
 """Extracting and tagging edits with ERRANT (Bryant, Felice and Briscoe 2017)."""
 
+import logging
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from functools import cache
+from importlib import metadata
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gecflow.corpora.edits import DETECTION_TAGS, Edit
@@ -15,9 +18,17 @@ if TYPE_CHECKING:
     from spacy.language import Language
     from spacy.tokens import Doc
 
+log = logging.getLogger(__name__)
+
 SPACY_MODEL = "en_core_web_sm"
+# ERRANT's alignment, in Python, needs some seconds for a source and a target of 1,000 tokens each.
+MAX_TOKEN_PAIRS = 1_000_000
 _PAIRS_PER_CHUNK = 512
 _SENTENCES_PER_BATCH = 64
+# Text is plainly not English if, of enough letters, less than this share stands in English words.
+_ENGLISH_SHARE = 0.55
+_ENOUGH_LETTERS = 40
+_SAMPLED_SENTENCES = 500
 
 
 @cache
@@ -31,6 +42,26 @@ def load_spacy() -> "Language":
         raise GecflowError(
             f"spaCy's English model is missing; install it with: python -m spacy download {SPACY_MODEL}"
         ) from None
+
+
+def warn_unless_english(name: Path | str, sentences: Sequence[str]) -> None:
+    sample = sentences[:: len(sentences) // _SAMPLED_SENTENCES + 1]
+    words = [word.lower() for sentence in sample for word in sentence.split() if word.isalpha()]
+    letters = sum(map(len, words))
+    if letters >= _ENOUGH_LETTERS and (share := _english_letters(words) / letters) < _ENGLISH_SHARE:
+        log.warning(
+            "%s: the text does not look English (%.0f%% of its letters are in English words), and ERRANT's edits and "
+            "tags are for English only; GLEU, GREEN, and M2 with a corpus's own gold file work for any language",
+            name,
+            100 * share,
+        )
+
+
+def _english_letters(words: Sequence[str]) -> int:
+    # ERRANT's own spelling list, found without importing ERRANT, which would load spaCy.
+    word_list = metadata.distribution("errant").locate_file("errant/en/resources/en_GB-large.txt")
+    known = set(words).intersection(word_list.read_text(encoding="utf-8").lower().split())
+    return sum(len(word) for word in words if word in known)
 
 
 class EditAnnotator:

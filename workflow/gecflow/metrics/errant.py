@@ -1,16 +1,16 @@
 """ERRANT's span-based correction score, counted as `errant_compare` counts it."""
 
 import logging
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
-from gecflow.corpora.annotation import SPACY_MODEL, EditAnnotator
-from gecflow.corpora.edits import Edit
+from gecflow.corpora.annotation import MAX_TOKEN_PAIRS, SPACY_MODEL, EditAnnotator
+from gecflow.corpora.edits import ERRANT_TAG, Edit
+from gecflow.corpora.m2 import M2Sentence
 from gecflow.corpora.pair import Pair
 from gecflow.metrics.formulas import Values, f_score
 from gecflow.metrics.gold import Gold
@@ -19,15 +19,18 @@ from gecflow.metrics.statistics import Statistics
 
 log = logging.getLogger(__name__)
 
-_ERRANT_TAG = re.compile(r"[MRU]:[A-Z:]+|UNK")
 _TP, _FP, _FN = range(3)
 
-# How often each (tag, _TP | _FP | _FN) occurs in one sentence against one annotator.
+# A sentence's proposed edits. Text has one set of them, and an M2 file one for each of its annotators.
+Proposals = tuple[tuple[Edit, ...], ...]
+# How often each (tag, _TP | _FP | _FN) occurs in one sentence.
 Outcomes = Counter[tuple[str, int]]
+# A gold annotator, and the outcomes of one proposal against them.
+Match = tuple[int, Outcomes]
 
 
 @METRICS.register("errant")
-class ErrantScorer(EditScorer[str, dict[int, Outcomes]]):
+class ErrantScorer(EditScorer[Proposals, list[Match]]):
     """`reextract` converts gold in hand-made spans first. Scorers that are given one `annotator` share its work."""
 
     title = "ERRANT F0.5"
@@ -38,6 +41,7 @@ class ErrantScorer(EditScorer[str, dict[int, Outcomes]]):
         "reextract": "convert gold in hand-made spans, such as CoNLL's, to ERRANT's spans",
     }
     has_tags = True
+    max_token_pairs = MAX_TOKEN_PAIRS
 
     def __init__(
         self, gold_path: Path | Gold, beta: float = 0.5, reextract: bool = False, annotator: EditAnnotator | None = None
@@ -48,7 +52,7 @@ class ErrantScorer(EditScorer[str, dict[int, Outcomes]]):
         tags = (edit.tag for sentence in gold.sentences for edits in sentence.edits.values() for edit in edits)
         if reextract:
             gold = Gold(gold.path, self._annotator.reextract(gold.sentences), "reextracted")
-        elif (foreign := next((tag for tag in tags if not _ERRANT_TAG.fullmatch(tag)), None)) is not None:
+        elif (foreign := next((tag for tag in tags if not ERRANT_TAG.fullmatch(tag)), None)) is not None:
             log.warning(
                 "%s: the tag %r is not ERRANT's, so the spans are probably hand-made and the score too low; "
                 "re-extract the gold edits with --reextract",
@@ -57,18 +61,33 @@ class ErrantScorer(EditScorer[str, dict[int, Outcomes]]):
             )
         super().__init__(gold, beta=self.beta, gold=gold.origin)
 
-    def prepare(self, outputs: Sequence[str]) -> Sequence[str]:
-        self._annotator.annotate(map(Pair, self.sources, outputs))  # In batches, for `count` to look up.
-        return outputs
+    @staticmethod
+    def claims(edit: Edit) -> Iterable[Hashable]:
+        """What an edit says, each part of which is right if a gold edit says it too. UNK corrects nothing."""
+        return [] if edit.tag == "UNK" else [(edit.start, edit.end, edit.replacement)]
 
-    def assemble(self, results: Sequence[dict[int, Outcomes]]) -> Statistics:
+    def prepare(self, outputs: Sequence[str | M2Sentence]) -> list[Proposals]:
+        texts = zip(self.sources, outputs, strict=True)
+        extracted = iter(
+            self._annotator.annotate(Pair(source, text) for source, text in texts if isinstance(text, str))
+        )
+        return [
+            (tuple(next(extracted)),) if isinstance(output, str) else tuple(map(tuple, _all_edits(output).values()))
+            for output in outputs
+        ]
+
+    def count(self, index: int, output: Proposals) -> list[Match]:
+        gold = _all_edits(self.gold[index])
+        return [(annotator, self._compare(proposed, gold[annotator])) for proposed in output for annotator in gold]
+
+    def assemble(self, results: Sequence[list[Match]]) -> Statistics:
         """Each sentence takes the annotator who leaves the running corpus score highest."""
         running = [0, 0, 0]
-        chosen: list[tuple[int, Outcomes]] = []
-        for options in results:
-            totals = {who: _add(running, outcomes) for who, outcomes in options.items()}
-            best, running = max(totals.items(), key=lambda option: self._merit(*option[1]))
-            chosen.append((best, options[best]))
+        chosen: list[Match] = []
+        for matches in results:
+            totals = [_add(running, outcomes) for _, outcomes in matches]
+            running = max(totals, key=lambda counts: self._merit(*counts))
+            chosen.append(matches[totals.index(running)])
         tags = tuple(sorted({tag for _, outcomes in chosen for tag, _ in outcomes}))
         tag_counts = [
             (sentence, tags.index(tag), outcomes[tag, _TP], outcomes[tag, _FP], outcomes[tag, _FN])
@@ -85,10 +104,6 @@ class ErrantScorer(EditScorer[str, dict[int, Outcomes]]):
             tag_counts=np.array(tag_counts, np.int64).reshape(-1, 5),
         )
 
-    def count(self, index: int, output: str) -> dict[int, Outcomes]:
-        (proposed,) = self._annotator.annotate([Pair(self.sources[index], output)])
-        return {annotator: _compare(proposed, gold) for annotator, gold in self.gold[index].edits.items()}
-
     @classmethod
     def quantities(cls, totals: Values, beta: float) -> dict[str, Values]:
         return f_score(totals, beta)
@@ -99,6 +114,16 @@ class ErrantScorer(EditScorer[str, dict[int, Outcomes]]):
         versions["model"] = f"{SPACY_MODEL}-{versions.pop(SPACY_MODEL)}"
         return versions
 
+    def _answers(self) -> object:
+        return list(map(_all_edits, self.gold))
+
+    def _compare(self, proposed: Sequence[Edit], gold: Sequence[Edit]) -> Outcomes:
+        """Tags play no part in matching, and a true positive takes the gold's."""
+        made, wanted = ({claim for edit in edits for claim in self.claims(edit)} for edits in (proposed, gold))
+        outcomes = Counter((edit.tag, _TP if claim in made else _FN) for edit in gold for claim in self.claims(edit))
+        outcomes.update((edit.tag, _FP) for edit in proposed for claim in self.claims(edit) if claim not in wanted)
+        return outcomes
+
     def _merit(self, tp: int, fp: int, fn: int) -> tuple[float, int, int, int]:
         precision = tp / (tp + fp) if fp else 1.0
         recall = tp / (tp + fn) if fn else 1.0
@@ -108,13 +133,9 @@ class ErrantScorer(EditScorer[str, dict[int, Outcomes]]):
         return round(score, 4), tp, -fp, -fn
 
 
-def _compare(proposed: Sequence[Edit], gold: Sequence[Edit]) -> Outcomes:
-    """Tags play no part in matching, and a true positive takes the gold's."""
-    proposed, gold = ([edit for edit in edits if edit.tag != "UNK"] for edits in (proposed, gold))
-    made, wanted = ({edit[:3] for edit in edits} for edits in (proposed, gold))
-    outcomes = Counter((edit.tag, _TP if edit[:3] in made else _FN) for edit in gold)
-    outcomes.update((edit.tag, _FP) for edit in proposed if edit[:3] not in wanted)
-    return outcomes
+def _all_edits(sentence: M2Sentence) -> dict[int, list[Edit]]:
+    """errant_compare never looks at the sentence, so it also counts the edits past its end."""
+    return {who: edits + sentence.past_end.get(who, []) for who, edits in sentence.edits.items()}
 
 
 def _add(counts: list[int], outcomes: Outcomes) -> list[int]:

@@ -1,14 +1,23 @@
 """What an output is scored against: parallel text, or edits from an M2 file or extracted from such text."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from gecflow.corpora.annotation import EditAnnotator
+from gecflow.corpora.annotation import MAX_TOKEN_PAIRS, EditAnnotator
+from gecflow.corpora.edits import Edit
 from gecflow.corpora.m2 import M2Sentence, read_m2
 from gecflow.errors import GecflowError
-from gecflow.files import iter_lines
-from gecflow.metrics.line_checks import check_lines
+from gecflow.files import read_lines
+from gecflow.metrics.line_checks import check_lengths, check_lines
+
+log = logging.getLogger(__name__)
+
+# CoNLL-2013 files two of its edits under two tags each. While such twins are this rare among the sentences, they
+# stay, and count twice as they do in every published score.
+_RARE_TWINS = 0.005
 
 # A file's own edits, or ERRANT's: extracted again from a file's edits, or extracted from references.
 Origin = Literal["given", "reextracted", "extracted"]
@@ -29,7 +38,7 @@ class Gold(NamedTuple):
     @classmethod
     def read(cls, path: Path, origin: Origin = "given") -> "Gold":
         """`origin` is for the signature, where the file was converted earlier."""
-        return cls(path, read_m2(path), origin)
+        return cls(path, read_edits(path), origin)
 
     @classmethod
     def from_references(
@@ -37,20 +46,62 @@ class Gold(NamedTuple):
     ) -> "Gold":
         """The edits that `errant_parallel` finds, with one annotator for each reference file."""
         sources, references = read_parallel(source_path, reference_paths)
+        for path, lines in zip(reference_paths, zip(*references, strict=True), strict=True):
+            check_lengths(path, lines, sources, MAX_TOKEN_PAIRS)
         return cls(source_path, (annotator or EditAnnotator()).annotate_references(sources, references), "extracted")
 
 
 def read_parallel(source_path: Path, reference_paths: Sequence[Path]) -> ParallelText:
-    sources = _read_sentences(source_path)
+    sources = _single_spaced(read_lines(source_path))
     if not sources:
         raise GecflowError(f"{source_path}: no sentences in this file")
     if not reference_paths:
         raise GecflowError(f"{source_path} needs at least one reference file")
-    files = [_read_sentences(path) for path in reference_paths]
+    files = [read_lines(path) for path in reference_paths]
     for path, lines in zip(reference_paths, files, strict=True):
         check_lines(path, lines, sources, source_path)
-    return ParallelText(sources, list(zip(*files, strict=True)))
+    return ParallelText(sources, list(zip(*map(_single_spaced, files), strict=True)))
 
 
-def _read_sentences(path: Path) -> list[str]:
-    return [" ".join(line.split()) for line in iter_lines(path)]
+def read_edits(path: Path) -> list[M2Sentence]:
+    """An M2 file for scoring, in which no annotator has an edit twice."""
+    sentences = read_m2(path)
+    twins = sum(_without_repeats(sentence, whatever_the_tag=True) is not sentence for sentence in sentences)
+    if not twins:
+        return sentences
+    distinct = [_without_repeats(sentence, twins > _RARE_TWINS * len(sentences)) for sentence in sentences]
+    if changed := [index for index, sentence in enumerate(sentences) if distinct[index] is not sentence]:
+        log.warning(
+            "%s: an annotator has a duplicate edit in %d of %d sentences, first in sentence %d; "
+            "it counts once here, where the official scorers count it twice",
+            path,
+            len(changed),
+            len(sentences),
+            changed[0] + 1,
+        )
+    return distinct
+
+
+def _without_repeats(sentence: M2Sentence, whatever_the_tag: bool) -> M2Sentence:
+    """The very same object, unless edits of one span accept the same replacement. Those are joined."""
+    if all(len({(edit.start, edit.end) for edit in own}) == len(own) for own in sentence.edits.values()):
+        return sentence
+    edits, alternatives = {}, {}
+    for annotator, own in sentence.edits.items():
+        kept: list[tuple[Edit, list[str]]] = []  # with all that each accepts
+        for index, edit in enumerate(own):
+            texts = sentence.replacements(annotator, index)
+            for first, accepted in kept:
+                is_alike = (first.start, first.end) == (edit.start, edit.end) and not set(texts).isdisjoint(accepted)
+                if is_alike and (whatever_the_tag or first.tag == edit.tag):
+                    accepted += [text for text in texts if text not in accepted]
+                    break
+            else:
+                kept.append((edit, list(texts)))
+        edits[annotator] = [edit for edit, _ in kept]
+        alternatives |= {(annotator, at): tuple(others) for at, (_, (_, *others)) in enumerate(kept) if others}
+    return sentence if edits == sentence.edits else replace(sentence, edits=edits, alternatives=alternatives)
+
+
+def _single_spaced(lines: Sequence[str]) -> list[str]:
+    return [" ".join(line.split()) for line in lines]

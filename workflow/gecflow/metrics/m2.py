@@ -24,6 +24,7 @@ class M2Scorer(EditScorer[str, list[Counts]]):
         "max_unchanged_words": "the most unchanged words inside one edit",
         "ignore_whitespace_casing": "drop the system's edits that change only spacing or case",
     }
+    max_token_pairs = 4_000_000
 
     def __init__(
         self,

@@ -82,7 +82,7 @@ class WordTypeScorer(NbestScorer):
         available = len(self.references[0])
         if first is not None and not 1 <= first <= available:
             raise GecflowError(f"cannot take the first {first} of {available} references")
-        return self.statistics([references[:first] for references in self.references])
+        return self.statistics([references[:first] for references in self.references], check=False)
 
     def count(self, index: int, output: tuple[str, ...]) -> tuple[int, int]:
         return len({word for candidate in output for word in candidate.split()}), 1

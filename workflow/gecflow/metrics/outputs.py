@@ -1,28 +1,64 @@
-"""Reading a system's output: one sentence a line, or n-best lists."""
+"""Reading a system's output: one sentence a line, its edits as M2, or n-best lists."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from gecflow.corpora.m2 import M2Sentence
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines, read_lines
-from gecflow.metrics.line_checks import check_lines
+from gecflow.metrics.gold import read_edits
+from gecflow.metrics.line_checks import Name, check_lines
 
 
-def read_hypotheses(path: Path, sources: Sequence[str], source_path: Path) -> list[str]:
-    """One tokenised line per source sentence. An empty line is a sentence deleted."""
+def read_hypotheses(path: Path, sources: Sequence[str], source_path: Path, retokenize: bool = False) -> list[str]:
+    """One line per source sentence, tokenised as that is unless `retokenize`. An empty line is a sentence deleted."""
     hypotheses = read_lines(path)
     if hypotheses and hypotheses[0].startswith('{"') and '"candidates"' in hypotheses[0]:
         raise GecflowError(f"{path}:1: this is an n-best list, but the metric needs one plain sentence per line")
-    check_lines(path, hypotheses, sources, source_path)
-    return hypotheses
+    if len(hypotheses) > 1 and hypotheses[0].startswith("S ") and "|||REQUIRED|||" in hypotheses[1]:
+        raise GecflowError(f"{path}:1: this is an M2 file; to score its edits, end its name in .m2")
+    check_lines(path, hypotheses, sources, source_path, any_tokenisation=retokenize)
+    return _retokenized(hypotheses, sources) if retokenize else hypotheses
 
 
-def read_nbest(path: Path, sources: Sequence[str], source_path: Path) -> list[list[str]]:
+def read_proposed_edits(path: Path, sources: Sequence[str], source_path: Path) -> list[M2Sentence]:
+    sentences = read_edits(path)
+    check_sources(path, sentences, sources, source_path)
+    return sentences
+
+
+def check_sources(name: Name, sentences: Sequence[M2Sentence], sources: Sequence[str], source_name: Name) -> None:
+    """Edits mean nothing on other tokens than their own."""
+    for number, (sentence, source) in enumerate(zip(sentences, sources, strict=False), 1):
+        if sentence.source != source:
+            raise GecflowError(
+                f"{name}: sentence {number} is not sentence {number} of {source_name}; "
+                "the S lines must be the same, in the same order and tokenisation"
+            )
+    if len(sentences) != len(sources):
+        raise GecflowError(f"{name}: {len(sentences)} sentences, but {source_name} has {len(sources)}")
+
+
+def read_nbest(path: Path, sources: Sequence[str], source_path: Path, retokenize: bool = False) -> list[list[str]]:
     """The candidates' texts from JSON Lines, one object per source sentence."""
     lists = [_parse_candidates(path, number, line) for number, line in enumerate(iter_lines(path), 1) if line.strip()]
-    check_lines(path, [texts[0] if texts else "" for texts in lists], sources, source_path)
-    return lists
+    check_lines(path, first_candidates(lists), sources, source_path, any_tokenisation=retokenize)
+    if not retokenize:
+        return lists
+    own_sources = [source for source, texts in zip(sources, lists, strict=True) for _ in texts]
+    candidates = iter(_retokenized([text for texts in lists for text in texts], own_sources))
+    return [[next(candidates) for _ in texts] for texts in lists]
+
+
+def first_candidates(lists: Sequence[Sequence[str]]) -> list[str]:
+    return [texts[0] if texts else "" for texts in lists]
+
+
+def _retokenized(outputs: Sequence[str], sources: Sequence[str]) -> list[str]:
+    from gecflow.corpora.retokenising import retokenize  # Its patterns take a while to compile.
+
+    return retokenize(outputs, sources)
 
 
 def _parse_candidates(path: Path, number: int, line: str) -> list[str]:

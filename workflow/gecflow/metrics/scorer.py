@@ -16,12 +16,15 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 import numpy as np
 
 from gecflow import __version__
+from gecflow.corpora.annotation import warn_unless_english
+from gecflow.corpora.m2 import M2Sentence, is_m2
 from gecflow.errors import GecflowError
 from gecflow.metrics import registry
 from gecflow.metrics.formulas import Values
 from gecflow.metrics.gold import Gold, read_parallel
+from gecflow.metrics.line_checks import Name, check_lengths, check_lines
 from gecflow.metrics.line_checks import line_count_error as line_count_error
-from gecflow.metrics.outputs import read_hypotheses, read_nbest
+from gecflow.metrics.outputs import check_sources, first_candidates, read_hypotheses, read_nbest, read_proposed_edits
 from gecflow.metrics.statistics import Counts, Statistics
 from gecflow.plugins import Registry
 
@@ -46,6 +49,8 @@ class Scorer(ABC, Generic[Output, Result]):
     options: ClassVar[Mapping[str, str]] = {}
     # Whether its statistics break down by error tag.
     has_tags: ClassVar[bool] = False
+    # For a metric that aligns: the most that a changed sentence's tokens times its output's may be.
+    max_token_pairs: ClassVar[int | None] = None
     # Kept with the statistics, for `quantities`.
     beta = 0.5
 
@@ -70,12 +75,19 @@ class Scorer(ABC, Generic[Output, Result]):
         """The score from the sums of what `count` returns, or a dictionary of "score" and further quantities."""
         raise NotImplementedError
 
-    def statistics(self, hypotheses: Sequence[Any]) -> Statistics:
-        """One system's counts, from its output for each sentence."""
+    def statistics(self, hypotheses: Sequence[Any], name: Name = "the output", check: bool = True) -> Statistics:
+        """One system's counts, from its output for each sentence: text, or an M2Sentence with its edits.
+
+        Outputs that look like a mistake are warned of under `name`. Without `check` only their number is checked.
+        """
         if isinstance(hypotheses, str):
             raise TypeError(f"{self.metric} takes a list with each sentence's output, not a string")
         if len(hypotheses) != len(self.sources):
             raise GecflowError(f"{len(hypotheses)} outputs for the {len(self.sources)} sentences of {self.path}")
+        if check:
+            self.check(hypotheses, name)
+        if self.max_token_pairs:
+            check_lengths(name, map(_text, hypotheses), self.sources, self.max_token_pairs)
         keys = list(enumerate(self.prepare(hypotheses)))
         for key in keys:
             if key not in self._results:
@@ -84,13 +96,23 @@ class Scorer(ABC, Generic[Output, Result]):
 
     # The methods below have defaults that suit most metrics.
 
-    def read(self, path: Path) -> Sequence[Any]:
-        """An output file's content, for `statistics`."""
-        return read_hypotheses(path, self.sources, self.path)
+    def read(self, path: Path, retokenize: bool = False) -> Sequence[Any]:
+        """An output file's content, checked, for `statistics`."""
+        if not is_m2(path):
+            return read_hypotheses(path, self.sources, self.path, retokenize)
+        if retokenize:
+            raise GecflowError(f"{path}: edits cannot be retokenised; give the corrected text instead")
+        return read_proposed_edits(path, self.sources, self.path)
+
+    def check(self, outputs: Sequence[Any], name: Name) -> None:
+        if all(isinstance(output, M2Sentence) for output in outputs):
+            check_sources(name, outputs, self.sources, self.path)
+        else:
+            check_lines(name, list(map(_text, outputs)), self.sources, self.path)
 
     def prepare(self, outputs: Sequence[Any]) -> Sequence[Any]:
         """All the outputs as `count` gets them. Work that is faster in batches belongs here."""
-        return [" ".join(output.split()) for output in outputs]
+        return [" ".join(_text(output).split()) for output in outputs]
 
     def assemble(self, results: Sequence[Result]) -> Statistics:
         """The statistics from every sentence's `count`. A choice that depends on other sentences belongs here."""
@@ -160,13 +182,18 @@ class NbestScorer(ReferenceScorer[tuple[str, ...], Sequence[float]]):
 
     needs: ClassVar[Needs] = "n-best lists"
 
-    def statistics(self, candidates: Sequence[Sequence[str]]) -> Statistics:
+    def statistics(
+        self, candidates: Sequence[Sequence[str]], name: Name = "the output", check: bool = True
+    ) -> Statistics:
         if any(isinstance(texts, str) for texts in candidates):
             raise TypeError(f"{self.metric} takes a list of candidates for each sentence, not a string")
-        return super().statistics(candidates)
+        return super().statistics(candidates, name, check)
 
-    def read(self, path: Path) -> list[list[str]]:
-        return read_nbest(path, self.sources, self.path)
+    def read(self, path: Path, retokenize: bool = False) -> list[list[str]]:
+        return read_nbest(path, self.sources, self.path, retokenize)
+
+    def check(self, outputs: Sequence[Sequence[str]], name: Name) -> None:
+        super().check(first_candidates(outputs), name)
 
     def prepare(self, outputs: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
         return [tuple(" ".join(text.split()) for text in candidates) for candidates in outputs]
@@ -181,6 +208,8 @@ class EditScorer(Scorer[Output, Result]):
         gold = gold_path if isinstance(gold_path, Gold) else Gold.read(gold_path)
         self.gold = gold.sentences
         super().__init__(gold.path, [sentence.source for sentence in self.gold], self._answers(), **settings)
+        if self.needs == "errant edits" or gold.origin != "given":
+            warn_unless_english(self.path, self.sources)
 
     def _answers(self) -> object:
         return [sentence.edits for sentence in self.gold]
@@ -190,6 +219,14 @@ def checked_beta(beta: float) -> float:
     if not 0 < beta < math.inf:
         raise GecflowError(f"beta must be a positive number, not {beta}")
     return float(beta)
+
+
+def _text(output: object) -> str:
+    if isinstance(output, M2Sentence):
+        return output.corrected()
+    if not isinstance(output, str):
+        raise TypeError(f"a sentence's output must be a string, not {output!r:.60}")
+    return output
 
 
 def _size(row: Any) -> int | None:

@@ -95,10 +95,11 @@ class Statistics:
         return {tag: self.for_tags(tag).summary() for tag in self.tags}
 
     def by_operation(self) -> dict[str, dict[str, Any]]:
-        """A summary for each of M (missing), R (replaced) and U (unnecessary)."""
+        """A summary for each of M (missing), R (replaced) and U (unnecessary), and in detection for UNK."""
+        operations = {tag: tag if tag == "UNK" else tag[:1] for tag in self.tags}
         return {
-            operation: self.for_tags(*(tag for tag in self.tags if tag[:1] == operation)).summary()
-            for operation in sorted({tag[:1] for tag in self.tags})
+            operation: self.for_tags(*(tag for tag in self.tags if operations[tag] == operation)).summary()
+            for operation in sorted(set(operations.values()))
         }
 
     def _scorer_class(self) -> Any:
@@ -123,7 +124,7 @@ class Statistics:
                 raise METRICS.fault(self.metric, f"gave a {name} of shape {np.shape(values)} in place of {shape}")
             if not np.isfinite(values).all():
                 raise METRICS.fault(self.metric, f"gave a {name} that is not a finite number")
-        return dict(quantities)
+        return {"score": quantities["score"], **quantities}  # The score comes first.
 
 
 def save_statistics(path: Path, systems: Mapping[str, Statistics]) -> None:

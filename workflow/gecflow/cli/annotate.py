@@ -1,0 +1,27 @@
+"""`gecflow annotate`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from gecflow.corpora.annotation import warn_unless_english
+from gecflow.corpora.m2 import format_m2
+from gecflow.metrics.gold import Gold
+
+
+def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = commands.add_parser(
+        "annotate",
+        help="make gold edits from corrected text",
+        description="Print the M2 file that errant_parallel would write for tokenised English text.",
+    )
+    parser.add_argument("--source", type=Path, required=True, metavar="SRC", help="one tokenised sentence per line")
+    parser.add_argument("--refs", type=Path, required=True, nargs="+", metavar="REF", help="a file per annotator")
+    parser.set_defaults(run=_annotate)
+
+
+def _annotate(arguments: argparse.Namespace) -> None:
+    sentences = Gold.from_references(arguments.source, arguments.refs).sentences
+    warn_unless_english(arguments.source, [sentence.source for sentence in sentences])
+    # In one piece, so that an error leaves no half of a file, and as UTF-8 whatever the terminal's encoding.
+    sys.stdout.buffer.write("".join(f"{line}\n" for line in format_m2(sentences)).encode())
