@@ -28,7 +28,7 @@ def make(monkeypatch):
                 self.check = lambda settings: None
 
             def decode(self, sources, settings):
-                return ([[Hypothesis(rewrite(source), 0.0)]] for source in sources)
+                return ([[Hypothesis(text, 0.0) for text in rewrite(source).split("\n")]] for source in sources)
 
         monkeypatch.setattr(corrector, "Decoder", Scripted)
         return corrector.Corrector(None, **options)
@@ -41,6 +41,9 @@ def corrected(made, text):
 
 
 DOCUMENT = """\
+---
+title: she have two goat
+---
 ## She {has} a farm ##
 - she {has} **two {goats}**
   12. [x] It {has} a `have` and [two {goats}](https://a.example/have_(b)) in_it.
@@ -52,6 +55,10 @@ DOCUMENT = """\
 ```python
 she have two goat
 ```
+$$
+she have
+$$
+It {has} $x have y$ hens at $5, and she {has} $6.
 [have]: https://a.example
 • SHE {HAS} TWO HENS.
 It {has} 2 * 3 hens, \\*not\\* ~~more~~.  """
@@ -104,7 +111,7 @@ LONG = "We fed the hens at six , and then we carried water up to the old barn ."
 
 def test_on_prose_a_lost_passage_is_kept_and_with_tokens_the_output_stays(make, caplog):
     def lazy(source):
-        return teacher(source.split(" , ")[0])
+        return teacher(source.split(" , ")[0]) + "\n" + teacher(source.replace("six", "seven"))
 
     text = f"She have it .\n{LONG} She have it ."
     assert corrected(make(lazy), text) == text.replace("have", "has")
@@ -129,6 +136,11 @@ def test_on_prose_a_lost_passage_is_kept_and_with_tokens_the_output_stays(make, 
 )
 def test_a_loss_is_told_from_a_correction(source, output, is_lost):
     assert loses_passage(source, output) == is_lost
+
+
+def test_a_model_that_reads_prose_is_given_prose(make):
+    outputs = {"Well, she don't have it.": "Well, she doesn't have it."}
+    assert corrected(make(outputs.get, reads_prose=True), "Well,  she don’t have it.") == "Well,  she doesn’t have it."
 
 
 def test_a_faulty_line_does_not_cost_those_before_it(make):

@@ -25,6 +25,8 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     correct.add_argument("file", type=Path, nargs="?", metavar="FILE", help="UTF-8 text (default: standard input)")
     add_model_options(correct)
     correct.add_argument("--tokenized", action="store_true", help="each line is one tokenised sentence")
+    reads = "the form of text that the model was trained on (default: tokens)"
+    correct.add_argument("--reads", choices=("tokens", "prose"), default="tokens", help=reads)
     correct.add_argument("--explain", action="store_true", help="show each edit, its type and its example")
     correct.add_argument("--json", action="store_true", help="print one JSON object per line")
     correct.set_defaults(run=_correct)
@@ -39,7 +41,8 @@ def _correct(arguments: argparse.Namespace) -> None:
     from gecflow.cli.explanation import describe
     from gecflow.correction.corrector import Corrector
 
-    corrector = Corrector(open_model(arguments), setting, arguments.datastore, arguments.tokenized)
+    model, reads_prose = open_model(arguments), arguments.reads == "prose"
+    corrector = Corrector(model, setting, arguments.datastore, arguments.tokenized, reads_prose=reads_prose)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     in_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gecflow.corpora.annotation import EditAnnotator
+from gecflow.corpora.detokenising import detokenize
 from gecflow.corpora.pair import Pair
 from gecflow.correction.example_search import search_examples
 from gecflow.correction.examples import Example, find_examples
@@ -59,12 +60,21 @@ class _Option:
 
 
 class Corrector:
-    """With `tokenized`, each line is one sentence whose tokens are already separated by spaces."""
+    """With `tokenized`, each line is one sentence whose tokens are already separated by spaces.
+
+    A model is given tokenised sentences, as in the corpora, unless it `reads_prose`.
+    """
 
     def __init__(
-        self, model: Model, setting: Setting | None = None, datastore: str | Path | None = None, tokenized: bool = False
+        self,
+        model: Model,
+        setting: Setting | None = None,
+        datastore: str | Path | None = None,
+        tokenized: bool = False,
+        *,
+        reads_prose: bool = False,
     ) -> None:
-        self._model, self._tokenized = model, tokenized
+        self._model, self._tokenized, self._reads_prose = model, tokenized, reads_prose
         self._store = Datastore(datastore, model) if datastore is not None else None
         self._setting = (setting or Setting()).model_copy(update={"datastore": _STORE if self._store else None})
         stores = {_STORE: self._store} if self._store else {}
@@ -103,7 +113,8 @@ class Corrector:
     def _decode(self, by_line: dict[int, list[Segment]]) -> dict[int, list[list[Hypothesis]]]:
         """By the line's number, each segment's hypotheses that may be used. The source stands in if none may."""
         numbered = [(number, segment) for number, segments in by_line.items() for segment in segments]
-        results = self._decoder.decode([segment.reading for _, segment in numbered], [self._setting])
+        readings = [detokenize(one.reading) if self._reads_prose else one.reading for _, one in numbered]
+        results = self._decoder.decode(readings, [self._setting])
         found: dict[int, list[list[Hypothesis]]] = {number: [] for number in by_line}
         warnings: defaultdict[str, list[int]] = defaultdict(list)
         pairs = []
@@ -112,10 +123,11 @@ class Corrector:
             whole = [one for one in ended if not loses_passage(segment.source, segment.fitted(one.text))]
             if not ended:
                 warnings["left unchanged, as the model's output did not end"].append(number)
-            elif self._tokenized and ended[0] not in whole:
+            elif ended[0] not in whole and self._tokenized:
                 warnings["the model's output lacks a passage of its source"].append(number)
-            elif not whole:
+            elif ended[0] not in whole:
                 warnings["left unchanged, as the model's output lost a passage"].append(number)
+                whole = []  # or the correction would depend on how many alternatives were asked for
             usable = (ended if self._tokenized else whole) or [Hypothesis(segment.source, 0.0)]
             found[number].append(usable)
             pairs += [Pair(segment.source, segment.fitted(one.text)) for one in usable]

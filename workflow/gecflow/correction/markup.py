@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 from gecflow.correction.prose import Splice
 
-_FENCE = re.compile(r"[\s>]*(`{3,}|~~~)[^`~]*")
+_FENCE = re.compile(r"[\s>]*(`{3,}|~{3,}|\$\$(?=\s*$))[^`~]*")
+_YAML_LINE = re.compile(r"[\w-]+:(\s|$)|\s|- |$")
 _LINK_DEFINITION = re.compile(r"\s*\[[^\]^]+\]:\s+\S+(\s+\".*\")?\s*")
 _BLOCK_MARKERS = re.compile(
     r"(?:\s*(?:>|[•◦▪‣●·]|(?:\#{1,6}|[-*+–]|\[[ xX]\]|\d{1,3}(?:\.\d{1,3})*[.)]|\(?[a-z]\)|\(\d+\)|\[\^\w+\]:)(?=\s)))*"
 )
 _INLINE = re.compile(
     r"""
-      (?P<opaque> (?P<ticks>`{1,3})(?<![\w`]`)(?P<code>[^`]{1,500})(?P=ticks) | <https?://[^\s<>]+> | &\#?\w+; )
+      (?P<opaque> (?P<ticks>`{1,3})(?<![\w`]`)(?P<code>[^`]{1,500})(?P=ticks) | <https?://[^\s<>]+> | &\#?\w+;
+                | (?P<dollars>\$\$?)(?![\s\d])[^$]{1,500}(?<!\s)(?P=dollars)(?!\d) )   # mathematics, not prices
     | (?P<text> (?:https?://|www\.)[^\s<>*|]+ | \\[^\w\s] )    # what they hold is not markup
     | (?P<bar> \| )
     | !\[[^\[\]]*\]\([^()]*\) | \[\^\w+\]                      # an image, a footnote's mark
@@ -70,6 +72,7 @@ class MarkupReader:
 
     def __init__(self) -> None:
         self._fence = ""
+        self._is_first_line, self._is_in_front_matter = True, False
 
     @property
     def is_in_code(self) -> bool:
@@ -79,7 +82,8 @@ class MarkupReader:
         """`text` is mostly one line. If it has several, a paragraph runs on across them."""
         passages = [Passage()]
         for line in re.finditer(r".+\n?|\n", text):
-            if self._is_code(line[0]) or _LINK_DEFINITION.fullmatch(line[0]) or not any(map(str.isalnum, line[0])):
+            is_hidden = self._is_front_matter(line[0]) or self._is_code(line[0]) or _LINK_DEFINITION.fullmatch(line[0])
+            if is_hidden or not any(map(str.isalnum, line[0])):
                 passages.append(Passage())
                 continue
             markers = _BLOCK_MARKERS.match(line[0])[0]  # type: ignore[index]  # it also matches nothing
@@ -94,6 +98,13 @@ class MarkupReader:
             for passage in passages
             if any(map(str.isalpha, passage.text)) and not (passage.is_fragment and len(passage.text.split()) == 1)
         ]
+
+    def _is_front_matter(self, line: str) -> bool:
+        """A document may also start with a rule, so the block ends at the first line that is not like YAML."""
+        opens = self._is_first_line and line.rstrip() == "---"
+        self._is_first_line = False
+        self._is_in_front_matter = opens or (self._is_in_front_matter and bool(_YAML_LINE.match(line)))
+        return self._is_in_front_matter
 
     def _is_code(self, line: str) -> bool:
         fence, was_in_code = _FENCE.fullmatch(line), self.is_in_code
