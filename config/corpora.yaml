@@ -355,11 +355,13 @@ c4-200m:
   terms: The edits are CC BY 4.0; the text is under C4's terms
   citation: "Stahlberg and Kumar 2021. Synthetic Data Generation for Grammatical Error Correction with Tagged Corruption Models"
   ask_at: >-
-    log in to https://www.kaggle.com/felixstahlberg/the-c4-200m-dataset-for-gec
-    for the edits, and assemble the pairs as told at
+    log in to https://www.kaggle.com/datasets/dariocioni/c4200m for shards that a third party assembled,
+    which may keep their names, or assemble the pairs as told at
     https://github.com/google-research-datasets/C4_200M-synthetic-dataset-for-grammatical-error-correction
   files:
-    - {path: "c4-200m/sentence_pairs.tsv-#####-of-00010", shards: [0, 9]}
+    - path: "c4-200m/sentence_pairs.tsv-#####-of-00010"
+      shards: [0, 9]
+      archive_member: "C4_200M.tsv-#####-of-00010"
 
 c4-200m-edits:
   format: c4_200m_edits

@@ -20,7 +20,10 @@ dependencies:
       - snakemake==9.27.2
       - snakemake-executor-plugin-slurm==2.8.0
       - dvc==3.67.1
+      - dvc-s3==3.3.0
+      - dvc-ssh==4.3.0
       - mlflow==3.18.2
+      - psycopg2-binary==2.9.13 # what SQLAlchemy takes for postgresql://
       - torch==2.14.1
       - faiss-gpu==1.15.1
       - errant==3.0.2
@@ -30,7 +33,7 @@ dependencies:
       - huggingface-hub==2.8.0
       - sentencepiece==0.2.3
       - subword-nmt==0.3.8
-      - pooch==1.9.0
+      - requests==2.34.2
       - lemminflect==0.2.3
       - symspellpy==6.10.1
       - matplotlib==3.11.2

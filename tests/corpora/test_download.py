@@ -3,12 +3,16 @@ import io
 import random
 import tarfile
 import threading
+import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
-from gecflow.corpora.catalogue import Corpus, CorpusFile
+from gecflow.corpora import resuming
+from gecflow.corpora.catalogue import Corpus, CorpusFile, load_catalogue
 from gecflow.corpora.download import fetch_file, missing_restricted_files
 from gecflow.errors import GecflowError
 
@@ -35,12 +39,25 @@ def pack(kind, members):
 
 
 class Handler(BaseHTTPRequestHandler):
+    """Follows RFC 9110 on ranges. The server's `faults` are used up one a request: a status, or the bytes to send."""
+
     def do_GET(self):
-        self.server.requests += 1
-        self.send_response(self.server.status)
-        self.send_header("Content-Length", str(len(self.server.body) + self.server.bytes_withheld))
+        server, body = self.server, self.server.body
+        server.requests += 1
+        server.on_request()
+        fault = server.faults.pop(0) if server.faults else {}
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        if not server.has_ranges or self.headers.get("If-Range", server.tag) != server.tag:
+            start = 0
+        self.send_response(fault.get("status", 416 if start >= len(body) else 206 if start else server.status))
+        if start:
+            self.send_header("Content-Range", f"bytes {start}-{len(body) - 1}/{len(body)}")
+        if server.tag:
+            self.send_header("ETag", server.tag)
+        self.send_header("Content-Length", str(len(body[start:]) + server.bytes_withheld))
         self.end_headers()
-        self.wfile.write(self.server.body)
+        server.sent += len(part := body[start:][: fault.get("bytes")])
+        self.wfile.write(part)
 
     def log_message(self, *_):
         pass
@@ -51,8 +68,10 @@ def server(monkeypatch):
     """A loopback server that answers with its `status` and `body`. No mirror or proxy stands before it."""
     monkeypatch.delenv("GECFLOW_MIRROR", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(resuming, "PAUSES_SECONDS", (0, 0))
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
         http.status, http.body, http.bytes_withheld, http.requests = 200, TEXT, 0, 0
+        http.faults, http.has_ranges, http.tag, http.sent, http.on_request = [], True, None, 0, lambda: None
         http.url = f"http://127.0.0.1:{http.server_port}/release"
         thread = threading.Thread(target=http.serve_forever, args=[0.005])
         thread.start()
@@ -95,10 +114,66 @@ def test_a_download_leaves_the_file_alone(fetch, tmp_path):
     assert [path.name for path in tmp_path.glob("data/toy/*")] == ["a.txt"]
 
 
-@pytest.mark.parametrize("keys", [{}, {"sha256": sha256(TEXT)}, {"archive_member": "a"}])
-def test_a_download_that_is_cut_off(server, refusal, keys):
+@pytest.mark.parametrize("keys", [{}, {"archive_member": "a"}])
+def test_a_download_that_is_always_cut_off(server, refusal, keys):
     server.body, server.bytes_withheld = TEXT[:-5], 5
     assert "could not download" in refusal(**keys)
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(resuming, "CHUNK_BYTES", 1)
+
+
+@pytest.mark.parametrize(("tag", "keys"), [('"v1"', {}), (None, {"sha256": sha256(TEXT)})])
+def test_a_download_goes_on_as_long_as_it_gains_and_no_byte_is_sent_twice(server, fetch, small_chunks, tag, keys):
+    server.tag, server.faults = tag, [{"bytes": 3}, {"status": 503, "bytes": 0}] * 4
+    assert (fetch(**keys), server.sent, server.requests) == (TEXT, len(TEXT), 9)
+
+
+@pytest.mark.parametrize("has_ranges", [False, True])
+def test_a_download_starts_anew_where_nothing_would_show_a_wrong_join(server, fetch, small_chunks, has_ranges):
+    server.has_ranges, server.tag, server.faults = has_ranges, None if has_ranges else '"v1"', [{"bytes": 5}]
+    assert (fetch(), server.sent) == (TEXT, len(TEXT) + 5)
+
+
+@pytest.fixture
+def interrupted(server, fetch, small_chunks, tmp_path):
+    def leave_five_bytes(**keys):
+        server.faults = [{"bytes": 5}, {"status": 503}, {"status": 503}]
+        with pytest.raises(GecflowError, match="could not download"):
+            fetch(**keys)
+        assert not (tmp_path / "data/toy/a.txt").exists()
+        server.sent = 0
+
+    return leave_five_bytes
+
+
+def test_the_next_run_resumes(server, fetch, interrupted, tmp_path):
+    interrupted(sha256=sha256(TEXT))
+    assert (fetch(sha256=sha256(TEXT)), server.sent) == (TEXT, len(TEXT) - 5)
+    assert [path.name for path in tmp_path.glob("data/toy/*")] == ["a.txt"]
+
+
+@pytest.mark.parametrize("new", [b"Another release of the file .\n", b"Tiny"])
+@pytest.mark.parametrize("is_tagged", [False, True])
+def test_two_releases_are_never_joined(server, fetch, interrupted, new, is_tagged):
+    keys = {} if is_tagged else {"sha256": sha256(new)}
+    server.tag = '"v1"' if is_tagged else None
+    interrupted(**keys)
+    server.body, server.tag = new, '"v2"' if is_tagged else None
+    assert fetch(**keys) == new
+
+
+@pytest.mark.parametrize("is_archive", [False, True])
+def test_parallel_jobs_download_once(server, fetch, is_archive):
+    if is_archive:
+        server.body = pack("gz", dict.fromkeys("abcd", TEXT))
+    jobs = [{"path": f"toy/{n}", "archive_member": n} if is_archive else {"sha256": sha256(TEXT)} for n in "abcd"]
+    server.on_request = lambda: time.sleep(0.1)  # so that the jobs overlap
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda keys: fetch(**keys), jobs)) == [TEXT] * 4
+    assert server.requests == 1
 
 
 def test_a_wrong_download(server, refusal):
@@ -109,7 +184,7 @@ def test_a_wrong_download(server, refusal):
 def test_a_missing_page_suggests_the_mirror(server, refusal):
     server.status = 404
     message = refusal()
-    assert "404" in message
+    assert "404" in message and server.requests == 1
     assert "set GECFLOW_MIRROR" in message
 
 
@@ -204,3 +279,17 @@ def test_restricted_files_say_where_to_ask_and_where_to_put_them(refusal, own_mi
     assert missing_restricted_files(corpora, data) == [f"toy: sign the form\n  put a.txt at {data}/toy/a.txt"]
     (data / "toy/a.txt").touch()
     assert missing_restricted_files(corpora, data) == []
+
+
+@pytest.mark.parametrize("place", ["data", "mirror"])
+@pytest.mark.parametrize("name", ["C4_200M", "sentence_pairs"])
+def test_c4_shards_may_have_kaggles_names_or_their_authors(own_mirror, tmp_path, place, name):
+    corpus, data = load_catalogue(Path(__file__).parents[2] / "config/corpora.yaml")["c4-200m"], tmp_path / "data"
+    (tmp_path / place / "c4-200m").mkdir(parents=True)
+    for number in range(10):
+        assert missing_restricted_files({"c4": corpus}, data)
+        (tmp_path / place / f"c4-200m/{name}.tsv-0000{number}-of-00010").write_text(str(number))
+    assert not missing_restricted_files({"c4": corpus}, data)
+    if not (last := data / corpus.files[-1].path).exists():
+        fetch_file(corpus.files[-1], last)
+    assert last.read_text() == "9"

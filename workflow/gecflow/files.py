@@ -67,14 +67,14 @@ def atomic_path(path: Path, own: Sequence[str] = ()) -> Iterator[Path]:
 
 
 @contextmanager
-def sole_writer(path: Path) -> Iterator[None]:
-    """Refuse at once if another process is writing `path`. The lock ends with its process, even a killed one."""
+def sole_writer(path: Path, wait: bool = False) -> Iterator[None]:
+    """Refuse at once, or wait, if another process is writing `path`. The lock ends with its process, even if killed."""
     from filelock import FileLock, Timeout
 
     place = _behind_link(path)
     lock_file = place.with_name(f".lock.{place.name}")
     try:
-        lock = FileLock(lock_file).acquire(blocking=False)
+        lock = FileLock(lock_file).acquire(blocking=wait)
     except Timeout:
         raise GecflowError(f"{path}: another gecflow is writing it; wait for that, or choose another place") from None
     with lock:
