@@ -14,6 +14,7 @@ from gecflow.cli.main import main
 from tests.tiny import save_tiny
 
 PACKAGE = Path(gecflow.__file__).parent
+EXAMPLES = Path(__file__).parents[2] / "docs/examples"
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("MLFLOW_TRACKING", "GECFLOW"))}
 ENVIRONMENT |= {
     "PYTHONPATH": str(PACKAGE.parent),

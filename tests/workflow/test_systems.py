@@ -1,0 +1,187 @@
+"""The system that is scored is the system that is named: tuned settings, seeds, ensembles, prose, and plug-ins."""
+
+import json
+import shutil
+from importlib import metadata
+from pathlib import Path
+from statistics import fmean, stdev
+
+import pytest
+
+from gecflow.cli.main import main
+from gecflow.decoding.decoder import Decoder
+from gecflow.decoding.hypothesis import Hypothesis
+from gecflow.errors import GecflowError
+from gecflow.report.results import read_results
+from gecflow.study import receipts
+from gecflow.study.plan import Plan
+from tests.workflow.jobs import CONFIG, jobs_of_study, run_jobs, run_study
+from tests.workflow.studies import EXAMPLES, make_study, read_table
+
+SOURCES = ["He do n't go to school , does he ?", "She has two cat .", "They is late ."]
+REFERENCES = ["He does n't go to school , does he ?", "She has two cats .", "They are late ."]
+OPENING = """
+name: study
+threads: 1
+resamples: 200
+corpora:
+  mine: {format: parallel, files: [test.src, test.ref]}
+sets:
+  dev: {corpus: demo-dev, sentences: [0, 4], role: dev, metrics: gleu}
+  test: {corpus: mine, metrics: gleu, dev: dev}
+datasets:
+  pairs: {corpora: demo-train, pairs: 30}
+datastores:
+  store: {data: pairs}
+"""
+GIVEN = "models: {tiny: {base: tiny base}}\n"
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    folder = make_study(tmp_path_factory.mktemp("systems") / "study", OPENING)
+    shutil.copytree(EXAMPLES, folder, dirs_exist_ok=True)
+    (folder / "test.src").write_text("\n".join(SOURCES))
+    (folder / "test.ref").write_text("\n".join(REFERENCES))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def folder(template, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(template, tmp_path / "study"))
+
+
+def run(rest, opening=OPENING):
+    CONFIG.write_text(opening + rest)
+    return run_study(leave_out=("page", "track", "figure", "quote"))
+
+
+def settings(plan, experiment, set_name="test"):
+    record = json.loads(plan.layout.record("decoded", experiment, "tiny", set_name).read_text())
+    return {name: system["setting"] for name, system in record["systems"].items()}
+
+
+def output(plan, experiment, model, system="plain"):
+    return (plan.layout.outputs(experiment, model, "test") / f"{system}.txt").read_text().splitlines()
+
+
+def test_a_tuned_system_keeps_all_that_it_won_with_and_takes_its_own_experiments_keys():
+    plan = run(
+        GIVEN
+        + """experiments:
+  tune: {models: tiny, sets: dev, datastores: store, decoding: {k: 3, beam: 2}, grid: {temperature: [1, 2]}}
+  main: {models: tiny, sets: test, datastores: store, tuned_by: tune, decoding: {beam: 3}}
+  precision-recall: {models: tiny, sets: dev, decoding: {length_penalty: 2}, methods: {bias: {keep_bias: [1, 2]}}}
+  new-methods: {models: tiny, sets: test, tuned_by: precision-recall, decoding: {beam: 3}}
+"""
+    )
+    tuned, bias = settings(plan, "main")["store-tuned"], settings(plan, "new-methods")["bias-tuned"]
+    assert (tuned["k"], tuned["beam"], tuned["temperature"] < 3) == (3, 3, True)
+    assert (bias["length_penalty"], bias["beam"], bias["keep_bias"] > 0) == (2, 3, True)
+
+
+def test_local_and_global_search_have_a_strength_each():
+    experiment = "{models: tiny, sets: test, sizes: 3, decoding: {strength: 4}, global_strength: 0.2}"
+    CONFIG.write_text(f"{OPENING}{GIVEN.replace('tiny base', '.')}experiments: {{diversity: {experiment}}}")
+    strengths = {one.name: one.setting.strength for one in Plan(CONFIG).study.foreseen_systems("diversity", "tiny")}
+    assert (strengths["local-n3"], strengths["global-n3"]) == (4, 0.2)
+
+
+def test_a_grid_decoded_in_two_runs_is_the_grid_decoded_in_one():
+    experiment = GIVEN + "experiments: {main: {models: tiny, sets: test, datastores: store, lambdas: [0.5, 0.9]}}"
+    run(experiment.replace(", 0.9", ""))
+    plan = run(experiment)
+    systems = settings(plan, "main")
+    extended = {name: output(plan, "main", "tiny", name) for name in systems}
+    shutil.rmtree("results")
+    run(experiment)
+    assert extended == {name: output(plan, "main", "tiny", name) for name in systems}
+    assert len(set(map(tuple, extended.values()))) > 1
+
+
+def test_a_model_of_prose_reads_prose_and_is_scored_on_the_sets_tokens(monkeypatch):
+    prose = {
+        "He don't go to school, does he?": "He doesn't go to school, does he?",
+        "She has two cat.": "She has two cats.",
+        "They is late.": "They are late.",
+    }
+    monkeypatch.setattr(Decoder, "decode", lambda _, sources, __: [[[Hypothesis(prose[one], 0.0)]] for one in sources])
+    plan = run("models: {tiny: {base: tiny base, reads: prose}}\nexperiments: {main: {models: tiny, sets: test}}")
+    assert output(plan, "main", "tiny") == REFERENCES
+
+
+def test_each_seed_is_trained_and_decoded_and_the_table_has_their_mean_and_their_vote(capsys):
+    study = """models: {tiny: {base: tiny base, data: pairs, recipe: {steps: 40, batch_size: 4, learning_rate: 0.01}}}
+experiments: {main: {models: tiny, sets: [dev, test]}}"""
+    (alone, _) = read_results(run(study), "main")
+    shutil.rmtree("results")
+    plan = run("seeds: [0, 1, 2]\nensembles: {all: {of: tiny, min_votes: 2}}\n" + study[:-2] + ", systems: all}}")
+    mean = read_results(plan, "main")[0]
+    assert mean.by_seed[0] == alone.summary["score"] and len(set(mean.by_seed)) == 3
+    row = read_table(Path(), "study", "main")[0]
+    assert [float(row["Score"]), float(row["SD"])] == pytest.approx([fmean(mean.by_seed), stdev(mean.by_seed)], abs=1e-5)
+    files = [plan.layout.outputs("main", name, "test") / "plain.txt" for name in ("tiny", "tiny@seed1", "tiny@seed2")]
+    capsys.readouterr()
+    assert main(["combine", "--source", "test.src", "--min-votes", "2", *map(str, files)]) == 0
+    assert output(plan, "main", "all") == capsys.readouterr().out.splitlines()
+
+
+def test_the_three_example_plug_ins_serve_one_study(capsys):
+    plan = run(
+        GIVEN
+        + """plugins: [exact_match.py, new_word_penalty.py, beam_width.py]
+outputs: {theirs: {test: test.ref}}
+experiments:
+  tune: {models: tiny, sets: dev, grid: {new_word_penalty: [0.001, 100]}}
+  main: {models: tiny, sets: test, tuned_by: tune, systems: theirs}
+  beam-width: {models: tiny, sets: test, widths: [1, 3]}
+""",
+        OPENING.replace("mine, metrics: gleu", "mine, metrics: exact-match"),
+    )
+    low, high = (result.summary["score"] for result in read_results(plan, "tune")[1:])
+    assert low != high and settings(plan, "main")["tuned"]["new_word_penalty"] == (100 if high > low else 0.001)
+    row = read_table(Path(), "study", "main")[-1]
+    assert (row["Model"], row["Metric"], row["Score"], row["Δ"]) == ("theirs", "Exact match", "100.0", "100.0")
+    assert "| Model | Set | beam 1 | beam 3 |" in Path("results/study/tables/beam-width.md").read_text()
+
+
+def test_a_fault_in_a_plug_in_names_its_file_and_line(capsys):
+    plugin = Path("beam_width.py")
+    lines = plugin.read_text().replace("for width in self.widths", "for width in self.wdths").splitlines()
+    plugin.write_text("\n".join(lines))
+    line = next(number for number, text in enumerate(lines, 1) if "wdths" in text)
+    with pytest.raises(GecflowError, match=f"^beam_width.py:{line}: AttributeError"):
+        CONFIG.write_text(OPENING + GIVEN + "plugins: beam_width.py\nexperiments: {beam-width: {models: tiny, sets: dev}}")
+        Plan(CONFIG)
+
+
+def test_a_new_version_of_errant_outdates_the_scores_that_it_made_and_no_others(monkeypatch):
+    study = "outputs: {theirs: {test: test.ref}}\nexperiments: {main: {systems: theirs, sets: test}, "
+    plan = run(study + "error-types: {systems: theirs, sets: test}}")
+    jobs = [("errant-gold", "test"), ("score", "error-types", "theirs", "test"), ("score", "main", "theirs", "test")]
+    assert not any(receipts.is_outdated(plan, *job) for job in jobs)
+    version = metadata.version
+    for library in ("errant", "spacy"):
+        monkeypatch.setattr(metadata, "version", lambda name, new=library: "99" if name == new else version(name))
+        assert [receipts.is_outdated(plan, *job) for job in jobs] == [True, True, False]
+
+
+def test_a_new_revision_on_hugging_face_outdates_what_the_old_one_decoded(monkeypatch):
+    CONFIG.write_text(OPENING + "models: {hub: {base: owner/model}}\nexperiments: {main: {models: hub, sets: test}}")
+    plan, job = Plan(CONFIG), ("decode", "main", "hub", "test", "0")
+    monkeypatch.setattr(receipts, "cached_revision", lambda name, revision: "old")
+    receipts.adopt(plan, *job)
+    for cached, is_outdated in (("old", False), (None, False), ("new", True)):
+        monkeypatch.setattr(receipts, "cached_revision", lambda name, revision, cached=cached: cached)
+        assert receipts.is_outdated(plan, *job) == is_outdated
+
+
+def test_weights_that_someone_put_in_a_trained_models_place_are_kept():
+    plan = run("models: {tiny: {base: tiny base, data: pairs, recipe: {steps: 1}}}\n"
+               "experiments: {main: {models: tiny, sets: test}}")  # fmt: skip
+    weights = plan.layout.model("tiny") / "model.safetensors"
+    trained = weights.read_bytes()
+    weights.write_bytes(b"the only copy")
+    run_jobs([jobs_of_study()["train/tiny"]])
+    assert weights.read_bytes() == trained
+    assert [path.read_bytes() for path in plan.layout.displaced("tiny").rglob("*.*")] == [b"the only copy"]
