@@ -21,7 +21,7 @@ onstart:
 
 
 onsuccess:
-    show(closing_lines(plan))
+    show_results()
 
 
 onerror:

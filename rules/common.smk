@@ -66,6 +66,11 @@ def show(lines):
     print(*lines, sep="\n", file=sys.stderr)
 
 
+def show_results():
+    """Snakemake runs no module's `onsuccess`, so a workflow that uses these rules as a module calls this in its own."""
+    show(closing_lines(plan))
+
+
 def study_file():
     """There is no `configfile:` line, because Snakemake would merge another study into the demo."""
     if config and not workflow.modifier.is_main_snakefile():
