@@ -191,11 +191,40 @@ def test_empty_and_overlong_sentences_pass_through(tiny, caplog):
     assert ordinary[0].tokens and "left unchanged" in caplog.text
 
 
-def test_a_hypothesis_that_never_ends_is_cut_off(tmp_path):
+def test_a_hypothesis_that_never_ends_is_cut_off_and_counted_in_one_warning(tmp_path, caplog):
     tiny = make_tiny(tmp_path, "bart")
     tiny.model.network.output.bias[tiny.vocabulary.end] = -50
-    ((best,),) = decode(tiny, Setting(), ["a b c d"])
+    decode(tiny, Setting(keep_bias=100), ["a b"])
+    assert not caplog.messages
+    (best,), _ = decode(tiny, Setting(), ["a b c d", "a"])
     assert best.cut_off and len(best.tokens) == 4 * 1.5 + 10 + 1
+    assert caplog.messages == ["2 of 2 outputs ran to the length limit and were cut off"]
+
+
+def test_one_string_or_one_setting_is_not_taken_for_a_list(copying):
+    with pytest.raises(TypeError, match="list of sentences"):
+        Decoder(copying.model).decode("a b", [Setting()])
+    with pytest.raises(TypeError, match="list of settings"):
+        Decoder(copying.model).decode(["a b"], Setting())
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("part", ["output", "copy_head.gate"])
+def test_a_model_whose_numbers_are_not_finite_is_an_error(copying, part, value):
+    model = load_model(copying.model.name)
+    model.network.get_submodule(part).weight[-1] = value
+    with pytest.raises(GecflowError, match="the model's numbers are not finite"):
+        list(Decoder(model).decode(["a b"], [Setting()]))
+
+
+@pytest.mark.parametrize("retrieval", ["token", "action"])
+def test_distances_that_are_not_numbers_are_an_error(copying, monkeypatch, retrieval):
+    def search(queries, k):
+        return Neighbours(*np.full((2, len(queries), k), 5), np.full((len(queries), k), np.nan, np.float32))
+
+    monkeypatch.setattr(copying.stores["big"], "search", search)
+    with pytest.raises(GecflowError, match=r"'knn'.* not finite"):
+        decode(copying, Setting(datastore="big", retrieval=retrieval), ["a b"])
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 MAX_BEAM = 200
 OUR_METHODS = "gecflow.decoding.methods"
-_DEFAULT_CANDIDATE_COUNT = 32
 
 Registered = TypeVar("Registered")
 
@@ -63,6 +62,8 @@ class Method(BeamOptions):
 
     # Methods act from the lowest to the highest, and by name among equals. Ours are 10 to 40, and diverse search 90.
     order: ClassVar[int] = 50
+    # If it acts on the search, a step offers this many of the model's likeliest tokens, or twice the beam if more.
+    candidate_count: ClassVar[int] = 32
     # Options that have no bearing on the search, so that settings which differ in them alone share one.
     options_outside_search: ClassVar[tuple[str, ...]] = ()
 
@@ -103,11 +104,6 @@ class Method(BeamOptions):
         return self.model_dump(by_alias=True, exclude=set(BeamOptions.model_fields))
 
     # What it asks of the search. The defaults are safe for any method.
-
-    @property
-    def candidate_count(self) -> int:
-        """A step offers this many of the model's likeliest tokens, or twice the beam if that is more."""
-        return _DEFAULT_CANDIDATE_COUNT if self.acts_on_search() else 0
 
     @property
     def follows_source(self) -> bool:

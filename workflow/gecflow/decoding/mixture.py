@@ -14,7 +14,7 @@ def neighbour_weights(distances: NDArray[np.float32], temperature: float) -> Flo
 
 def interpolate(knn_probs: Floats, model_log_probs: Floats, lambdas: Floats) -> Floats:
     """Vasselli and Watanabe's equation 1, as a logarithm: λ·p_kNN + (1 − λ)·p_model."""
-    with np.errstate(divide="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore"):  # the search refuses a NaN by name
         return np.logaddexp(np.log(lambdas * knn_probs), np.log1p(-lambdas) + model_log_probs)
 
 

@@ -107,7 +107,8 @@ class Setting(_OurKeys):
     @property
     def candidate_count(self) -> int:
         """How many of the model's likeliest tokens each step offers."""
-        return max([2 * self.beam, *(method.candidate_count for method in self.methods.values())])
+        asked = [method.candidate_count for method in self.methods.values() if method.acts_on_search()]
+        return max([2 * self.beam, *asked])
 
     @property
     def group_count(self) -> int:

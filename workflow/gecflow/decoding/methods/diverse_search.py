@@ -27,6 +27,7 @@ class DiverseSearch(Method):
     )
 
     order = 90  # it scales or penalises the scores that all other methods have made
+    candidate_count = 0  # other groups take fewer than `beam` tokens, and scaling keeps the order
 
     def rescore(self, step: Step) -> Floats:
         return self._local_scores(step) if self.search == "local" else self._global_scores(step)
@@ -53,10 +54,6 @@ class DiverseSearch(Method):
 
     def options_in_force(self) -> dict[str, Any]:
         return super().options_in_force() | {"strength": self.search_strength, "groups": self.group_count}
-
-    @property
-    def candidate_count(self) -> int:
-        return 0  # other groups take fewer than `beam` tokens, and scaling keeps the order
 
     @property
     def follows_source(self) -> bool:

@@ -16,10 +16,7 @@ class KeepBias(Method):
     )
 
     order = 20
-
-    @property
-    def candidate_count(self) -> int:
-        return 0  # edits keep their order among themselves, so no unlikely one can rise
+    candidate_count = 0  # edits keep their order among themselves, so no unlikely one can rise
 
     def rescore(self, step: Step) -> Floats:
         return step.scores - self.keep_bias * ~step.keeps

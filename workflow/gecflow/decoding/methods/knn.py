@@ -41,6 +41,7 @@ class Knn(Method):
     )
 
     order = 10
+    candidate_count = 0  # a token that no neighbour has keeps its rank among its like
     options_outside_search = ("examples",)
 
     def propose(self, step: Step) -> Candidates:
@@ -68,10 +69,6 @@ class Knn(Method):
 
     def idle_options(self) -> dict[str, str]:
         return {} if self.uses_actions else {"edit_weight": "`retrieval` action or decision"}
-
-    @property
-    def candidate_count(self) -> int:
-        return 0  # a token that no neighbour has keeps its rank among its like
 
     @property
     def follows_source(self) -> bool:
