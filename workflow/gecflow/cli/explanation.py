@@ -1,13 +1,15 @@
 """A correction as lines for a person to read."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from gecflow.correction.corrector import Correction
+if TYPE_CHECKING:
+    from gecflow.correction.corrector import Correction
 
 _RED, _GREEN, _DIM = "31", "32", "2"
 
 
-def describe(correction: Correction, explain: bool, has_datastore: bool, in_colour: bool) -> Iterator[str]:
+def describe(correction: "Correction", explain: bool, has_datastore: bool, in_colour: bool) -> Iterator[str]:
     """The corrected line, then, indented, its edits and any alternatives."""
 
     def paint(text: str, colour: str) -> str:

@@ -5,14 +5,16 @@ import importlib
 import logging
 import pkgutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from gecflow import __version__, cli
 from gecflow.cli.options import add_plugin_option
 from gecflow.errors import GecflowError
 from gecflow.plugins import blaming_plugins, load_plugin
 
-# A command is a module of this package with `register(commands)`. It imports heavy libraries only when it runs.
+# A command is a module of this package with `register(commands)`. `gecflow --help` imports every module here, so each
+# imports heavy libraries only when it runs.
 COMMAND_MODULES = tuple(module.name for module in pkgutil.iter_modules(cli.__path__))
 
 
@@ -23,7 +25,7 @@ def build_parser(modules: Sequence[str] = COMMAND_MODULES) -> argparse.ArgumentP
     parser.add_argument("--version", action="version", version=f"gecflow {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in modules:
-        if register := getattr(importlib.import_module(f"gecflow.cli.{name}"), "register", None):
+        if register := _register_of(name):
             register(commands)
     return parser
 
@@ -59,7 +61,12 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     for path in early.parse_known_args(argv)[0].plugin:
         load_plugin(path)
     # One command's flags are enough, and the others' would cost their imports.
-    return build_parser(argv[:1] if argv and argv[0] in COMMAND_MODULES else COMMAND_MODULES).parse_args(argv)
+    named = [name for name in argv[:1] if name in COMMAND_MODULES and _register_of(name)]
+    return build_parser(named or COMMAND_MODULES).parse_args(argv)
+
+
+def _register_of(module: str) -> Callable[[Any], None] | None:
+    return getattr(importlib.import_module(f"gecflow.cli.{module}"), "register", None)
 
 
 class _LevelFormatter(logging.Formatter):
