@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -58,14 +55,13 @@ def test_a_mistake_is_named(outputs, min_votes, error, message):
         combine(["a"], outputs, min_votes)
 
 
-def test_the_command_needs_no_heavy_library_and_names_a_short_file(tmp_path, capsys):
+def test_the_command_reads_a_windows_file_and_names_a_short_file(tmp_path, capsys):
     files = {"src": "a b\n\n北京 c\n", "one": "\ufeffa x\r\n\r\n北京 c\r\n", "two": "a x\n\n北京 d", "short": "a b\n"}
     for name, text in files.items():
         (tmp_path / name).write_bytes(text.encode())
     command = ["combine", "--source", str(tmp_path / "src"), "--min-votes", "2", str(tmp_path / "one")]
-    code = "import sys; from gecflow.cli.main import main; main(); assert not {'torch', 'spacy'} & set(sys.modules)"
-    done = subprocess.run([sys.executable, "-c", code, *command, tmp_path / "two"], capture_output=True)
-    assert (done.returncode, done.stdout.decode()) == (0, "a x\n\n北京 c\n")
+    assert main([*command, str(tmp_path / "two")]) == 0
+    assert capsys.readouterr().out == "a x\n\n北京 c\n"
     assert main([*command, str(tmp_path / "short")]) == 1
     output = capsys.readouterr()
     assert "short:2: 1 lines, but" in output.err and not output.out

@@ -86,17 +86,16 @@ class Beam:
 
     def advance(self, offered: Candidates) -> Integers:
         """Take one step. Returns the tokens taken, to go on or to finish, padded to [sentences, 2 × size]."""
-        ranked = self._rank(offered)
+        ranked = self._rank(offered)  # [sentences, 2 × size]
         is_end, exists = ranked.tokens == self._end, ranked.totals > -np.inf
 
         finishes = (is_end & exists)[:, : self._size]
         for sentence, rank in zip(*finishes.nonzero(), strict=True):
-            self._finish(
-                sentence, *(cells[sentence, rank] for cells in (ranked.parents, ranked.entries, ranked.totals))
-            )
+            cell = sentence, rank
+            self._finish(sentence, ranked.parents[cell], ranked.entries[cell], ranked.totals[cell])
 
         ranked.totals[is_end] = -np.inf
-        ranks_going_on = np.argsort(is_end | ~exists, axis=1, kind="stable")[:, : self._size]
+        ranks_going_on = np.argsort(is_end | ~exists, axis=1, kind="stable")[:, : self._size]  # [sentences, size]
         chosen = _Extensions(*(cells[self._each_sentence, ranks_going_on] for cells in ranked))
         self._take_places(chosen)
         if self._size > 1 and self._shortcuts.rejoin_margin < np.inf:
@@ -117,7 +116,7 @@ class Beam:
         totals = by_sentence(self._totals[is_live][:, None] + offered.scores)
         priorities = totals if offered.preference is None else totals + by_sentence(offered.preference)
         best = np.argsort(-priorities, axis=1, kind="stable")[:, : 2 * self._size]
-        parents, columns = np.divmod(best, width)
+        parents, columns = np.divmod(best, width)  # each [sentences, 2 × size]
         row_of_place = (is_live.cumsum() - 1).reshape(is_live.shape)  # in `offered`; arbitrary for an empty place
         rows = row_of_place[self._each_sentence, parents]
         return _Extensions(

@@ -104,21 +104,21 @@ class Decoder:
                     )
 
     def _decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
-        positions: dict[Setting, int] = {}
-        routes = [_Route(Hooks(one), positions.setdefault(one.searched, len(positions))) for one in settings]
-        searches, tally = list(positions), _Tally()
-        total = len(sources) if isinstance(sources, Sequence) else None
+        searches = list(dict.fromkeys(setting.searched for setting in settings))
+        position_of = {search: position for position, search in enumerate(searches)}
+        routes = [_Route(Hooks(setting), position_of[setting.searched]) for setting in settings]
+        total, tally = len(sources) if isinstance(sources, Sequence) else None, _Tally()
         try:
             with progress_bar("decoding", "sentences", total, shown=self._show_progress) as bar:
                 for window in chunks((" ".join(source.split()) for source in sources), _SENTENCES_PER_WINDOW):
-                    # What the model reads of each sentence under each setting.
+                    # For each sentence, what the model reads of it under each setting.
                     readings = {text: [route.hooks.read(text) for route in routes] for text in window}
                     distinct = list(dict.fromkeys(chain.from_iterable(readings.values())))
-                    found: dict[str, Results] = {}
+                    found: dict[str, Results] = {}  # by reading, with a list for each search
                     window_end = bar.n + len(window)
                     for batch in self._batches(distinct, searches):
                         found |= self._search(batch, searches)
-                        bar.update(len(batch) * len(readings) // len(distinct))
+                        bar.update(len(batch) * len(readings) // len(distinct))  # the bar counts sentences
                     bar.update(window_end - bar.n)
                     for text in window:
                         yield [

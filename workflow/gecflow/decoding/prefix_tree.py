@@ -198,9 +198,12 @@ class PrefixTree:
         return torch.from_numpy(cells.copy()).to(self._network.device)
 
     def _forbid(self, log_probs: torch.Tensor, nodes: np.ndarray) -> None:
-        """As in fairseq: no padding, no empty output, and only the end token at the limit, without renormalising."""
+        """What the vocabulary rules out and, as in fairseq, an empty output and all but the end token at the limit.
+
+        `log_probs` [nodes, vocabulary] is changed in place, and not renormalised.
+        """
         end, lengths = self._vocabulary.end, nodes["depth"] - self._root_depth
-        log_probs[:, self._vocabulary.pad] = -torch.inf
+        self._vocabulary.restrict(log_probs, nodes["token"])
         log_probs[np.flatnonzero(lengths == 0), end] = -torch.inf
         for row in np.flatnonzero(lengths == self.limits[nodes["sentence"]]):
             log_probs[row, :end] = log_probs[row, end + 1 :] = -torch.inf

@@ -50,7 +50,7 @@ class Knn(Method):
         if not step.follows_source:
             return mix_by_token(step.candidates, neighbours, weights, lambdas)
         if self.uses_actions:
-            weights = weights * np.where(neighbours.edits, self.edit_weight, 1)
+            weights = weights * np.where(neighbours.edits, self.editing_neighbour_weight, 1)
         return mix_by_action(step.candidates, step.keeping_tokens, neighbours, weights, lambdas, self.retrieval)
 
     def _lambdas(self, step: Step, neighbours: Retrieved) -> Floats:
@@ -61,6 +61,11 @@ class Knn(Method):
         if self.lambda_by in ("confidence", "both"):
             lambdas *= -np.expm1(step.best_log_prob.clip(max=0))  # 1 − p
         return lambdas
+
+    @property
+    def editing_neighbour_weight(self) -> float:
+        """`edit_weight`, told apart from a recipe's key of that name, which weighs tokens in the training loss."""
+        return self.edit_weight
 
     @property
     def uses_actions(self) -> bool:
