@@ -1,5 +1,6 @@
 """The package as pip installs it elsewhere. Its dependencies are borrowed from the tests' own environment."""
 
+import resource
 import sys
 from pathlib import Path
 
@@ -37,3 +38,18 @@ def test_init_leaves_a_folder_that_is_in_use_alone(tmp_path, capsys):
     assert main(["init", str(tmp_path)]) == 1
     assert "exists and is not empty" in capsys.readouterr().err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_init_on_a_full_disk_can_be_tried_again(tmp_path, capsys, exists):
+    folder, limits = tmp_path if exists else tmp_path / "study", resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))  # the rules fit, and the catalogue does not
+    try:
+        assert main(["init", str(folder)]) == 1
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "could not be written" in capsys.readouterr().err and not list(tmp_path.iterdir())
+    (folder / ".partial.init/rules").mkdir(parents=True)  # what a kill leaves
+    assert main(["init", str(folder)]) == 0
+    assert (folder / "config/corpora.yaml").is_file() and (folder / ".git").is_dir()
+    assert not list(folder.glob(".partial*"))
