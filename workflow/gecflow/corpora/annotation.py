@@ -9,9 +9,11 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gecflow.corpora.alignment import errant_edits
 from gecflow.corpora.edits import DETECTION_TAGS, Edit
 from gecflow.corpora.m2 import M2Sentence
 from gecflow.corpora.pair import Pair
+from gecflow.corpora.parsing import parse
 from gecflow.errors import GecflowError
 
 if TYPE_CHECKING:
@@ -120,18 +122,16 @@ class EditAnnotator:
         for pair in pairs:
             self._edits[pair] = tuple(
                 Edit(edit.o_start, edit.o_end, " ".join(token.text for token in edit.c_toks), edit.type)
-                for edit in annotator.annotate(self._parses[pair.source], self._parses[pair.target])
+                for edit in errant_edits(annotator, self._parses[pair.source], self._parses[pair.target])
             )
 
     def _parse(self, texts: Iterable[str]) -> None:
         import numpy as np
-        from spacy.tokens import Doc
 
-        nlp = load_spacy()
         distinct = list(dict.fromkeys(texts))
         # The parser steps through a batch until its longest sentence ends.
         new = sorted((text for text in distinct if text not in self._parses), key=len)
-        docs = nlp.pipe((Doc(nlp.vocab, text.split()) for text in new), batch_size=_SENTENCES_PER_BATCH)
+        docs = parse(load_spacy(), new, _SENTENCES_PER_BATCH)
         for text, doc in zip(new, docs, strict=True):
             doc.tensor = np.empty((0,), np.float32)  # Most of a parse's memory, and ERRANT never reads it.
             self._parses[text] = doc

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from random import Random
 
 from gecflow.synthesis.lexicon import is_word
 from gecflow.synthesis.profile import LONGEST_PHRASE, Confusion, Profile
@@ -44,8 +45,11 @@ class LearnedErrors:
                 chances = min((profile.word_counts.get(word, 0) for word in _words_in(key)), default=0) + _SMOOTHING
                 weights = self._errors.setdefault(key, {})
                 weights[error] = weights.get(error, 0) + _WEIGHT_PER_RATE * count / chances
+        phrases = [phrase.split() for _, phrase, _ in self._errors]
+        self._phrase_starts = {" ".join(words[:length]) for words in phrases for length in range(1, len(words) + 1)}
 
-    def slips_at(self, word: Word) -> Iterator[Slip]:
+    def slips_at(self, word: Word, rng: Random) -> Iterator[Slip]:
+        """A rule like those in `rules`, though it draws nothing."""
         before = word.before.lower
         if not word.is_auxiliary:
             for (tag, wrong), weight in self._errors.get((before, "", word.lower), {}).items():
@@ -56,6 +60,8 @@ class LearnedErrors:
             span.append(last)
             last = last.after
             phrase = " ".join(member.lower for member in span)
+            if phrase not in self._phrase_starts:
+                break
             for key in ((None, phrase, None), (before, phrase, None), (None, phrase, last.lower)):
                 for (tag, wrong), weight in self._errors.get(key, {}).items():
                     if _fits(tag, span):

@@ -11,10 +11,11 @@ from typing import NamedTuple
 from gecflow.batching import chunks
 from gecflow.corpora.annotation import load_spacy
 from gecflow.corpora.edits import Edit
+from gecflow.corpora.parsing import parse
 from gecflow.synthesis.learned import LearnedErrors
 from gecflow.synthesis.profile import Profile
 from gecflow.synthesis.rules import clauses, determiners, modifiers, nouns, prepositions, verbs, word_choice, writing
-from gecflow.synthesis.slips import Slip, as_edit
+from gecflow.synthesis.slips import as_edit
 from gecflow.synthesis.words import Word, words_of
 
 _SENTENCES_PER_CHUNK = 128
@@ -63,17 +64,15 @@ class _Proposer:
         self._seed = seed
 
     def propose(self, chunk: Chunk) -> list[Proposals]:
-        from spacy.tokens import Doc
-
-        nlp = load_spacy()
-        docs = nlp.pipe((Doc(nlp.vocab, text.split()) for _, text in chunk), batch_size=len(chunk))
+        docs = parse(load_spacy(), (text for _, text in chunk), batch_size=len(chunk))
         return [
             Proposals(text.split(), self._edits(words_of(doc), Random(f"{self._seed}:{position}")))
             for (position, text), doc in zip(chunk, docs, strict=True)
         ]
 
     def _edits(self, words: Sequence[Word], rng: Random) -> list[Edit]:
-        slips = [slip for word in words for slip in self._slips_at(word, rng) if slip.tag in self._tags]
+        rules = (self._learned.slips_at, *_RULES)
+        slips = [slip for word in words for rule in rules for slip in rule(word, rng) if slip.tag in self._tags]
         # Sorting by exponential draws is weighted sampling without replacement.
         slips.sort(key=lambda slip: -math.log(1 - rng.random()) / slip.weight)
         edits: list[Edit] = []
@@ -83,11 +82,6 @@ class _Proposer:
                 edits.append(edit)
                 kept[slip.tag] += 1
         return edits
-
-    def _slips_at(self, word: Word, rng: Random) -> Iterator[Slip]:
-        yield from self._learned.slips_at(word)
-        for rule in _RULES:
-            yield from rule(word, rng)
 
 
 _worker: _Proposer

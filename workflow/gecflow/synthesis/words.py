@@ -22,21 +22,17 @@ class Word:
     head: "Word" = field(init=False)
     before: "Word" = field(init=False)
     after: "Word" = field(init=False)
+    is_plain: bool = field(init=False)  # letters only, and no part of a name or title
+    is_auxiliary: bool = field(init=False)
 
     def __post_init__(self) -> None:
         self.head = self.before = self.after = self
+        opens_sentence = self.index == 0 and not self.tag.startswith("NNP")
+        self.is_plain = self.text.isalpha() and (self.text.islower() or opens_sentence)
+        self.is_auxiliary = self.dep in ("aux", "auxpass")
 
     def child(self, *deps: str) -> "Word | None":
         return next((child for child in self.children if child.dep in deps), None)
-
-    @property
-    def is_plain(self) -> bool:
-        """Letters only, and no part of a name or title."""
-        return self.text.isalpha() and (self.text.islower() or (self.index == 0 and not self.tag.startswith("NNP")))
-
-    @property
-    def is_auxiliary(self) -> bool:
-        return self.dep in ("aux", "auxpass")
 
 
 def words_of(doc: "Doc") -> list[Word]:
