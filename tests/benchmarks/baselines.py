@@ -1,6 +1,5 @@
 """The usual ways to decode and to compute keys, each with sentences sorted by length and a batch size to tune."""
 
-import numpy as np
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig, LogitsProcessor
 
@@ -30,19 +29,24 @@ class KnnProcessor(LogitsProcessor):
 
 
 class Transformers:
-    """For a BART model."""
+    """For BART or T5. `ours` is the same model in gecflow, which gives its prompt, first tokens and device."""
 
-    def __init__(self, folder, device, dtype):
-        self.tokenizer = AutoTokenizer.from_pretrained(folder)
-        self.network = AutoModelForSeq2SeqLM.from_pretrained(folder, dtype=dtype).to(device).eval()
-        self.network.get_decoder().layers[-1].fc1.register_forward_pre_hook(self._keep_keys)
-        self.start = [self.network.config.decoder_start_token_id, self.tokenizer.bos_token_id]
+    def __init__(self, folder, ours):
+        self.tokenizer, self.vocabulary = AutoTokenizer.from_pretrained(folder), ours.vocabulary
+        network = AutoModelForSeq2SeqLM.from_pretrained(folder, dtype=ours.network.dtype)
+        self.network, decoder = network.to(ours.network.device).eval(), network.get_decoder()
+        is_bart = hasattr(decoder, "layers")
+        feed_forward = decoder.layers[-1].fc1 if is_bart else decoder.block[-1].layer[-1].DenseReluDense
+        feed_forward.register_forward_pre_hook(self._keep_keys)
 
     def _keep_keys(self, _, inputs):
         self.keys = inputs[0]
 
-    def _encode(self, texts):
-        return self.tokenizer(texts, padding=True, return_tensors="pt").to(self.network.device)
+    def _padded(self, rows):
+        return self.tokenizer.pad({"input_ids": rows}, return_tensors="pt").to(self.network.device)
+
+    def _encode(self, sources):
+        return self._padded(list(map(self.vocabulary.encode_source, sources)))
 
     def _subwords(self, text):
         return len(self.tokenizer.tokenize(text))
@@ -53,9 +57,9 @@ class Transformers:
             inputs = self._encode(batch)
             outputs = self.network.generate(
                 **inputs,
-                decoder_input_ids=torch.tensor([self.start] * len(batch), device=self.network.device),
+                decoder_input_ids=torch.tensor([self.vocabulary.start] * len(batch), device=self.network.device),
                 generation_config=GenerationConfig(
-                    num_beams=setting.beam, max_new_tokens=length_limit(inputs.input_ids.shape[1] - 2)
+                    num_beams=setting.beam, max_new_tokens=length_limit(max(map(self._subwords, batch)))
                 ),
                 logits_processor=[KnnProcessor(self, store, setting)] if setting.datastore else [],
             )
@@ -65,40 +69,47 @@ class Transformers:
 
     @torch.inference_mode()
     def compute_keys(self, pairs, batch_size):
-        """Through the inner model, which spares the baseline the vocabulary projection."""
+        """Through the encoder and the decoder alone, which spares the baseline the vocabulary projection."""
+        start = self.vocabulary.start
 
         def run(batch):
-            targets = self._encode([pair.target for pair in batch])
-            inputs = torch.nn.functional.pad(targets.input_ids[:, :-1], (1, 0), value=self.start[0])
-            self.network.model(
-                **self._encode([pair.source for pair in batch]), decoder_input_ids=inputs, use_cache=False
+            sources = self._encode([pair.source for pair in batch])
+            inputs = [[*start, *self.vocabulary.encode_target(pair.target)[:-1]] for pair in batch]
+            self.network.get_decoder()(
+                input_ids=self._padded(inputs).input_ids,
+                encoder_hidden_states=self.network.get_encoder()(**sources).last_hidden_state,
+                encoder_attention_mask=sources.attention_mask,
+                use_cache=False,
             )
-            lengths = targets.attention_mask.sum(1)
-            return [np.asarray(keys[1:length].half().cpu()) for keys, length in zip(self.keys, lengths, strict=True)]
+            keys = self.keys.half().cpu().numpy()
+            return [rows[len(start) - 1 : len(tokens)] for rows, tokens in zip(keys, inputs, strict=True)]
 
         return in_sorted_batches(pairs, batch_size, run, lambda pair: self._subwords(pair.target))
 
 
 class CTranslate2:
-    def __init__(self, folder, scratch, device):
+    def __init__(self, folder, ours, scratch, compute_type):
         import ctranslate2
 
-        ctranslate2.converters.TransformersConverter(str(folder)).convert(str(scratch), force=True)
-        self.tokenizer = AutoTokenizer.from_pretrained(folder)
+        if not scratch.exists():
+            ctranslate2.converters.TransformersConverter(str(folder)).convert(str(scratch))
+        self.tokenizer, self.vocabulary = AutoTokenizer.from_pretrained(folder), ours.vocabulary
         self.translator = ctranslate2.Translator(
-            str(scratch), device, compute_type="float32", intra_threads=torch.get_num_threads()
+            str(scratch), ours.network.device.type, compute_type=compute_type, intra_threads=torch.get_num_threads()
         )
 
-    def decode(self, sources, batch_size, setting):
+    def decode(self, sources, setting, batch_size):
+        names = self.tokenizer.convert_ids_to_tokens
+        opening = names(self.vocabulary.start[1:])  # CTranslate2 supplies the very first token itself
+
         def run(batch):
             results = self.translator.translate_batch(
                 batch,
-                target_prefix=[[self.tokenizer.bos_token]] * len(batch),
+                target_prefix=[opening] * len(batch) if opening else None,
                 beam_size=setting.beam,
                 max_decoding_length=length_limit(max(map(len, batch))),
             )
             numbers = [self.tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
             return [" ".join(text.split()) for text in self.tokenizer.batch_decode(numbers, skip_special_tokens=True)]
 
-        tokens = [self.tokenizer.convert_ids_to_tokens(self.tokenizer.encode(source)) for source in sources]
-        return in_sorted_batches(tokens, batch_size, run)
+        return in_sorted_batches([names(self.vocabulary.encode_source(source)) for source in sources], batch_size, run)

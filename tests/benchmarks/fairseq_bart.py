@@ -8,6 +8,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from gecflow.files import write_lines
 from gecflow.models.fairseq.preprocessing import CODES, SUBWORD_FILES
+from tests.benchmarks.timing import Timed
 from tests.fairseq_models import generate, save_2019
 
 FIRST_CHARACTER = 0xF0000
@@ -37,12 +38,12 @@ class FairseqBart:
         for name in SUBWORD_FILES[1:]:
             write_lines(folder / name, (f"{chr(FIRST_CHARACTER + token)} 1" for token in range(SPECIALS, len(table))))
 
-    def timed_decode(self, sources, batch_size, setting):
+    def timed_decode(self, sources, setting, batch_size):
         """By fairseq's own clock, which leaves out starting, loading, batching and printing."""
         flags = [f"--beam={setting.beam}", f"--batch-size={batch_size}", "--required-batch-size-multiple=1"]
         flags += ["--max-len-a=1.5", "--max-len-b=10", "--num-workers=0"]
         lists, seconds = generate(self.folder, list(map(self._spell, sources)), self.folder / "scratch", *flags)
-        return seconds, [self._read(found[0][0]) for found in lists]
+        return Timed(seconds, None, [self._read(found[0][0]) for found in lists])
 
     def _spell(self, text):
         tokens = [self.opening, *self.tokenizer.encode(text, add_special_tokens=False)]

@@ -1,26 +1,106 @@
-"""The open study's files that the benchmarks use. `make bench` has Snakemake make them."""
+"""What the benchmarks work on. Each input is made when it is first needed, and kept in .bench_cache/."""
 
 import platform
+import random
+from functools import partial
 from pathlib import Path
 
 import torch
 
-from gecflow.files import read_lines
-from gecflow.study.layout import Layout
+from gecflow.corpora.annotation import EditAnnotator
+from gecflow.corpora.catalogue import load_catalogue
+from gecflow.corpora.download import fetch_file
+from gecflow.corpora.pair import Pair
+from gecflow.corpora.pair_files import iter_pairs, write_pairs
+from gecflow.corpora.reading import iter_records
+from gecflow.datastore.build import build_datastore
+from gecflow.files import read_lines, write_lines
+from gecflow.models.model import load_model
+from gecflow.models.recipe import Recipe
+from gecflow.synthesis.profile import learn_profile, save_profile
 
-OPEN = Layout("open")
-DEV_SETS = ("conll13-dev", "jfleg-dev")
+ROOT = Path(__file__).parents[2]
+CACHE = ROOT / ".bench_cache"
+# The small study's model and data. Sentences to decode come from corpora that it is not trained on.
+BASE, RECIPE = "google-t5/t5-small", Recipe(steps=200, learning_rate=5e-4)
+TRAINING_CORPORA, DECODED_CORPORA = ("conll13", "jfleg-dev"), ("conll14", "jfleg-test")
 
 
-def dev_sentences(count):
-    """Evenly spaced over both dev sets."""
-    sentences = [line for name in DEV_SETS for line in read_lines(OPEN.set(name) / "source.txt")]
-    return [sentences[index * len(sentences) // count] for index in range(min(count, len(sentences)))]
+def records(name, files=slice(None)):
+    corpus = load_catalogue(ROOT / "config/corpora.yaml")[name]
+    paths = [_kept(f"data/{file.path}", partial(fetch_file, file)) for file in corpus.files[files]]
+    return list(iter_records(corpus, paths))
+
+
+def learner_pairs(references=1):
+    """Shuffled, so that the first few are a fair sample. `references=None` takes all of them."""
+
+    def make(path):
+        rows = [record for name in TRAINING_CORPORA for record in records(name)]
+        pairs = [Pair(row.source, target) for row in rows for target in row.references[:references]]
+        write_pairs(path, _shuffled(pairs))
+
+    return _kept(f"pairs-{references or 'all'}.tsv", make)
+
+
+def learner_sentences():
+    def make(path):
+        write_lines(path, _shuffled(record.source for name in DECODED_CORPORA for record in records(name)))
+
+    return _kept("sentences.txt", make)
+
+
+def clean_text():
+    return _kept("clean.txt", lambda path: write_lines(path, _shuffled(row.source for row in records("wikisplit"))))
+
+
+def error_profile():
+    def make(path):
+        save_profile(path, learn_profile(iter_pairs(learner_pairs()), EditAnnotator()))
+
+    return _kept("errors.json", make)
+
+
+def trained_model():
+    from gecflow.models.training import train
+
+    return _kept("t5-small", lambda path: train(BASE, learner_pairs(None), path, RECIPE))
+
+
+def add_model_options(parser):
+    parser.add_argument("--model", type=Path, help="a trained model's folder (default: train t5-small, once)")
+    parser.add_argument("--datastore", type=Path, help="that model's store (default: build one, once)")
+
+
+def model_and_datastore(arguments):
+    model = arguments.model or trained_model()
+    return model, arguments.datastore or _datastore_of(model)
 
 
 def describe_machine(device="cpu"):
     info = Path("/proc/cpuinfo")
     names = [line.split(":")[1].strip() for line in read_lines(info) if "model name" in line] if info.exists() else []
-    name = torch.cuda.get_device_name() if device != "cpu" else next(iter(names), platform.processor())
-    cpu = f"{torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
-    return f"{name}, {cpu}, torch {torch.__version__}"
+    processor = next(iter(names), platform.processor())
+    cpu = f"{processor}, {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
+    gpu = "" if device == "cpu" else f"{torch.cuda.get_device_name(device)}; "
+    return f"{gpu}{cpu}, torch {torch.__version__}"
+
+
+def _kept(name, make):
+    """Every maker writes its file or folder whole or not at all, so one that exists is finished."""
+    path = CACHE / name
+    if not path.exists():
+        make(path)
+    return path
+
+
+def _datastore_of(folder):
+    model = load_model(folder)
+    name = f"store-{model.fingerprint[:12]}"
+    return _kept(name, lambda path: build_datastore(model, iter_pairs(learner_pairs()), path))
+
+
+def _shuffled(items):
+    items = list(items)
+    random.Random(0).shuffle(items)
+    return items

@@ -1,5 +1,6 @@
 """Time and peak memory of whole `gecflow` processes at 1× and 10× the input."""
 
+import argparse
 import os
 import subprocess
 import sys
@@ -11,15 +12,17 @@ from pathlib import Path
 from gecflow.corpora.pair import Pair
 from gecflow.corpora.pair_files import iter_pairs, write_pairs
 from gecflow.files import write_lines
-from tests.benchmarks.inputs import OPEN, describe_machine
+from tests.benchmarks.inputs import describe_machine, learner_pairs, trained_model
 
 SMALL = 400
 WORDS = 12  # equal lengths, so that the longest sentence does not decide the peak
 
 
 def main():
-    model = ["--model", OPEN.model("bart-base")]
-    pairs = [Pair(*(" ".join(side.split()[:WORDS]) for side in pair)) for pair in iter_pairs(OPEN.pairs("authentic"))]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", type=Path, help="a trained model's folder (default: train t5-small, once)")
+    model = ["--model", parser.parse_args().model or trained_model()]
+    pairs = [Pair(*(" ".join(side.split()[:WORDS]) for side in pair)) for pair in iter_pairs(learner_pairs(None))]
     print(f"{describe_machine()}\n\n| Work | Input | Seconds | Peak memory, MB |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         text, tsv, store = (Path(scratch, name) for name in ("text.txt", "pairs.tsv", "store"))

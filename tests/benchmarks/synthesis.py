@@ -2,22 +2,18 @@
 
 import argparse
 import random
-import tempfile
 import time
 from collections import Counter
 from importlib.resources import files
 from pathlib import Path
 
 from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.catalogue import load_catalogue
-from gecflow.corpora.download import fetch_file
 from gecflow.corpora.pair_files import iter_pairs
-from gecflow.corpora.reading import iter_records
 from gecflow.synthesis.corrupter import iter_corruptions
 from gecflow.synthesis.profile import learn_profile, load_profile
 from gecflow.synthesis.tags import ERRANT_TAGS
+from tests.benchmarks.inputs import records
 
-CATALOGUE = Path(__file__).parents[2] / "config/corpora.yaml"
 # The rules were tuned on the first WikiSplit file alone.
 TEXTS = {"held-out": {"wikisplit": slice(1, 2), "onestop": slice(None)}, "tuning": {"wikisplit": slice(1)}}
 TARGET_RATE, TARGET_TAGS, FEWEST_PAIRS = 0.85, 35, 20
@@ -45,15 +41,10 @@ def main():
 
 def clean_sentences(parts, count):
     """An equal random sample of each corpus, shuffled."""
-    catalogue, rng, sentences = load_catalogue(CATALOGUE), random.Random(SEED), []
-    with tempfile.TemporaryDirectory() as folder:
-        for name, part in parts.items():
-            corpus = catalogue[name]
-            paths = [Path(folder, file.path) for file in corpus.files[part]]
-            for file, path in zip(corpus.files[part], paths, strict=True):
-                fetch_file(file, path)
-            distinct = sorted({record.source for record in iter_records(corpus, paths)})
-            sentences += rng.sample(distinct, min(len(distinct), count // len(parts)))
+    rng, sentences = random.Random(SEED), []
+    for name, part in parts.items():
+        distinct = sorted({record.source for record in records(name, part)})
+        sentences += rng.sample(distinct, min(len(distinct), count // len(parts)))
     rng.shuffle(sentences)
     return sentences
 

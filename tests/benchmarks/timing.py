@@ -1,20 +1,32 @@
 """Clocking work, and finding a baseline's best batch size."""
 
+import statistics
 import time
+from typing import NamedTuple
+
+
+class Timed(NamedTuple):
+    seconds: float
+    cpu_seconds: float | None  # of all threads; None for work that another program clocked
+    outputs: list
 
 
 def timed(work, *arguments):
-    started = time.perf_counter()
-    result = work(*arguments)
-    return time.perf_counter() - started, result
+    wall, cpu = time.perf_counter(), time.process_time()
+    outputs = work(*arguments)
+    return Timed(time.perf_counter() - wall, time.process_time() - cpu, outputs)
 
 
-def at_best_batch_size(timed_run, count):
-    """From 16, double or else halve the size for as long as that is faster. Returns it with its seconds and result."""
-    tried = {16: timed_run(16)}
+def best_batch_size(seconds_at, count):
+    """From 16, double or else halve the size for as long as that is faster."""
+    tried = {16: seconds_at(16)}
     for step in (2, 0.5):
         size = 16
-        while size == min(tried, key=lambda size: tried[size][0]) and (size < count if step > 1 else size > 1):
+        while size == min(tried, key=tried.get) and (size < count if step > 1 else size > 1):
             size = int(size * step)
-            tried[size] = timed_run(size)
-    return min(tried.items(), key=lambda item: item[1][0])
+            tried[size] = seconds_at(size)
+    return min(tried, key=tried.get)
+
+
+def with_spread(seconds):
+    return f"{statistics.median(seconds):.2f} ({min(seconds):.2f} to {max(seconds):.2f})"

@@ -1,0 +1,58 @@
+"""Running comparisons side by side, and their table."""
+
+import statistics
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from tests.benchmarks.timing import Timed, with_spread
+
+RUNS = 3
+
+
+class Row(NamedTuple):
+    """Each side takes a run's number. A side that several rows share is run once for all of them."""
+
+    work: str
+    rival: str
+    baseline: Callable[[int], Timed]
+    ours: Callable[[int], Timed]
+
+
+def measure(rows):
+    """Each side's runs. They take turns, so that a slow spell of the machine does not fall on one side alone."""
+    runs = {side: [] for row in rows for side in (row.baseline, row.ours)}
+    for run in range(RUNS):
+        print(f"run {run + 1} of {RUNS}", file=sys.stderr)
+        for side, timings in runs.items():
+            timings.append(side(run))
+    return runs
+
+
+def table(rows, runs):
+    yield "| Work | Baseline | Baseline, s | Ours, s | Ratio | Ratio of CPU time | Same output |"
+    yield "|---|---|--:|--:|--:|--:|--:|"
+    for row in rows:
+        sides = runs[row.baseline], runs[row.ours]
+        wall, cpu = ([[getattr(run, clock) for run in side] for side in sides] for clock in ("seconds", "cpu_seconds"))
+        cells = [row.work, row.rival, *map(with_spread, wall), _ratio(*wall), _ratio(*cpu), _agreement(*sides)]
+        yield f"| {' | '.join(cells)} |"
+
+
+def _ratio(baseline, ours):
+    return "" if None in baseline else f"{statistics.median(baseline) / statistics.median(ours):.2f}×"
+
+
+def _agreement(baseline, ours):
+    """The share of equal outputs. Where one side has more, those count as different."""
+    runs = [(theirs.outputs, own.outputs) for theirs, own in zip(baseline, ours, strict=True) if own.outputs]
+    same = sum(sum(map(_is_same, *run)) for run in runs)
+    return f"{same / sum(max(map(len, run)) for run in runs):.1%}" if runs else ""
+
+
+def _is_same(first, second):
+    if isinstance(first, np.ndarray):  # keys, to float16's rounding
+        return first.shape == second.shape and np.allclose(first, second, rtol=2e-3, atol=2e-3)
+    return first == second
