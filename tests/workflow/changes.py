@@ -34,7 +34,9 @@ FETCHED = {"corpora.learners.files": [{"path": "pairs.csv", "url": "http://127.0
 ARCHIVED = {"corpora.learners.files": [FETCHED["corpora.learners.files"][0] | {"archive_member": "a.csv"}]}
 STORE = {"datastore": "authentic"}
 GRIDS = {"methods": {"knn": {"k": [1, 2]}}, **STORE}
-TUNED = {"experiments.one": {"kind": "precision-recall", "models": "tiny", "sets": "dev", "methods": {"a": {"vote": 1}}}}
+TUNED = {
+    "experiments.one": {"kind": "precision-recall", "models": "tiny", "sets": "dev", "methods": {"a": {"vote": 1}}}
+}
 TUNED |= {"experiments.two": TUNED["experiments.one"]}
 
 CHANGES = {

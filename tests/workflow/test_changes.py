@@ -1,7 +1,7 @@
 """A rerun equals a fresh run, whichever config key or input file has changed.
 
-The study runs once, while each job's reading of the config is recorded. After a change, any job that the rules would not
-run again, but that read the changed key or can read files, is run anyway, and must write what it wrote before.
+The study runs once, while each job's reading of the config is recorded. After a change, a job that the rules would
+not run again, but that read the changed key or can read files, is run anyway, and must write what it wrote before.
 """
 
 import gzip
@@ -69,7 +69,7 @@ def keys_of(section):
     for name, field in section.model_fields.items():
         inner = list(sections_in(field.annotation))
         yield from (key for one in inner for key in keys_of(one))
-        if not inner or name in ("files", "corpora") and section is not Study:
+        if not inner or (name in ("files", "corpora") and section is not Study):
             yield f"{definer(section, name)}.{field.alias or name}"
 
 

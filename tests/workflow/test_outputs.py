@@ -96,7 +96,9 @@ def test_every_latex_table_of_a_small_study_and_of_the_open_one_compiles():
     tables = [path for path in tables if path.stat().st_size]
     assert all(path.read_text().count(part) == 1 for path in tables for part in ("\\caption{", "\\label{"))
     body = "".join(f"\\input{{{path}}}\\clearpage\n" for path in tables)
-    write({"paper.tex": f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}\n{body}\\end{{document}}"})
+    write(
+        {"paper.tex": f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}\n{body}\\end{{document}}"}
+    )
     done = subprocess.run(["pdflatex", "-halt-on-error", "-draftmode", "paper.tex"], capture_output=True)
     assert done.returncode == 0, done.stdout[-2000:]
 
@@ -152,5 +154,8 @@ onsuccess:
     output = run(workflow, "snakemake", "--cores", "2", PYTHONPATH=f"{workflow / 'blocked'}:{PACKAGE.parent}")
     assert read_table(workflow, "mine", "main")[0]["Score"] == "100.0"
     ending = output[output.rindex("steps (100%) done") :]
-    for text in (ending, *((workflow / "results/mine" / page).read_text() for page in ("README.md", "artifacts/report.html"))):
+    for text in (
+        ending,
+        *((workflow / "results/mine" / page).read_text() for page in ("README.md", "artifacts/report.html")),
+    ):
         assert "lower.txt" in text and "lower case" in text

@@ -86,7 +86,9 @@ def test_a_new_seed_reruns_nothing_old(study):
     assert {job for job in planned if "@seed1" not in job} == {"compare/main", "table/main"}
 
 
-@pytest.mark.parametrize("file", ["tiny base/model.safetensors", "results/reruns/artifacts/models/tiny/model.safetensors"])
+@pytest.mark.parametrize(
+    "file", ["tiny base/model.safetensors", "results/reruns/artifacts/models/tiny/model.safetensors"]
+)
 def test_swapped_weights_are_noticed_whatever_their_date(study, file):
     weights = (study / file).read_bytes()
     replace_by_older(study / file, weights[:-1] + b"\0")

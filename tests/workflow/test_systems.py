@@ -119,7 +119,9 @@ experiments: {main: {models: tiny, sets: [dev, test]}}"""
     mean = read_results(plan, "main")[0]
     assert mean.by_seed[0] == alone.summary["score"] and len(set(mean.by_seed)) == 3
     row = read_table(Path(), "study", "main")[0]
-    assert [float(row["Score"]), float(row["SD"])] == pytest.approx([fmean(mean.by_seed), stdev(mean.by_seed)], abs=1e-5)
+    assert [float(row["Score"]), float(row["SD"])] == pytest.approx(
+        [fmean(mean.by_seed), stdev(mean.by_seed)], abs=1e-5
+    )
     files = [plan.layout.outputs("main", name, "test") / "plain.txt" for name in ("tiny", "tiny@seed1", "tiny@seed2")]
     capsys.readouterr()
     assert main(["combine", "--source", "test.src", "--min-votes", "2", *map(str, files)]) == 0
@@ -151,7 +153,9 @@ def test_a_fault_in_a_plug_in_names_its_file_and_line(capsys):
     plugin.write_text("\n".join(lines))
     line = next(number for number, text in enumerate(lines, 1) if "wdths" in text)
     with pytest.raises(GecflowError, match=f"^beam_width.py:{line}: AttributeError"):
-        CONFIG.write_text(OPENING + GIVEN + "plugins: beam_width.py\nexperiments: {beam-width: {models: tiny, sets: dev}}")
+        CONFIG.write_text(
+            OPENING + GIVEN + "plugins: beam_width.py\nexperiments: {beam-width: {models: tiny, sets: dev}}"
+        )
         Plan(CONFIG)
 
 
