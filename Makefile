@@ -5,7 +5,6 @@ ENVIRONMENT ?= $(if $(wildcard .venv/.built-gpu),gpu,main)
 ENV := .venv/.built-$(ENVIRONMENT)
 BIN := .venv/bin
 PORT ?= 5000
-SENTENCES ?= 50
 
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export DVC_NO_ANALYTICS := 1
@@ -33,13 +32,10 @@ lint: $(ENV)
 	$(BIN)/snakemake --lint
 
 bench: $(ENV)
-	$(BIN)/snakemake --configfile config/open.yaml -- \
-		results/open/artifacts/datastores/bart-base/authentic/manifest.json .venv-fairseq/.built
-	$(BIN)/python -m tests.benchmarks.decoding --sentences $(SENTENCES)
+	$(BIN)/python -m tests.benchmarks $(if $(SENTENCES),--sentences $(SENTENCES))
 
 dashboard: $(ENV)
-	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --workers 1 --host 127.0.0.1 --port $(PORT) \
-		--backend-store-uri "$${MLFLOW_TRACKING_URI:-sqlite:///mlflow.db}"
+	$(BIN)/gecflow dashboard --port $(PORT)
 
 $(ENV): envs/$(ENVIRONMENT).yaml
 	$(if $(CONDA),,$(error install micromamba, mamba or conda first))

@@ -31,8 +31,8 @@ from tests.workflow.studies import EXAMPLES, make_study
 STUDY = yaml.safe_load(Path(__file__).with_name("every_key.yaml").read_text())
 DEV = "S He go home .\nA 1 2|||R:VERB:SVA|||goes|||REQUIRED|||-NONE-|||0\nA 1 2|||Vt|||went|||REQUIRED|||-NONE-|||1\n"
 FILES = {
-    "pairs.csv": "source,target\nShe like it .,She likes it .\nI have two cat .,I have two cats .\nI is here .,I am here .\n"
-    "We saw dog .,We saw a dog .\n",
+    "pairs.csv": "source,target\nShe like it .,She likes it .\nI have two cat .,I have two cats .\n"
+    "I is here .,I am here .\nWe saw dog .,We saw a dog .\n",
     "test.src": "He like school .\nShe has two book .\nThey is late .\n",
     "test.ref": "He likes school .\nShe has two books .\nThey are late .\n",
     "more.ref": "He liked school .\nShe has a book .\nThey were late .\n",

@@ -113,9 +113,12 @@ def test_a_model_of_prose_reads_prose_and_is_scored_on_the_sets_tokens(monkeypat
 def test_each_seed_is_trained_and_decoded_and_the_table_has_their_mean_and_their_vote(capsys):
     study = """models: {tiny: {base: tiny base, data: pairs, recipe: {steps: 40, batch_size: 4, learning_rate: 0.01}}}
 experiments: {main: {models: tiny, sets: [dev, test]}}"""
-    (alone, _) = read_results(run(study), "main")
+    opening = OPENING.replace("role: dev, metrics: gleu", "role: dev, metrics: df")  # GLEU would be 0 for each
+    (alone, _) = read_results(run(study, opening), "main")
     shutil.rmtree("results")
-    plan = run("seeds: [0, 1, 2]\nensembles: {all: {of: tiny, min_votes: 2}}\n" + study[:-2] + ", systems: all}}")
+    plan = run(
+        "seeds: [0, 1, 2]\nensembles: {all: {of: tiny, min_votes: 2}}\n" + study[:-2] + ", systems: all}}", opening
+    )
     mean = read_results(plan, "main")[0]
     assert mean.by_seed[0] == alone.summary["score"] and len(set(mean.by_seed)) == 3
     row = read_table(Path(), "study", "main")[0]
@@ -138,7 +141,7 @@ experiments:
   main: {models: tiny, sets: test, tuned_by: tune, systems: theirs}
   beam-width: {models: tiny, sets: test, widths: [1, 3]}
 """,
-        OPENING.replace("mine, metrics: gleu", "mine, metrics: exact-match"),
+        OPENING.replace("mine, metrics: gleu", "mine, metrics: exact-match").replace("gleu", "df"),
     )
     low, high = (result.summary["score"] for result in read_results(plan, "tune")[1:])
     assert low != high and settings(plan, "main")["tuned"]["new_word_penalty"] == (100 if high > low else 0.001)

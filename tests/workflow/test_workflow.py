@@ -172,7 +172,7 @@ def test_the_results_page_has_every_claim_and_its_links_lead_somewhere(study):
 
 def test_mlflow_holds_each_system_once_and_is_rebuilt_when_deleted(study):
     client, runs = runs_in(study)
-    system = runs["main: finetuned, authentic, λ=0.5"].data
+    system = runs["authentic, λ=0.5, finetuned (main)"].data
     row = next(row for row in read_table(study, "tiny", "main") if row["System"] == "authentic, λ=0.5")
     assert (system.params["lambda"], system.params["k"], system.metrics["lambda"]) == ("0.5", "16", 0.5)
     assert system.metrics["test M2 F0.5"] == pytest.approx(float(row["Score"]), abs=1e-5)
@@ -236,25 +236,32 @@ def test_tuning_again_decodes_what_it_tunes_again(study):
     assert "decode/main/finetuned/test/0" in jobs_in(run(study, "snakemake", "-n", "tables", "--forcerun", tuned))
 
 
-def test_the_page_shows_verdicts_and_filters_sentences_and_keeps_text_as_text(study, browser):
+def test_the_page_leads_from_verdicts_to_evidence_shows_examples_and_keeps_text_as_text(study, browser):
     browser.goto((study / "results/tiny/artifacts/report.html").as_uri())
-    assert browser.locator("#section-claims table").first.locator("tr").count() == 14
-    assert browser.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
-    assert "decode" in browser.locator("#jobs text").all_text_contents()
-    browser.select_option("[name=set]", "test")
-    browser.uncheck("[name=differing]")
-    assert browser.locator("article").count() == len(SOURCES)
-    assert REFERENCES[2] in browser.locator("article").last.inner_text()
-    assert browser.locator("article b").count() == 0
+    assert browser.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
+    assert "Decoding" in browser.locator("#stages b").all_text_contents()
+    assert browser.locator(".claim").count() == 13
+    claim = browser.locator(".claim", has_text="K7.")
+    claim.locator("summary").click()
+    assert "(joined, λ=0.5)" in claim.locator("table").inner_text()
+    claim.get_by_role("link").click()
+    assert "#section-targeted-mix?" in browser.url
+    assert {"C-score", "DF", "G-score"} <= set(browser.locator("#section-diversity dt").all_text_contents())
 
-    tags = browser.locator("[name=tag] option").all_text_contents()[1:]
-    counts = []
-    for tag in tags:
-        browser.select_option("[name=tag]", tag)
-        shown = browser.locator("article").all_inner_texts()
-        assert all(f"{tag}: " in text for text in shown)
-        counts.append(len(shown))
-    assert min(counts) < len(SOURCES) and max(counts) > 0
+    browser.locator(".forest tr", has_text="finetuned, authentic, λ=0.5").get_by_role("link").first.click()
+    browser.select_option("[name=show]", "all")
+    assert browser.locator("article").count() == len(SOURCES)
+    assert "</script><b>bold</b>" in browser.locator("article .references").last.inner_text()
+    assert browser.locator("article b").count() == 0
+    assert "Example for" in browser.locator("#list").inner_text()
+
+    browser.select_option("[name=set]", "dev")
+    browser.select_option("[name=left]", "diversity: finetuned, plain, n=3")
+    assert browser.locator("[name=judge]").input_value().startswith("ERRANT")
+    browser.locator("article summary").first.click()
+    candidates = browser.locator("article details li")
+    candidates.first.wait_for()
+    assert candidates.count() == 3
 
 
 def test_config_mistakes_stop_the_run_before_any_job(study):

@@ -48,7 +48,7 @@ _STAGES = {
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser("stage", help="run one job of a study by hand", description=__doc__)
     default = os.environ.get("GECFLOW_STUDY", "config/config.yaml")
-    parser.add_argument("--config", type=Path, default=default, metavar="FILE", help="default: %(default)s")
+    parser.add_argument("--config", type=Path, default=default, metavar="FILE", help="the study (default: %(default)s)")
     stages = parser.add_subparsers(title="stages", metavar="STAGE", dest="stage", required=True)
     for name, (_, wildcards, meaning) in _STAGES.items():
         stage = stages.add_parser(name, help=meaning, description=f"{meaning.capitalize()}.")

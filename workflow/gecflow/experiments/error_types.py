@@ -41,6 +41,9 @@ class ErrorTypes(Main):
             by_tag += _rows(results, set_name, {tag: [tag] for tag in tags})
         return [*super().tables(results), Table("By operation", by_operation, note), Table("By tag", by_tag, note)]
 
+    def figure_name(self, name: str) -> str:
+        return name
+
     def draw(self, results: Results, stem: Path) -> None:
         with panels(stem, len(self.sets), len(_QUANTITIES), (4.2, 6), sharey="row") as axes:
             for set_name, row in zip(self.sets, axes, strict=True):

@@ -4,14 +4,13 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from gecflow import __version__
 from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.pair import Pair
 from gecflow.decoding.setting import Setting
 from gecflow.experiments.quoting import draw_lines
 from gecflow.experiments.with_stores import KindWithStores
@@ -23,12 +22,10 @@ from gecflow.report.results import Results
 from gecflow.report.score_tables import digest
 from gecflow.report.table import Row, Table
 from gecflow.study.experiments import KINDS, Experiment, Findings, Grid, GridUse, System
+from gecflow.study.explaining import explain
 from gecflow.study.materials import Materials
 from gecflow.study.outputs import Outputs
 from gecflow.study.section import Name
-
-if TYPE_CHECKING:
-    from gecflow.models.model import Model
 
 
 def _synthetic_explains(evidence: Evidence) -> Iterator[Contrast]:
@@ -69,8 +66,10 @@ class ExampleMatch(KindWithStores):
     def analyse(self, outputs: Outputs) -> None:
         """Write `SYSTEM.explained.jsonl`. Every edit counts in each rate, so one without an example is a miss."""
         model, annotator = outputs.open_model(), EditAnnotator()
-        for name in outputs.systems:
-            sentences = list(_explained(outputs, name, model, annotator))
+        for name, system in outputs.systems.items():
+            setting, best = Setting(**system["setting"]), [found[0] for found in outputs.hypotheses[name]]
+            store = outputs.store_path(str(setting.datastore))
+            sentences = list(explain(read_lines(outputs.source), best, setting, store, model, annotator))
             write_lines(outputs.folder / f"{name}.explained.jsonl", map(json.dumps, sentences))
             for metric in self.analysed_metrics:
                 counts = [(sum(edit[metric] for edit in one["edits"]), len(one["edits"])) for one in sentences]
@@ -100,36 +99,6 @@ class ExampleMatch(KindWithStores):
                 row[cell.set] = cell.score(system, "same-tag")
         note = "In % of all edits, so one without an example is a miss. No retrieval looks at tags."
         return [Table("Edits whose example has the same tag", list(rows.values()), note)]
-
-
-def _explained(outputs: Outputs, system: str, model: "Model", annotator: EditAnnotator) -> Iterator[dict[str, Any]]:
-    """For each sentence: its edits marked in the source, and each edit with its example."""
-    # These import torch.
-    from gecflow.correction.example_search import search_examples
-    from gecflow.correction.examples import find_examples, mark_edits
-    from gecflow.datastore.store import Datastore
-
-    setting, sources = Setting(**outputs.systems[system]["setting"]), read_lines(outputs.source)
-    store = Datastore(outputs.store_path(str(setting.datastore)), model)
-    best = [found[0] for found in outputs.hypotheses[system]]
-    annotated = annotator.annotate(Pair(source, one.text) for source, one in zip(sources, best, strict=True))
-    for source, hypothesis, edits in zip(sources, best, annotated, strict=True):
-        if setting.examples == "search":
-            examples = search_examples(Pair(source, hypothesis.text), edits, store, model, annotator)
-        else:
-            examples = find_examples(hypothesis, hypothesis.text, edits, store, model.vocabulary, annotator)
-        rows = [
-            {
-                "edit": mark_edits(" ".join(source.split()[edit.start : edit.end]), [edit._replace(start=0)]),
-                "tag": edit.tag,
-                "example": example and example.marked(),
-                "has-example": example is not None,
-                "same-edit": example is not None and example.has_same_edit(source, edit),
-                "same-tag": example is not None and example.has_same_tag(edit),
-            }
-            for edit, example in zip(edits, examples, strict=True)
-        ]
-        yield {"sentence": mark_edits(source, edits), "edits": rows}
 
 
 def _quoted(cell: Cell, seed: int) -> Iterator[Row]:

@@ -1,16 +1,24 @@
 """Every model × datastore × λ against the plain model: Vasselli and Watanabe (2023), Table 3."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, cycle, product
+from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import Field
 
 from gecflow.experiments.with_stores import KindWithStores
 from gecflow.metrics.formulas import Values
+from gecflow.report.cells import Cell
 from gecflow.report.claims import Claim, Contrast, Evidence, difference
+from gecflow.report.figures import COLOURS, panels
+from gecflow.report.results import Results, tested
 from gecflow.study.experiments import KINDS, PLAIN, Findings, Lambdas, System
+from gecflow.study.layout import Layout
+from gecflow.study.materials import Materials
+from gecflow.study.records import read_record
 from gecflow.study.section import Name
+from gecflow.study.seeds import owner_of
 
 
 class _Gain(NamedTuple):
@@ -76,3 +84,35 @@ class Main(KindWithStores):
             if store in findings.tuned:
                 setting = self.setting(**{**findings.tuned[store], "datastore": store})
                 yield System(f"{store}-tuned", f"{store}, tuned on dev", setting, PLAIN)
+
+    def figure_name(self, name: str) -> str | None:
+        has_sizes = any(len(self.datastores_for(model)) > 1 for model in self.models)
+        return f"{name}-store-size" if has_sizes else None
+
+    def draw(self, results: Results, stem: Path) -> None:
+        """Score against the store's size. The bars are the 95% interval of the difference from plain search."""
+        models = [model for model in self.models if len(self.datastores_for(model)) > 1]
+        sets = [name for name in self.sets if results.study.has_gold(name)]
+        with panels(stem, len(models), max(len(sets), 1), (4.8, 3.6)) as axes:
+            for (model, set_name), panel in zip(product(models, sets), axes.flat, strict=False):
+                cell = results.cell(model, set_name)
+                plain = cell.score(PLAIN)
+                panel.axhline(plain, color="black", linestyle="--", linewidth=1, label="no datastore")
+                for (label, line), colour in zip(self._by_size(results, cell).items(), cycle(COLOURS)):
+                    tests = [tested(cell.measure(system) - cell.measure(PLAIN)) for system in line.values()]
+                    panel.plot(list(line), [plain + test.delta for test in tests], "o-", color=colour, label=label)
+                    panel.vlines(list(line), *([plain + test.ci[end] for test in tests] for end in (0, 1)), colour)
+                panel.set(title=f"{model} on {set_name}", ylabel=cell.title())
+                panel.set(xlabel="Sentence pairs in the datastore", xscale="log")
+
+    def _by_size(self, results: Results, cell: Cell) -> dict[str, dict[int, str]]:
+        """A line for each source of pairs and each λ, with its systems by their store's size."""
+        lines: dict[str, dict[int, str]] = {}
+        for store, share in product(self.datastores_for(cell.model), filter(None, self.lambdas)):
+            size = read_record(results.plan.layout.record("datastores", cell.runs[0].name, store))["pairs"]
+            label = f"{results.study.datastores[store].data or store}, λ={share:g}"
+            lines.setdefault(label, {})[size] = self.knn_system(store, share).name
+        return {label: dict(sorted(line.items())) for label, line in lines.items()}
+
+    def further_records(self, study: Materials, layout: Layout, model: str, set_name: str) -> list[Path]:
+        return [layout.record("datastores", model, store) for store in self.datastores_for(owner_of(model))]

@@ -14,6 +14,7 @@ from gecflow.corpora.m2 import M2Sentence
 from gecflow.corpora.pair import Pair
 from gecflow.metrics.formulas import Values, f_score
 from gecflow.metrics.gold import Gold
+from gecflow.metrics.judgement import Judgement
 from gecflow.metrics.scorer import METRICS, EditScorer, checked_beta
 from gecflow.metrics.statistics import Statistics
 
@@ -41,6 +42,7 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
         "reextract": "convert gold in hand-made spans, such as CoNLL's, to ERRANT's spans",
     }
     has_tags = True
+    judges_edits = True
     max_token_pairs = MAX_TOKEN_PAIRS
 
     def __init__(
@@ -103,6 +105,17 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
             tags=tags,
             tag_counts=np.array(tag_counts, np.int64).reshape(-1, 5),
         )
+
+    def judge_sentence(self, index: int, output: Proposals, annotator: int) -> Judgement:
+        """Of an M2 output with several annotators, the first is judged."""
+        proposed, gold = (
+            [edit for edit in edits if self.claims(edit)]
+            for edits in (output[0], _all_edits(self.gold[index])[annotator])
+        )
+        made, wanted = ({claim for edit in edits for claim in self.claims(edit)} for edits in (proposed, gold))
+        right = tuple(edit for edit in gold if made.issuperset(self.claims(edit)))
+        wrong = tuple(edit for edit in proposed if not wanted.issuperset(self.claims(edit)))
+        return Judgement(annotator, right, wrong, tuple(edit for edit in gold if edit not in right))
 
     @classmethod
     def quantities(cls, totals: Values, beta: float) -> dict[str, Values]:

@@ -10,6 +10,7 @@ class SpanDetectionScorer(ErrantScorer):
     """As `errant_compare -ds`."""
 
     title = "Span detection F0.5"
+    judges_edits = False
 
     @staticmethod
     def claims(edit: Edit) -> list[tuple[int, int]]:
@@ -21,6 +22,7 @@ class TokenDetectionScorer(ErrantScorer):
     """As `errant_compare -dt`."""
 
     title = "Token detection F0.5"
+    judges_edits = False
 
     @staticmethod
     def claims(edit: Edit) -> range:

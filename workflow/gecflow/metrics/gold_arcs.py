@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from gecflow.corpora.edits import Edit
 from gecflow.metrics.lattice import EditLattice
 
 Ends = tuple[int, int]  # an arc's origin and target
@@ -44,17 +45,45 @@ class EditCounter(NamedTuple):
 
     def add(self, tally: Tally, origin: int, target: int) -> Tally:
         """Add one proposed edit. Gold is consumed in file order, and an edit filed under two tags counts twice."""
-        width = len(self.hypothesis) + 1
-        start, end = origin // width, target // width
-        words = self.hypothesis[origin % width : target % width]
-        if self.ignore_whitespace_casing and "".join(self.source[start:end]).lower() == "".join(words).lower():
+        edit = self.edit_between(origin, target)
+        old, new = "".join(self.source[edit.start : edit.end]), edit.replacement.replace(" ", "")
+        if self.ignore_whitespace_casing and old.lower() == new.lower():
             return tally
-        hits = [
-            index
-            for index, edit in enumerate(self.gold[tally.next_gold :], tally.next_gold)
-            if edit.start == start and edit.end == end and " ".join(words) in edit.replacements
-        ]
+        hits = self.matches(edit, tally.next_gold)
         return Tally(tally.correct + len(hits), tally.proposed + 1, hits[-1] + 1 if hits else tally.next_gold)
+
+    def edit_between(self, origin: int, target: int) -> Edit:
+        width = len(self.hypothesis) + 1
+        return Edit(origin // width, target // width, " ".join(self.hypothesis[origin % width : target % width]))
+
+    def matches(self, edit: Edit, first: int) -> list[int]:
+        """The indices of the gold edits, from `first` on, that accept this edit."""
+        return [
+            index
+            for index, gold in enumerate(self.gold[first:], first)
+            if (gold.start, gold.end) == (edit.start, edit.end) and edit.replacement in gold.replacements
+        ]
+
+
+class TracedTally(Tally):
+    """Also keeps the path's edits. It equals the plain tally, so that a search merges the same paths."""
+
+    right: tuple[tuple[int, Edit], ...] = ()  # each with the index of the gold edit that it matched
+    wrong: tuple[Edit, ...] = ()
+
+
+class EditTracer(EditCounter):
+    """Counts as `EditCounter` does, in a `TracedTally`."""
+
+    def add(self, tally: Tally, origin: int, target: int) -> TracedTally:
+        edit, traced = self.edit_between(origin, target), TracedTally(*super().add(tally, origin, target))
+        if isinstance(tally, TracedTally):
+            traced.right, traced.wrong = tally.right, tally.wrong
+        if traced.correct > tally.correct:
+            traced.right += tuple((index, edit) for index in self.matches(edit, tally.next_gold))
+        elif traced.proposed > tally.proposed:
+            traced.wrong += (edit,)
+        return traced
 
 
 class GoldArcs:

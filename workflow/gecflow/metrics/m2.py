@@ -11,7 +11,8 @@ from gecflow.errors import GecflowError
 from gecflow.metrics.formulas import Values, f_score
 from gecflow.metrics.gold import Gold
 from gecflow.metrics.gold_arcs import GoldEdit
-from gecflow.metrics.maxmatch import Counts, count_edits
+from gecflow.metrics.judgement import Judgement
+from gecflow.metrics.maxmatch import Counts, count_edits, trace_edits
 from gecflow.metrics.scorer import METRICS, EditScorer, checked_beta
 from gecflow.metrics.statistics import Statistics
 
@@ -24,6 +25,7 @@ class M2Scorer(EditScorer[str, list[Counts]]):
         "max_unchanged_words": "the most unchanged words inside one edit",
         "ignore_whitespace_casing": "drop the system's edits that change only spacing or case",
     }
+    judges_edits = True
     max_token_pairs = 4_000_000
 
     def __init__(
@@ -64,6 +66,14 @@ class M2Scorer(EditScorer[str, list[Counts]]):
             rows.append((correct, proposed - correct, wanted - correct))
             chosen.append(sentence.annotators[best])
         return Statistics(self.metric, self.signature, np.array(rows), self.beta, np.array(chosen))
+
+    def judge_sentence(self, index: int, output: str, annotator: int) -> Judgement:
+        gold, wanted = _gold_edits(self.gold[index])[annotator], self.gold[index].edits[annotator]
+        path = trace_edits(self.sources[index], output, gold, self._max_unchanged_words, self._ignore_whitespace_casing)
+        made = dict(path.right)
+        right = tuple(edit._replace(tag=wanted[place].tag) for place, edit in made.items())
+        missed = tuple(edit for place, edit in enumerate(wanted) if place not in made)
+        return Judgement(annotator, right, path.wrong, missed)
 
     @classmethod
     def quantities(cls, totals: Values, beta: float) -> dict[str, Values]:

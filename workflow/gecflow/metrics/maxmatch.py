@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from gecflow.metrics.gold_arcs import EditCounter, Ends, GoldArcs, GoldEdit, Tally
+from gecflow.metrics.gold_arcs import EditCounter, EditTracer, Ends, GoldArcs, GoldEdit, Tally, TracedTally
 from gecflow.metrics.grid_search import EditGrid
 from gecflow.metrics.lattice import EditLattice, LatticeTooLargeError
 
@@ -45,14 +45,28 @@ def count_edits(
     if source_tokens == hypothesis_tokens:
         return [Counts(0, 0, len(gold)) for gold in annotations]
     counters = [EditCounter(source_tokens, hypothesis_tokens, gold, ignore_whitespace_casing) for gold in annotations]
-    tallies = None
-    if len(hypothesis_tokens) - len(source_tokens) <= MAX_ADDED_TOKENS:
-        with suppress(LatticeTooLargeError):
-            lattice = EditLattice(source_tokens, hypothesis_tokens, max_unchanged_words, MAX_VERTICES)
-            tallies = _search_lattice(lattice, counters)
-    if tallies is None:
-        tallies = map(EditGrid(source_tokens, hypothesis_tokens, max_unchanged_words).tally, counters)
+    tallies = _best_tallies(source_tokens, hypothesis_tokens, counters, max_unchanged_words)
     return [Counts(best.correct, best.proposed, len(gold)) for best, gold in zip(tallies, annotations, strict=True)]
+
+
+def trace_edits(
+    source: str, hypothesis: str, gold: Sequence[GoldEdit], max_unchanged_words: int, ignore_whitespace_casing: bool
+) -> TracedTally:
+    """The edits that `count_edits` counts against one annotator."""
+    if source.split() == hypothesis.split():
+        return TracedTally()
+    tracer = EditTracer(source.split(), hypothesis.split(), gold, ignore_whitespace_casing)
+    (best,) = _best_tallies(tracer.source, tracer.hypothesis, [tracer], max_unchanged_words)
+    return best if isinstance(best, TracedTally) else TracedTally()
+
+
+def _best_tallies(
+    source: list[str], hypothesis: list[str], counters: Sequence[EditCounter], max_unchanged_words: int
+) -> Iterator[Tally]:
+    if len(hypothesis) - len(source) <= MAX_ADDED_TOKENS:
+        with suppress(LatticeTooLargeError):
+            return _search_lattice(EditLattice(source, hypothesis, max_unchanged_words, MAX_VERTICES), counters)
+    return map(EditGrid(source, hypothesis, max_unchanged_words).tally, counters)
 
 
 def _search_lattice(lattice: EditLattice, counters: Sequence[EditCounter]) -> Iterator[Tally]:

@@ -22,6 +22,7 @@ from gecflow.errors import GecflowError
 from gecflow.metrics import registry
 from gecflow.metrics.formulas import Values
 from gecflow.metrics.gold import Gold, read_parallel
+from gecflow.metrics.judgement import Judgement
 from gecflow.metrics.line_checks import Name, check_lengths, check_lines
 from gecflow.metrics.line_checks import line_count_error as line_count_error
 from gecflow.metrics.outputs import check_sources, first_candidates, read_hypotheses, read_nbest, read_proposed_edits
@@ -49,6 +50,8 @@ class Scorer(ABC, Generic[Output, Result]):
     options: ClassVar[Mapping[str, str]] = {}
     # Whether its statistics break down by error tag.
     has_tags: ClassVar[bool] = False
+    # Whether it has `judge`, which the report's sentence browser shows.
+    judges_edits: ClassVar[bool] = False
     # For a metric that aligns: the most that a changed sentence's tokens times its output's may be.
     max_token_pairs: ClassVar[int | None] = None
     # Kept with the statistics, for `quantities`.
@@ -210,6 +213,15 @@ class EditScorer(Scorer[Output, Result]):
         super().__init__(gold.path, [sentence.source for sentence in self.gold], self._answers(), **settings)
         if self.needs == "errant edits" or gold.origin != "given":
             warn_unless_english(self.path, self.sources)
+
+    def judge(self, hypotheses: Sequence[Any]) -> list[Judgement]:
+        """For each sentence, the edits that `statistics` counts, against the annotator that it chooses."""
+        annotators = self.statistics(hypotheses, check=False).annotators.tolist()
+        outputs = self.prepare(hypotheses)
+        return list(map(self.judge_sentence, range(len(outputs)), outputs, annotators))
+
+    def judge_sentence(self, index: int, output: Output, annotator: int) -> Judgement:
+        raise NotImplementedError(f"{self.metric} does not judge single edits")
 
     def _answers(self) -> object:
         return [sentence.edits for sentence in self.gold]

@@ -1,52 +1,101 @@
-"""The sentences behind the scores, for the report page's browser."""
+"""The sentences behind the scores, for the report page's browser.
+
+Systems mostly write the same, so each sentence has a list of its distinct outputs, judgements and examples, and a system
+has a number into each.
+"""
 
 import json
+from collections.abc import Hashable, Iterable
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.pair import Pair
+from gecflow.decoding.ensemble import word_edits
 from gecflow.files import read_lines
-from gecflow.report.cells import cells_of
+from gecflow.metrics.errant import ErrantScorer
+from gecflow.metrics.gold import Gold
+from gecflow.metrics.scorer import METRICS
+from gecflow.report.browser_examples import ExampleFinder
+from gecflow.report.cells import Cell, Run, cells_of
+from gecflow.study.jobs.scorers import open_scorer
 from gecflow.study.jobs.sets import reference_paths, source_path
 from gecflow.study.plan import Plan
 
-_ALTERNATIVES = 4
+
+def system_name(experiment: str, cell: Cell, run: Run, system: str) -> str:
+    return f"{experiment}: {run.name}, {cell.label(system)}" if cell.is_model else f"{experiment}: {run.name}"
 
 
-def browser_data(plan: Plan) -> dict[str, Any]:
-    """By set: sources, references, each sentence's distinct outputs with their edits, and which each system wrote."""
-    sets: dict[str, Any] = {}
+def browser_data(plan: Plan, explained_experiment: str | None = None) -> dict[str, Any]:
+    """By set. The kNN systems of `explained_experiment` get their examples, which takes the model."""
+    by_set: dict[str, list[tuple[str, Cell]]] = {}
     for experiment in plan.browsed_experiments():
         for cell in cells_of(plan, experiment).values():
-            data = sets.setdefault(cell.set, _empty(plan, cell.set))
-            for run, (name, facts) in product(cell.runs, cell.systems.items()):
-                label = f"{experiment}: {run.name}, {facts['label']}"
-                data["systems"].append({"name": label} | _system(run.folder, name, data["outputs"]))
+            by_set.setdefault(cell.set, []).append((experiment, cell))
     annotator = EditAnnotator()
-    for data in sets.values():
-        pairs = [
-            Pair(source, text) for source, known in zip(data["sources"], data["outputs"], strict=True) for text in known
-        ]
-        edits = iter(annotator.annotate(pairs))
-        data["outputs"] = [[next(edits) for _ in known] for known in data["outputs"]]
-    return sets
+    finder = ExampleFinder(plan, explained_experiment, annotator)
+    return {name: _set_data(plan, name, cells, finder, annotator) for name, cells in by_set.items()}
 
 
-def _empty(plan: Plan, name: str) -> dict[str, Any]:
-    sources = read_lines(source_path(plan, name))
-    references = [read_lines(path) for path in reference_paths(plan, name)]
-    return {"sources": sources, "references": references, "outputs": [{} for _ in sources], "systems": []}
+class _Distinct:
+    """Numbers each sentence's distinct values."""
+
+    def __init__(self, sentences: int) -> None:
+        self._known: list[dict[Any, int]] = [{} for _ in range(sentences)]
+
+    def number(self, line: int, value: Hashable) -> int:
+        return self._known[line].setdefault(value, len(self._known[line]))
+
+    def numbers(self, values: Iterable[Hashable]) -> list[int]:
+        return [self.number(line, value) for line, value in enumerate(values)]
+
+    def lists(self) -> list[list[Any]]:
+        return list(map(list, self._known))
 
 
-def _system(folder: Path, name: str, outputs: list[dict[str, int]]) -> dict[str, Any]:
-    """`outputs` numbers each sentence's distinct outputs, and gains this system's."""
-    texts = zip(outputs, read_lines(folder / f"{name}.txt"), strict=True)
-    system: dict[str, Any] = {"chosen": [known.setdefault(text, len(known)) for known, text in texts]}
-    if (path := folder / f"{name}.jsonl").is_file():
-        lists = (json.loads(line)["candidates"][1 : 1 + _ALTERNATIVES] for line in read_lines(path))
-        system["alternatives"] = [[candidate["text"] for candidate in found] for found in lists]
-    if (path := folder / f"{name}.explained.jsonl").is_file():
-        system["examples"] = [[edit["example"] for edit in json.loads(line)["edits"]] for line in read_lines(path)]
-    return system
+def _set_data(
+    plan: Plan, name: str, cells: list[tuple[str, Cell]], finder: ExampleFinder, annotator: EditAnnotator
+) -> dict[str, Any]:
+    sources, judges = read_lines(source_path(plan, name)), _judges(plan, name, cells, annotator)
+    texts, judgements, examples = (_Distinct(len(sources)) for _ in range(3))
+    references = [texts.numbers(read_lines(path)) for path in reference_paths(plan, name, with_more=True)]
+    systems, judged = [], {}
+    for experiment, cell in cells:
+        for run, system in product(cell.runs, cell.systems):
+            lines = tuple(read_lines(run.folder / f"{system}.txt"))
+            if lines not in judged:  # as plain search is in most experiments
+                judged[lines] = {title: judgements.numbers(judge.judge(lines)) for title, judge in judges.items()}
+            data: dict[str, Any] = {"name": system_name(experiment, cell, run, system)}
+            data |= {"texts": texts.numbers(lines), "judgements": judged[lines]}
+            if (path := run.folder / f"{system}.jsonl").is_file():
+                data["lists"] = [
+                    [texts.number(line, candidate["text"]) for candidate in json.loads(row)["candidates"]]
+                    for line, row in enumerate(read_lines(path))
+                ]
+            if found := finder.examples(experiment, cell, run, system):
+                data["examples"] = examples.numbers(found)
+            systems.append(data)
+    return {
+        "sources": sources,
+        "references": references,
+        "systems": systems,
+        "judges": list(judges),
+        # As edits of the source, which are shorter than the text and show what changed.
+        "texts": [
+            [[edit[:3] for edit in word_edits(source.split(), text.split())] for text in own]
+            for source, own in zip(sources, texts.lists(), strict=True)
+        ],
+        "judgements": judgements.lists(),
+        "examples": examples.lists(),
+    }
+
+
+def _judges(plan: Plan, name: str, cells: list[tuple[str, Cell]], annotator: EditAnnotator) -> dict[str, Any]:
+    """The scorers of the set's metrics of edits, by title."""
+    metrics = dict.fromkeys(metric for _, cell in cells for metric in cell.metrics if metric in METRICS)
+    judges = {METRICS[one].title: open_scorer(plan, one, name) for one in metrics if METRICS[one].judges_edits}
+    # ERRANT stands in for a metric such as GLEU, unless the study is of output files alone and should stay light.
+    if not judges and plan.study.has_gold(name) and any(cell.is_model for _, cell in cells):
+        gold = Gold.from_references(source_path(plan, name), reference_paths(plan, name), annotator)
+        return {"ERRANT, which did not score this set": ErrantScorer(gold, annotator=annotator)}
+    return judges

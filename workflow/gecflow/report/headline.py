@@ -23,15 +23,22 @@ def opening_tables(evidence: Evidence) -> list[Table]:
 
 
 def main_differences(experiments: list[Results]) -> list[Table]:
-    """A table for each experiment but the sweeps. Dev sets stand in only where none of them has a test set."""
+    return [
+        differences(f"{kind_of(results.spec).title} ({results.name})", results, sets)
+        for results, sets in main_experiments(experiments)
+    ]
+
+
+def main_experiments(experiments: list[Results]) -> list[tuple[Results, list[str]]]:
+    """All but the sweeps, each with its test sets. Dev sets stand in only where none of them has a test set."""
     for role in ("test", "dev"):
-        tables = []
+        found = []
         for results in experiments:
             sets = [name for name in results.spec.sets if results.study.sets[name].role == role]
-            if sets and not results.spec.is_sweep:
-                tables.append(differences(f"{kind_of(results.spec).title} ({results.name})", results, sets))
-        if tables := [table for table in tables if table.rows]:
-            return tables
+            if not results.spec.is_sweep and results.main_scores(sets):
+                found.append((results, sets))
+        if found:
+            return found
     return []
 
 

@@ -1,7 +1,9 @@
 """One self-contained HTML page of a study. It quotes corpus text, so it stays out of git."""
 
 from base64 import b64encode
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -10,25 +12,81 @@ from gecflow.files import write_text
 from gecflow.report.browser import browser_data
 from gecflow.report.claims import Evidence
 from gecflow.report.experiment import experiment_tables
-from gecflow.report.headline import opening_tables
-from gecflow.report.job_graph import rule_graph
+from gecflow.report.findings import findings_of
+from gecflow.report.headline import headline_tables, main_differences
+from gecflow.report.kind import kind_of
 from gecflow.report.overview_tables import overview_tables
+from gecflow.report.stages import stages_of, what_was_run
 from gecflow.report.summary import warnings_table
+from gecflow.report.table import Row, Starred, Table
+from gecflow.report.terms import terms_in
 from gecflow.study.layout import with_suffixes
 from gecflow.study.plan import Plan
 
 
+class Verdict(NamedTuple):
+    claim: Row
+    comparisons: Table
+    experiments: list[str]  # those of the kind that states the claim
+
+
 def write_page(plan: Plan) -> None:
-    evidence, overview = Evidence(plan), overview_tables(plan)
-    sections = {"headline": opening_tables(evidence), "warnings": [warnings_table(evidence)]}
-    sections["claims"] = overview.pop("claims")
-    sections |= {name: experiment_tables(results) for name, results in evidence.results.items()} | overview
-    sections = {name: tables for name, tables in sections.items() if any(table.rows for table in tables)}
+    evidence = Evidence(plan)
+    findings = findings_of(evidence)
+    write_text(plan.layout.page, render_page(evidence, browser_data(plan, findings.results.name if findings else None)))
+
+
+def render_page(evidence: Evidence, sentences: dict[str, Any]) -> str:
+    """`sentences` is from `browser_data`. All the rest comes from the committed statistics."""
+    plan, everything = evidence.plan, list(evidence.results.values())
+    overview = overview_tables(plan)
+    verdicts, *behind_verdicts = overview.pop("claims")
+    sections = {results.name: experiment_tables(results) for results in everything} | overview
+    sections = {
+        name: list(map(_naming_baselines, tables))
+        for name, tables in sections.items()
+        if any(table.rows for table in tables)
+    }
     figures = {
         experiment: b64encode(with_suffixes(plan.layout.figure(figure), ("png",))[0].read_bytes()).decode()
         for figure, experiment in plan.figures().items()
     }
     templates = FileSystemLoader(Path(__file__).with_name("templates"))
-    page = Environment(loader=templates, autoescape=True, undefined=StrictUndefined).get_template("page.html")
-    content = {"sections": sections, "figures": figures, "graph": rule_graph(plan.file), "sets": browser_data(plan)}
-    write_text(plan.layout.page, page.render(study=plan.study, version=__version__, **content))
+    environment = Environment(loader=templates, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    return environment.get_template("page.html").render(
+        study=plan.study,
+        version=__version__,
+        what_was_run=what_was_run(evidence),
+        findings=findings_of(evidence),
+        warnings=[row["Warning"] for row in warnings_table(evidence).rows],
+        differences=main_differences(everything),
+        headlines=headline_tables(evidence),
+        claims=verdicts,
+        verdicts=[_verdict(evidence, claim, behind_verdicts[0]) for claim in verdicts.rows],
+        sections=sections,
+        titles={results.name: kind_of(results.spec).title for results in everything},
+        figures=figures,
+        sentences=sentences,
+        stages=stages_of(evidence),
+        terms_in=terms_in,
+    )
+
+
+def _verdict(evidence: Evidence, claim: Row, comparisons: Table) -> Verdict:
+    own = [row for row in comparisons.rows if row["Claim"] == claim["Claim"]]
+    experiments = [
+        name
+        for name, spec in evidence.study.experiments.items()
+        if any(one.number == claim["Claim"] for one in kind_of(spec).claims)
+    ]
+    return Verdict(claim, replace(comparisons, rows=own), experiments)
+
+
+def _naming_baselines(table: Table) -> Table:
+    """The table with a column that says what each row's stars are against."""
+    rows = []
+    for row in table.rows:
+        baselines = {value.against for value in row.values() if isinstance(value, Starred) and value.against}
+        rows.append(row | ({"Stars are against": "; ".join(sorted(baselines))} if baselines else {}))
+    return replace(table, rows=rows)

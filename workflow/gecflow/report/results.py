@@ -1,6 +1,6 @@
 """An experiment's scores, each tested against its baseline by paired bootstrap."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from statistics import stdev
@@ -63,6 +63,11 @@ class Results:
     @cached_property
     def scores(self) -> list[Result]:
         return read_results(self.plan, self.name)
+
+    def main_scores(self, sets: Sequence[str]) -> list[Result]:
+        """Each system's first metric on these sets, set by set."""
+        scored = (result for name in sets for result in self.scores if result.set == name and result.summary)
+        return [result for result in scored if self.cell(result.model, result.set).metrics[:1] in ([], [result.metric])]
 
     def cell(self, model: str, set_name: str) -> Cell:
         return self._cells[model, set_name]

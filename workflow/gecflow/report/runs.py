@@ -55,8 +55,9 @@ def _system_runs(results: Results) -> Iterator[Run]:
     by_system: dict[tuple[str, str], list[Result]] = {}
     for result in results.scores:
         by_system.setdefault((result.model, result.system), []).append(result)
+    parts = {(model, system): [model, *found[0].label.split(", ")] for (model, system), found in by_system.items()}
     for (model, system), scores in by_system.items():
-        run = Run(f"{results.name}: {model}, {scores[0].label}", {"kind": "system"})
+        run = Run(_run_name(parts[model, system], list(parts.values()), results.name), {"kind": "system"})
         run.params = {"experiment": results.name, "model": model, "system": system, "seed": results.study.seed}
         run.params |= _parameters(results, model, system)
         if "lambda" in run.params:
@@ -70,6 +71,12 @@ def _system_runs(results: Results) -> Iterator[Run]:
             run.tags |= {"mlflow.source.git.commit": cell.record["commit"], "baseline": result.baseline}
             run.tags[f"{result.set} {result.metric} signature"] = result.signature
         yield run
+
+
+def _run_name(parts: list[str], rivals: list[list[str]], experiment: str) -> str:
+    """MLflow cuts long names off, so the parts that the fewest of the experiment's systems have come first."""
+    by_rarity = sorted(reversed(parts), key=lambda part: sum(part in other for other in rivals))
+    return f"{', '.join(by_rarity)} ({experiment})"
 
 
 def _parameters(results: Results, model: str, system: str) -> dict[str, Any]:

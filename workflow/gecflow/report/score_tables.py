@@ -29,7 +29,8 @@ def digest(title: str, results: Results, keys: Sequence[str], column: Callable[[
 def starred(result: Result) -> Starred | None:
     if "score" not in result.summary:
         return None
-    return Starred(result.summary["score"], "" if result.p_value is None else stars(result.p_value), result.spread)
+    marks = "" if result.p_value is None else stars(result.p_value)
+    return Starred(result.summary["score"], marks, result.spread, against=result.baseline)
 
 
 def details(title: str, results: Results) -> Table:
@@ -52,16 +53,13 @@ def details(title: str, results: Results) -> Table:
 def differences(title: str, results: Results, sets: Sequence[str]) -> Table:
     """Each system's first metric on these sets, with its difference from its baseline."""
     rows = []
-    for result in results.scores:
-        metrics = results.cell(result.model, result.set).metrics or [result.metric]
-        if result.set in sets and result.metric == metrics[0] and result.summary:
-            row = _identity(result) | {"Metric": results.title(result.metric)}
-            row["Score"] = Starred(result.summary["score"], "", result.spread)
-            if result.ci and result.p_value:
-                row |= {"Against": result.baseline, "Δ": result.delta, "Δ low": result.ci[0], "Δ high": result.ci[1]}
-                row["p"] = PValue(result.p_value)
-            rows.append(row)
-    rows.sort(key=lambda row: sets.index(row["Set"]))
+    for result in results.main_scores(sets):
+        row = _identity(result) | {"Metric": results.title(result.metric)}
+        row["Score"] = Starred(result.summary["score"], "", result.spread)
+        if result.ci and result.p_value:
+            row |= {"Against": result.baseline, "Δ": result.delta, "Δ low": result.ci[0], "Δ high": result.ci[1]}
+            row["p"] = PValue(result.p_value)
+        rows.append(row)
     has_seeds = any(result.by_seed for result in results.scores)
     return Table(title, rows, bootstrap_note(results) + (f" {SPREAD_NOTE}" if has_seeds else ""))
 

@@ -33,6 +33,7 @@ class Starred:
     stars: str
     spread: float | None = None
     is_best: bool = False
+    against: str | None = None  # the baseline of its stars
 
 
 class Heading(NamedTuple):

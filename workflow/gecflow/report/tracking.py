@@ -3,7 +3,6 @@
 import getpass
 import json
 import logging
-import os
 import time
 import uuid
 from dataclasses import asdict
@@ -13,8 +12,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from gecflow.errors import GecflowError
 from gecflow.files import sha256_of, write_text
+from gecflow.report.mlflow_store import LOCAL_URI, mlflow_client, tracking_uri
 from gecflow.report.runs import Run, study_runs
 from gecflow.study.layout import MLFLOW_DATABASE
 from gecflow.study.plan import Plan
@@ -30,26 +29,11 @@ _FOLDER_ID = Path(".snakemake", "gecflow-origin")
 
 
 def track_study(plan: Plan) -> None:
-    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # its default waits four minutes for a dead server
-    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
-    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-    from mlflow import MlflowClient
-    from mlflow.exceptions import MlflowException
-    from sqlalchemy.exc import SQLAlchemyError
-
     runs = {_digest(run): run for run in study_runs(plan)}
-    uri = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{MLFLOW_DATABASE}"
-    try:
-        with FileLock(f".{MLFLOW_DATABASE}.lock"):  # two studies may finish at once
-            is_shared = "MLFLOW_TRACKING_URI" in os.environ and uri != f"sqlite:///{MLFLOW_DATABASE}"
-            added = _synchronise(MlflowClient(uri), plan.study.name, runs, _origin(), is_shared)
-    except (MlflowException, SQLAlchemyError) as error:
-        place = "MLFLOW_TRACKING_URI" if os.environ.get("MLFLOW_TRACKING_URI") else MLFLOW_DATABASE
-        raise GecflowError(
-            f"could not log to MLflow at {place} ({str(error).splitlines()[0][:200]}). "
-            f"The results are safe in {plan.layout.root}; run the same command again to log them"
-        ) from None
+    advice = f"The results are safe in {plan.layout.root}; run the same command again to log them"
+    # The lock is for two studies that finish at once.
+    with FileLock(f".{MLFLOW_DATABASE}.lock"), mlflow_client("log to", advice) as client:
+        added = _synchronise(client, plan.study.name, runs, _origin(), is_shared=tracking_uri() != LOCAL_URI)
     log.info("MLflow experiment %s has %d runs, %d of them new", plan.study.name, len(runs), added)
     write_record(plan.layout.tracked, ["mlflow"], runs=sorted(runs))
 

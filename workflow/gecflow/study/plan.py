@@ -50,6 +50,10 @@ class Plan(ArtifactPlan):
         is_shared = other and (model, set_name) in self.cells(other)
         return self.layout.decoded(str(other), model, set_name, shard) if is_shared else None
 
+    def decoded_shards(self, experiment: str, model: str, set_name: str) -> list[Path]:
+        shards = range(self.study.sets[set_name].shards)
+        return [self.layout.decoded(experiment, model, set_name, shard) for shard in shards]
+
     def decode_inputs(self, experiment: str, model: str, set_name: str) -> list[Path]:
         stores = self.study.experiments[experiment].datastores_for(owner_of(model))
         return [
@@ -96,8 +100,7 @@ class Plan(ArtifactPlan):
     def score_inputs(self, experiment: str, model: str, set_name: str) -> list[Path]:
         inputs = self._gold_inputs(self.metrics(experiment, set_name), set_name)
         if model in self.study.models:
-            shards = range(self.study.sets[set_name].shards)
-            inputs += [self.layout.decoded(experiment, model, set_name, shard) for shard in shards]
+            inputs += self.decoded_shards(experiment, model, set_name)
         elif model in self.study.ensembles:
             inputs += [voter.ready for voter in voters_of(self.study, model, set_name)]
             if dev := choosing_set(self.study, model, set_name):

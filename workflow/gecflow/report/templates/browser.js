@@ -1,78 +1,70 @@
-// Corpus text enters the page only as text nodes.
-const sets = JSON.parse(document.getElementById("data").textContent);
+// The sentence browser's filters. A view is their values, as URLSearchParams.
+
 const form = document.getElementById("filters");
-const PAGE = 50;
-let shown = PAGE;
+const SENTENCES_PER_PAGE = 50;
+const parsed = new Map();
+let shown = SENTENCES_PER_PAGE;
 
-function element(tag, children, className = "") {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
+// A set's data is parsed when it is first shown.
+function dataOf(set) {
+  if (!parsed.has(set)) {
+    const data = JSON.parse(document.getElementById(`data-${set}`).textContent);
+    const tags = new Set(data.judgements.flat().flatMap(([, ...edits]) => edits.flat().map((edit) => edit[3])));
+    parsed.set(set, { ...data, tags: [...tags].filter(Boolean).sort() });
+  }
+  return parsed.get(set);
 }
 
-function fill(select, labels) {
-  select.replaceChildren(...labels.map((label) => new Option(label, label)));
+const currentView = () => new URLSearchParams(form ? new FormData(form) : "");
+
+// What the view leaves out, or names wrongly, gets its default.
+function showView(view) {
+  if (!form) return;
+  const choose = (select, labels, fallback = 0) => {
+    if (labels) select.replaceChildren(...labels.map((label) => new Option(label, label)));
+    select.value = view.get(select.name);
+    if (select.selectedIndex < 0) select.selectedIndex = Math.min(fallback, select.length - 1);
+  };
+  choose(form.set);
+  const data = dataOf(form.set.value);
+  const names = data.systems.map((system) => system.name);
+  choose(form.left, names);
+  choose(form.right, names, 1);
+  choose(form.judge, data.judges);
+  choose(form.show, null, names.length > 1 ? 0 : 1);
+  choose(form.tag, ["any", ...data.tags]);
+  for (const select of [form.judge, form.tag]) select.parentElement.hidden = !data.judges.length;
+  for (const option of [...form.show.options].slice(2)) option.disabled = !data.judges.length;
+  shown = SENTENCES_PER_PAGE;
+  render();
 }
 
-// An edit is [start, end, replacement, tag].
-const editsOf = (data, system, line) => data.outputs[line][system.chosen[line]];
+function filterFor(data, systems) {
+  const [judge, show, tag] = [form.judge.value, form.show.value, form.tag.value];
+  const [which, question] = show.split("-");
+  const [own, other] = which === "right" ? [systems[1], systems[0]] : systems;
+  const count = (system, line, outcome) =>
+    judgementOf(data, system, judge, line)[outcome].filter((edit) => tag === "any" || edit[3] === tag).length;
+  const merit = (system, line) => count(system, line, "right") - count(system, line, "wrong");
+  const hasTag = (line) =>
+    tag === "any" || systems.some((system) => Object.keys(MARKS).some((outcome) => count(system, line, outcome)));
 
-function side(data, system, line) {
-  const words = data.sources[line].split(" ");
-  const parts = [];
-  const notes = [];
-  let position = 0;
-  editsOf(data, system, line).forEach(([start, end, replacement, tag], index) => {
-    const old = words.slice(start, end).join(" ");
-    parts.push(words.slice(position, start).join(" "), " ", element("del", [old]), element("ins", [replacement]), " ");
-    position = end;
-    const example = system.examples ? `; example: ${system.examples[line][index] ?? "none supports it"}` : "";
-    notes.push(`${tag}: ${old || "∅"} → ${replacement || "∅"}${example}`);
-  });
-  parts.push(words.slice(position).join(" "));
-  notes.push(...(system.alternatives?.[line] ?? []).map((text, rank) => `Alternative ${rank + 2}: ${text}`));
-  return element("div", [...parts, element("ul", notes.map((note) => element("li", [note])))]);
+  if (question === "better") return (line) => merit(own, line) > merit(other, line);
+  if (question) return (line) => count(own, line, question) > 0;
+  return (line) => hasTag(line) && (show === "all" || own.texts[line] !== other.texts[line]);
 }
 
 function render() {
-  const data = sets[form.set.value];
-  const pair = [form.left, form.right].map((select) => data.systems[select.selectedIndex]);
-  const hasTag = (line) => pair.some((system) => editsOf(data, system, line).some((edit) => edit[3] === form.tag.value));
-  const lines = [...data.sources.keys()]
-    .filter((line) => !form.differing.checked || pair[0].chosen[line] !== pair[1].chosen[line])
-    .filter((line) => form.tag.selectedIndex === 0 || hasTag(line));
+  const data = dataOf(form.set.value);
+  const systems = [form.left, form.right].map((select) => data.systems[select.selectedIndex]);
+  const lines = [...data.sources.keys()].filter(filterFor(data, systems));
   document.getElementById("count").textContent = `${lines.length} of ${data.sources.length} sentences`;
   document.getElementById("more").hidden = lines.length <= shown;
-  document.getElementById("list").replaceChildren(
-    ...lines.slice(0, shown).map((line) => {
-      const reference = data.references.length ? `. First reference: ${data.references[0][line]}` : "";
-      const heading = element("div", [`Line ${line + 1}${reference}`], "note");
-      return element("article", [heading, ...pair.map((system) => side(data, system, line))]);
-    }),
-  );
+  const articles = lines.slice(0, shown).map((line) => sentence(data, ...systems, form.judge.value, line));
+  document.getElementById("list").replaceChildren(...articles);
 }
 
-function chooseSet() {
-  const data = sets[form.set.value];
-  const names = data.systems.map((system) => system.name);
-  fill(form.left, names);
-  fill(form.right, names);
-  form.right.selectedIndex = Math.min(1, names.length - 1);
-  fill(form.tag, ["any", ...[...new Set(data.outputs.flat(2).map((edit) => edit[3]))].sort()]);
-}
-
-form.addEventListener("change", (event) => {
-  if (event.target === form.set) chooseSet();
-  shown = PAGE;
+document.getElementById("more")?.addEventListener("click", () => {
+  shown += SENTENCES_PER_PAGE;
   render();
 });
-document.getElementById("more").addEventListener("click", () => {
-  shown += PAGE;
-  render();
-});
-fill(form.set, Object.keys(sets));
-document.getElementById("sentences").hidden = !form.set.value;
-if (form.set.value) {
-  chooseSet();
-  render();
-}

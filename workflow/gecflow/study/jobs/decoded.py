@@ -51,6 +51,13 @@ class Decoded:
         }
         return cls(**content)
 
+    @classmethod
+    def joined(cls, shards: list[Path]) -> "Decoded":
+        whole = cls.load(shards[0])
+        for path in shards[1:]:
+            whole.extend(cls.load(path))
+        return whole
+
     def extend(self, following: "Decoded") -> None:
         for name, rows in following.hypotheses.items():
             self.hypotheses[name] += rows

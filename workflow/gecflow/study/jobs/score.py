@@ -57,10 +57,7 @@ def score_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
 
 
 def _join_shards(plan: Plan, experiment: str, model: str, set_name: str) -> Decoded:
-    shards = [plan.layout.decoded(experiment, model, set_name, one) for one in range(plan.study.sets[set_name].shards)]
-    decoded, source = Decoded.load(shards[0]), source_path(plan, set_name)
-    for path in shards[1:]:
-        decoded.extend(Decoded.load(path))
+    decoded, source = Decoded.joined(plan.decoded_shards(experiment, model, set_name)), source_path(plan, set_name)
     decoded.facts.pop("causes", None)
     sources = read_lines(source)
     if plan.study.writes_prose(model):

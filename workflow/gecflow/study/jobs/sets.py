@@ -5,8 +5,7 @@ from pathlib import Path
 
 from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.download import fetch_file
-from gecflow.corpora.m2 import M2Sentence, read_m2, write_m2
-from gecflow.corpora.pair import Pair
+from gecflow.corpora.m2 import read_m2, write_m2
 from gecflow.corpora.pair_warnings import warn_of_repeated_sources
 from gecflow.corpora.reading import Record, iter_block
 from gecflow.errors import GecflowError
@@ -69,9 +68,8 @@ def extract_errant_gold(plan: Plan, name: str) -> None:
     if gold.is_file():
         sentences = annotator.reextract(read_m2(gold))
     else:
-        sources = read_lines(source_path(plan, name))
-        edits = [annotator.annotate(map(Pair, sources, read_lines(path))) for path in reference_paths(plan, name)]
-        sentences = [M2Sentence(source, dict(enumerate(row))) for source, *row in zip(sources, *edits, strict=True)]
+        references = zip(*map(read_lines, reference_paths(plan, name)), strict=True)
+        sentences = annotator.annotate_references(read_lines(source_path(plan, name)), list(references))
     write_m2(plan.layout.errant_gold(name), sentences)
 
 

@@ -1,0 +1,25 @@
+"""`gecflow dashboard`."""
+
+import argparse
+
+
+def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = commands.add_parser(
+        "dashboard",
+        help="browse the studies' runs in MLflow",
+        description="Print the address of each study's runs, and serve MLflow on this machine until Ctrl-C. "
+        "If MLFLOW_TRACKING_URI names a server, the addresses are that server's.",
+    )
+    parser.add_argument("--port", type=int, default=5000, metavar="N", help="the port to serve on (default: 5000)")
+    parser.set_defaults(run=_dashboard)
+
+
+def _dashboard(arguments: argparse.Namespace) -> None:
+    from gecflow.report.dashboard import check_port, needs_server, run_addresses, serve
+
+    if needs_server():
+        check_port(arguments.port)
+    for study, address in run_addresses(arguments.port).items():
+        print(f"{study}: {address}", flush=True)
+    if needs_server():
+        serve(arguments.port)

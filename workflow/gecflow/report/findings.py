@@ -1,0 +1,69 @@
+"""The report's first screen: the main experiment's differences, each with its interval drawn to scale."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from gecflow.metrics.scorer import METRICS
+from gecflow.report.browser import system_name
+from gecflow.report.claims import Evidence
+from gecflow.report.headline import main_experiments
+from gecflow.report.results import Result, Results
+from gecflow.report.stages import counted
+
+BETTER, WORSE, UNCLEAR = "better", "worse", "unclear"
+
+
+class Finding(NamedTuple):
+    system: str
+    result: Result
+    outcome: str  # empty for a system without a baseline
+    view: dict[str, str]  # the sentence browser's, with the system beside its baseline
+
+
+@dataclass
+class Findings:
+    results: Results
+    # By a heading such as "conll14, M2 F0.5".
+    groups: dict[str, list[Finding]]
+
+    @property
+    def reach(self) -> float:
+        """The half width of the scale on which the intervals are drawn."""
+        ends = [abs(end) for group in self.groups.values() for one in group for end in one.result.ci or ()]
+        return 1.05 * max(ends, default=0) or 1
+
+    @property
+    def conclusion(self) -> str:
+        outcomes = [one.outcome for group in self.groups.values() for one in group if one.outcome]
+        if not outcomes:
+            return "No system was tested against another."
+        better, worse, unclear = map(outcomes.count, (BETTER, WORSE, UNCLEAR))
+        return (
+            f"Of {counted(len(outcomes), 'comparison')} with a baseline, {better} came out better and {worse} worse. "
+            f"For {unclear}, the 95% interval includes zero."
+        )
+
+
+def findings_of(evidence: Evidence) -> Findings | None:
+    """Those of the first experiment that is no sweep, preferably on a test set; or else of the first sweep."""
+    everything = list(evidence.results.values())
+    results, sets = next(iter(main_experiments(everything)), (everything[0], everything[0].spec.sets))
+    groups = {
+        f"{set_name}, {results.title(metric)}": [_finding(results, result) for result in scores]
+        for (set_name, metric), scores in groupby(results.main_scores(sets), lambda one: (one.set, one.metric))
+    }
+    return Findings(results, groups) if groups else None
+
+
+def _finding(results: Results, result: Result) -> Finding:
+    cell = results.cell(result.model, result.set)
+    baseline, outcome, view = results.baseline_of(cell, result.system), "", {}
+    if baseline and result.ci:
+        low, high = result.ci
+        is_higher_better = result.metric not in METRICS or METRICS[result.metric].higher_is_better is not False
+        outcome = UNCLEAR if low <= 0 <= high else BETTER if (low > 0) == is_higher_better else WORSE
+    if baseline and not results.spec.is_sweep:
+        left = system_name(results.name, baseline.cell, baseline.cell.runs[0], baseline.system)
+        view = {"set": cell.set, "left": left, "right": system_name(results.name, cell, cell.runs[0], result.system)}
+    return Finding(cell.full_label(result.system), result, outcome, view)
