@@ -6,6 +6,7 @@ min_version("9.0")
 
 
 include: "rules/common.smk"
+include: "rules/console.smk"
 include: "rules/reruns.smk"
 include: "rules/data.smk"
 include: "rules/models.smk"
@@ -18,6 +19,7 @@ include: "rules/report.smk"
 
 onstart:
     stop_unless_ready()
+    show_start()
 
 
 onsuccess:
@@ -25,7 +27,7 @@ onsuccess:
 
 
 onerror:
-    show(warning_lines(plan))
+    show_warnings()
 
 
 rule all:

@@ -3,6 +3,7 @@
 
 demo-train:
   format: tsv
+  size: 409
   description: Model-written learner-like pairs for the demo
   terms: MIT, as part of gecflow
   files:
@@ -10,6 +11,7 @@ demo-train:
 
 demo-dev:
   format: parallel
+  size: 20
   description: Model-written sentences with 2 references
   terms: MIT, as part of gecflow
   files:
@@ -19,6 +21,7 @@ demo-dev:
 
 demo-test:
   format: parallel
+  size: 40
   description: Model-written sentences with 2 references
   terms: MIT, as part of gecflow
   files:
@@ -28,6 +31,7 @@ demo-test:
 
 demo-text:
   format: text
+  size: 250
   description: Model-written clean sentences
   terms: MIT, as part of gecflow
   files:
@@ -35,6 +39,7 @@ demo-text:
 
 conll13:
   format: m2
+  size: 1381
   reextract: true
   description: 1,381 learner sentences
   terms: Distributed freely; copyright the organisers
@@ -47,6 +52,7 @@ conll13:
 
 conll14:
   format: m2
+  size: 1312
   reextract: true
   annotators: 2
   description: 1,312 learner sentences, 2 annotators
@@ -122,6 +128,7 @@ conll14-sakaguchi:
 
 jfleg-dev:
   format: parallel
+  size: 754
   description: 754 learner sentences, 4 references
   terms: CC BY-NC-SA 4.0
   citation: "Napoles, Sakaguchi and Tetreault 2017. JFLEG: A Fluency Corpus and Benchmark for Grammatical Error Correction"
@@ -144,6 +151,7 @@ jfleg-dev:
 
 jfleg-test:
   format: parallel
+  size: 747
   description: 747 learner sentences, 4 references
   terms: CC BY-NC-SA 4.0
   citation: "Napoles, Sakaguchi and Tetreault 2017. JFLEG: A Fluency Corpus and Benchmark for Grammatical Error Correction"
@@ -166,6 +174,7 @@ jfleg-test:
 
 cweb-dev:
   format: m2
+  size: 6729
   description: Web sentences with few errors, 2 annotators
   terms: CC BY-NC-SA 4.0
   citation: "Flachs et al. 2020. Grammatical Error Correction in Low Error Density Domains: A New Benchmark and Analyses"
@@ -179,6 +188,7 @@ cweb-dev:
 
 cweb-test:
   format: m2
+  size: 6845
   description: Web sentences with few errors, 2 annotators
   terms: CC BY-NC-SA 4.0
   citation: "Flachs et al. 2020. Grammatical Error Correction in Low Error Density Domains: A New Benchmark and Analyses"
@@ -192,6 +202,7 @@ cweb-test:
 
 zaebuc-train:
   format: essays
+  size: 2500
   description: 272 university essays with their corrections
   terms: CC BY-NC-SA 4.0
   citation: &zaebuc "Habash and Palfreyman 2022. ZAEBUC: An Annotated Arabic-English Bilingual Writer Corpus; split by Alhafni et al. 2023"
@@ -205,6 +216,7 @@ zaebuc-train:
 
 zaebuc-dev:
   format: essays
+  size: 500
   description: 58 university essays with their corrections
   terms: CC BY-NC-SA 4.0
   citation: *zaebuc
@@ -218,6 +230,7 @@ zaebuc-dev:
 
 wikipedia2018:
   format: wikiextractor
+  size: 620000
   description: Wikipedia articles, filtered as clean text. The URL is that of a public copy, pinned by commit
   terms: CC BY-SA
   citation: Wikipedia's authors
@@ -229,6 +242,7 @@ wikipedia2018:
 
 wikisplit:
   format: wikisplit
+  size: 15000
   description: Wikipedia sentences, filtered as clean text
   terms: CC BY-SA 4.0
   citation: "Botha et al. 2018. Learning To Split and Rephrase From Wikipedia Edit History"
@@ -245,6 +259,7 @@ wikisplit:
 
 onestop:
   format: onestop
+  size: 5000
   description: News sentences adapted for learners, filtered as clean text
   terms: CC BY-SA 4.0
   citation: "Vajjala and Lučić 2018. OneStopEnglish corpus: A new corpus for automatic readability assessment and text simplification"
@@ -261,6 +276,7 @@ onestop:
 
 wi-locness-train:
   format: m2
+  size: 34308
   description: 34,308 learner sentences
   terms: Under the licence in the archive; not to be passed on
   citation: "Bryant et al. 2019. The BEA-2019 Shared Task on Grammatical Error Correction; Granger 1998 for LOCNESS"
@@ -272,6 +288,7 @@ wi-locness-train:
 
 wi-locness-dev:
   format: m2
+  size: 4384
   description: 4,384 learner and native sentences
   terms: Under the licence in the archive; not to be passed on
   citation: "Bryant et al. 2019. The BEA-2019 Shared Task on Grammatical Error Correction; Granger 1998 for LOCNESS"
@@ -283,6 +300,7 @@ wi-locness-dev:
 
 bea19-test:
   format: source_only
+  size: 4477
   description: 4,477 sentences; the gold is withheld and outputs are scored by upload
   terms: Under the licence in the archive; not to be passed on
   citation: "Bryant et al. 2019. The BEA-2019 Shared Task on Grammatical Error Correction"
@@ -294,6 +312,7 @@ bea19-test:
 
 fce-train:
   format: m2
+  size: 28350
   description: 28,350 sentences from exam scripts
   terms: Under the licence in the archive; not to be passed on
   citation: "Yannakoudakis, Briscoe and Medlock 2011. A New Dataset and Method for Automatically Grading ESOL Texts"
@@ -305,6 +324,7 @@ fce-train:
 
 fce-dev:
   format: m2
+  size: 2191
   description: 2,191 sentences from exam scripts
   terms: Under the licence in the archive; not to be passed on
   citation: "Yannakoudakis, Briscoe and Medlock 2011. A New Dataset and Method for Automatically Grading ESOL Texts"
@@ -316,6 +336,7 @@ fce-dev:
 
 fce-test:
   format: m2
+  size: 2695
   description: 2,695 sentences from exam scripts
   terms: Under the licence in the archive; not to be passed on
   citation: "Yannakoudakis, Briscoe and Medlock 2011. A New Dataset and Method for Automatically Grading ESOL Texts"
@@ -327,6 +348,7 @@ fce-test:
 
 nucle:
   format: m2
+  size: 57151
   description: 57,151 learner sentences
   terms: Signed agreement; not to be passed on
   citation: "Dahlmeier, Ng and Wu 2013. Building a Large Annotated Corpus of Learner English: The NUS Corpus of Learner English"
@@ -339,6 +361,7 @@ nucle:
 
 lang8:
   format: m2
+  size: 1037561
   description: 1,037,561 learner sentences
   terms: By request; not to be passed on
   citation: "Mizumoto et al. 2011; Tajiri, Komachi and Matsumoto 2012"
@@ -351,6 +374,7 @@ lang8:
 
 c4-200m:
   format: c4_200m
+  size: 184000000
   description: Synthetic pairs from web text, assembled
   terms: The edits are CC BY 4.0; the text is under C4's terms
   citation: "Stahlberg and Kumar 2021. Synthetic Data Generation for Grammatical Error Correction with Tagged Corruption Models"
@@ -365,6 +389,7 @@ c4-200m:
 
 c4-200m-edits:
   format: c4_200m_edits
+  size: 184000000
   description: The same pairs, assembled from edits and clean lines as they are read
   terms: The edits are CC BY 4.0; the text is under C4's terms
   citation: "Stahlberg and Kumar 2021. Synthetic Data Generation for Grammatical Error Correction with Tagged Corruption Models"
@@ -378,6 +403,7 @@ c4-200m-edits:
 
 one-billion-word:
   format: text
+  size: 30000000
   description: News sentences for denoising
   terms: Public release, built from the WMT 2011 news crawl
   citation: "Chelba et al. 2013. One Billion Word Benchmark for Measuring Progress in Statistical Language Modeling"

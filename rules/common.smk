@@ -18,8 +18,9 @@ from gecflow.datastore import KEYS_FILE
 from gecflow.errors import GecflowError
 from gecflow.manifest import MANIFEST
 from gecflow.models.fairseq import environment as fairseq_environment
-from gecflow.report.console import closing_lines, warning_lines
 from gecflow.study.config import file_for_module
+from gecflow.study.estimates import Estimates
+from gecflow.study.gpus import uses_gpu
 from gecflow.study.layout import DATA, FIGURE_SUFFIXES, MLFLOW_DATABASE, OVERVIEW_TABLES, TABLE_SUFFIXES, with_suffixes
 from gecflow.study.plan import Plan
 from gecflow.study.seeds import seed_of
@@ -39,12 +40,21 @@ def log_of(*names):
     return f"logs/{study.name}/{'/'.join(names)}.log"
 
 
-def needs(gigabytes, hours, gpu=False):
-    """A job's resources at the papers' sizes, as docs/clusters.md estimates them. A retry asks for more."""
+def needs(gigabytes, hours, gpu=False, stage=None):
+    """A job's resources at the papers' sizes, as docs/clusters.md estimates them. A retry asks for more.
+
+    A small study asks for less memory. gecflow's rules give their `stage`, and a rule of your own may give `gpu`.
+    """
+
+    def gpus(wildcards):
+        if stage:
+            return int(uses_gpu(plan, stage, *wildcards))
+        return int(study.device != "cpu" and (gpu(wildcards) if callable(gpu) else gpu))
+
     return {
-        "mem_mb": lambda wildcards, attempt: 1000 * gigabytes * attempt,
+        "mem_mb": lambda wildcards, attempt: 1000 * min(gigabytes, most_gigabytes) * attempt,
         "runtime": lambda wildcards, attempt: 60 * hours * attempt,
-        "gpu": lambda wildcards: int(study.device != "cpu" and (gpu(wildcards) if callable(gpu) else gpu)),
+        "gpu": gpus,
     }
 
 
@@ -60,15 +70,6 @@ def stop_unless_ready():
         stop(f"the study {study.name} is already running in this folder")
     if missing := missing_restricted_files(plan.used_corpora(), DATA):
         stop("\n".join(["these corpora need an agreement or a login:", *missing]))
-
-
-def show(lines):
-    print(*lines, sep="\n", file=sys.stderr)
-
-
-def show_results():
-    """Snakemake runs no module's `onsuccess`, so a workflow that uses these rules as a module calls this in its own."""
-    show(closing_lines(plan))
 
 
 def study_file():
@@ -89,6 +90,9 @@ study, layout = plan.study, plan.layout
 # Jobs find their study through the shell's prefix, which all of a workflow's modules share.
 if vars(workflow).setdefault("gecflow_study", study) != study:
     stop("a workflow can use gecflow's rules for one study only")
+
+estimates = Estimates(plan, cores=workflow.resource_settings.cores or 1)
+most_gigabytes = estimates.most_gigabytes()
 
 # In place of Snakemake's lock, which outlives a killed run and must then be removed by hand.
 run_lock = FileLock(layout.lock("run"), thread_local=False)

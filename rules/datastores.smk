@@ -16,7 +16,7 @@ rule key_shard:
         signature=lambda w: signature("keys", plan.model_identity(w.model)),
     threads: study.threads
     resources:
-        **needs(gigabytes=16, hours=2, gpu=True),
+        **needs(gigabytes=16, hours=2, stage="keys"),
     conda:
         ENVIRONMENT
     shell:
@@ -42,7 +42,7 @@ rule train_index:
         signature=lambda w: signature("datastore", study.datastores[w.store], study.seed),
     threads: study.threads
     resources:
-        **needs(gigabytes=64, hours=2, gpu=True),
+        **needs(gigabytes=64, hours=2, stage="train-index"),
     conda:
         ENVIRONMENT
     shell:
@@ -61,7 +61,7 @@ rule index_part:
     priority: 1
     threads: study.threads
     resources:
-        **needs(gigabytes=16, hours=2, gpu=True),
+        **needs(gigabytes=16, hours=2, stage="index-part"),
     conda:
         ENVIRONMENT
     shell:
@@ -81,7 +81,7 @@ rule datastore:
         signature=lambda w: signature("datastore", study.datastores[w.store], plan.model_identity(w.model), study.seed),
     threads: study.threads
     resources:
-        **needs(gigabytes=64, hours=12, gpu=lambda w: not plan.index_parts(w.model, w.store)),
+        **needs(gigabytes=64, hours=12, stage="datastore"),
     conda:
         ENVIRONMENT
     shell:

@@ -22,7 +22,7 @@ rule decode:
         signature=lambda w: plan.decode_signature(w.experiment, w.model, w.set),
     threads: study.threads
     resources:
-        **needs(gigabytes=128, hours=8, gpu=True),
+        **needs(gigabytes=128, hours=8, stage="decode"),
     conda:
         ENVIRONMENT
     shell:

@@ -74,7 +74,7 @@ rule fairseq_train:
         signature=lambda w: signature("fairseq-train", study.fairseq_options(w.model), seed_of(study, w.model)),
     threads: study.threads
     resources:
-        **needs(gigabytes=64, hours=72, gpu=True),
+        **needs(gigabytes=64, hours=72, stage="fairseq-train"),
     conda:
         ENVIRONMENT
     shell:

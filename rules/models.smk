@@ -17,7 +17,7 @@ rule train:
         signature=lambda w: plan.train_signature(w.model),
     threads: study.threads
     resources:
-        **needs(gigabytes=64, hours=72, gpu=True),
+        **needs(gigabytes=64, hours=72, stage="train"),
     conda:
         ENVIRONMENT
     shell:
@@ -37,7 +37,7 @@ rule gate:
         signature=lambda w: signature("gate", plan.model_identity(w.model)),
     threads: study.threads
     resources:
-        **needs(gigabytes=16, hours=1, gpu=True),
+        **needs(gigabytes=16, hours=1, stage="gate"),
     conda:
         ENVIRONMENT
     shell:

@@ -14,7 +14,7 @@ rule score:
     params:
         signature=lambda w: plan.score_signature(w.experiment, w.model, w.set),
     resources:
-        **needs(gigabytes=16, hours=2, gpu=lambda w: bool(study.experiments[w.experiment].analysed_metrics)),
+        **needs(gigabytes=16, hours=2, stage="score"),
     conda:
         ENVIRONMENT
     shell:

@@ -1,4 +1,6 @@
 import os
+import shutil
+import socket
 from pathlib import Path
 
 import pytest
@@ -47,3 +49,26 @@ def fairseq_environment():
                 build_environment(root / DEFINITION, root / FOLDER)
         os.environ[VARIABLE] = str(root / FOLDER)
     return os.environ[VARIABLE]
+
+
+@pytest.fixture
+def unused_port():
+    """Bound, so that nothing else takes it, but not listening."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+@pytest.fixture
+def browser():
+    """A page in headless Chromium. A script error fails the test."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page, errors = playwright.chromium.launch(executable_path=chromium).new_page(offline=True), []
+        page.set_default_timeout(20_000)
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+        assert not errors

@@ -12,9 +12,10 @@ rerun-incomplete: true
 nolock: true
 max-checksum-file-size: 1000000000000
 
-# Your cluster's details go here. Each rule's own memory and time are in rules/.
+# Your cluster's details go here. Each rule's own memory, time and GPU are in rules/.
+# Name your partitions in partitions.yaml, and every job that asks for a GPU then goes to one that has some.
+# slurm-partition-config: profiles/slurm/partitions.yaml
 # default-resources:
 #   slurm_account: my-lab
-#   slurm_partition: cpu
 # set-resources:
-#   decode: {slurm_partition: gpu, mem_mb: 500000}
+#   decode: {mem_mb: 500000}

@@ -253,3 +253,49 @@ def test_a_suspicious_output_gets_a_warning_and_a_score(run, lines, warning):
     assert (status, err.count("\n")) == (0, 1)
     assert err.startswith(f"gecflow: warning: {warning}")
     assert json.loads(out)["score"] < 62.5
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda lines: lines[::-1], "not in the order of the source sentences"),
+        (lambda lines: [f"Quite another text stands in row {n} here ." for n in range(5)], "like other sentences"),
+        (lambda lines: [line.replace("ee", "e@@ e") for line in lines], "BPE marks"),
+        (lambda lines: ["▁" + line.replace(" ", " ▁") for line in lines], "SentencePiece marks"),
+        (lambda lines: [f"<pad> {line} </s>" for line in lines], "special tokens"),
+        (lambda lines: [f"D-{n}\t-0.1\t{line}" for n, line in enumerate(lines)], "fairseq's prefixes"),
+        (lambda lines: [json.dumps({"text": line}) for line in lines], "JSON"),
+        (lambda lines: [line.lower() for line in lines], "lower case"),
+        (lambda lines: [*lines[:2], "", "", lines[4]], "out.txt:3: 2 of 5 lines are blank"),
+    ],
+)
+def test_an_output_in_the_wrong_form_gets_one_warning_that_names_the_cause(run, change, cause):
+    write("out.txt", change(OUTPUT))
+    status, _, err = run(f"score out.txt {M2}")
+    assert (status, err.count("\n")) == (0, 1) and cause in err
+
+
+def test_prose_is_scored_as_its_tokens_with_retokenize(result):
+    write("prose.txt", [line.replace(" .", ".") for line in OUTPUT])
+    assert result(f"score prose.txt {M2} --retokenize") == result(f"score out.txt {M2}")
+
+
+def test_a_doubled_gold_edit_counts_once_with_a_warning(run, result):
+    clean = result(f"score out.txt {M2}")
+    write("gold.m2", GOLD.replace(f"A {EDITS[0]}{TAIL}\n", f"A {EDITS[0]}{TAIL}\n" * 2))
+    _, out, err = run(f"score out.txt {M2} --json")
+    assert json.loads(out) == clean and "duplicate edit in 1 of 5 sentences" in err
+
+
+def test_errant_says_when_the_text_is_not_english_and_gleu_does_not_mind(run, result):
+    write("src.txt", ["Der kleine Hund laufen jeden Morgen durch unseren schönen Garten ."] * 6)
+    write("ref.txt", ["Der kleine Hund läuft jeden Morgen durch unseren schönen Garten ."] * 6)
+    assert "English" in run(f"score ref.txt --metric errant {PARALLEL}")[2]
+    assert result(f"score ref.txt {GLEU}")["score"] == pytest.approx(100)
+
+
+def test_what_would_take_too_long_is_refused(error):
+    assert "at most 1,000,000" in error(f"compare src.txt out.txt {M2} --resamples 1000000000")
+    write("long.m2", "S " + " ".join(f"a{number}" for number in range(10_000)) + "\n")
+    write("long.txt", [" ".join(f"a{number}" for number in range(9_999))])
+    assert "long.txt:1: 9,999 tokens" in error("score long.txt --metric m2 --gold long.m2")

@@ -6,11 +6,14 @@ from importlib.resources import files
 
 import pytest
 
+from gecflow.cli.main import main
 from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.edits import Edit
 from gecflow.corpora.m2 import M2Sentence, read_m2, write_m2
 from gecflow.files import read_lines, write_lines
 from gecflow.metrics.errant import ErrantScorer
+from gecflow.metrics.gold import Gold
+from gecflow.metrics.scorer import METRICS
 
 HAND_MADE = [
     M2Sentence("My sister have two cat .", {0: [Edit(1, 5, "sister has two cats", "SVA")], 1: []}),
@@ -72,6 +75,26 @@ def test_counts_equal_errant_compare_overall_by_operation_and_by_tag(texts, tmp_
             assert statistics.summary()["score"] == pytest.approx(100 * float(overall[5]), abs=0.005)
     assert min(counts(statistics.summary())) > 0
     assert [message for message in caplog.messages if "lines are blank" not in message] == []
+
+
+def test_annotate_and_detection_equal_errants_commands(texts, tmp_path, errant_command, capsys):
+    source, output, *references = paths = [tmp_path / f"{index}.txt" for index in range(len(texts))]
+    for path, lines in zip(paths, texts, strict=True):
+        write_lines(path, lines)
+    gold, proposed = tmp_path / "gold.m2", tmp_path / "proposed.m2"
+    errant_command("parallel_to_m2", "-orig", source, "-cor", *references, "-out", gold)
+    errant_command("parallel_to_m2", "-orig", source, "-cor", output, "-out", proposed)
+    assert main(["annotate", "--source", str(source), "--refs", *map(str, references)]) == 0
+    assert capsys.readouterr().out == gold.read_text(encoding="utf-8")
+    for metric, flag in (("errant-span-detection", "-ds"), ("errant-token-detection", "-dt")):
+        report = errant_command("compare_m2", "-hyp", proposed, "-ref", gold, flag)
+        overall = next(line.split() for line in report.splitlines() if line[:1].isdigit())
+        scorer = METRICS[metric](Gold.from_references(source, references))
+        for outputs in (texts[1], scorer.read(proposed)):
+            assert counts(scorer.statistics(outputs).summary()) == list(map(int, overall[:3]))
+    scorer = ErrantScorer(gold)
+    judged = [[len(edits) for edits in judgement[1:]] for judgement in scorer.judge(texts[1])]
+    assert judged == scorer.statistics(texts[1]).counts.tolist()
 
 
 def test_reextracted_gold_equals_errant_m2(hand_made, tmp_path, errant_command):

@@ -55,6 +55,20 @@ def test_every_line_equals_the_official_scorer(conll14, oracles, system):
     np.testing.assert_array_equal(np.column_stack([statistics.annotators, tp, tp + fp, tp + fn]), official[:, 1:])
 
 
+def test_the_judged_edits_are_those_that_the_official_scorer_counts(conll14, oracles):
+    judged = conll14.judge(read_lines(oracles / "conll14.CAMB.txt"))
+    official = np.loadtxt(oracles / "conll14.CAMB.counts.tsv", dtype=int, skiprows=1)
+    found = [(one.annotator, len(one.right), len(one.right + one.wrong), len(one.right + one.missed)) for one in judged]
+    np.testing.assert_array_equal(found, official[:, 1:])
+
+
+def test_a_judgement_names_the_right_the_wrong_and_the_missed_edits(scorer_of):
+    (judgement,) = scorer_of(GOLD).judge(["My cat sleep on an old sofa all day ."])
+    right, wrong, missed = ([edit[:3] for edit in edits] for edits in judgement[1:])
+    assert (right, missed) == ([(4, 4, "an"), (7, 8, "day")], [(2, 3, "sleeps")])
+    assert [(start, replacement.split()[0]) for start, _, replacement in wrong] == [(0, "My")]
+
+
 def test_unchanged_conll14_equals_the_official_scorer(conll14):
     assert totals(conll14.statistics(conll14.sources)) == (0, 0, 1994, 0)
 

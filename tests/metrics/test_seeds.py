@@ -5,6 +5,7 @@ from gecflow.errors import GecflowError
 from gecflow.metrics.bootstrap import resampled
 from gecflow.metrics.seeds import resampled_over_seeds
 from gecflow.metrics.statistics import Statistics
+from tests.benchmarks.seeds import false_alarms
 
 
 def constant(*scores):
@@ -36,3 +37,8 @@ def test_only_systems_of_the_same_weights_share_the_draw():
 def test_no_runs_and_runs_of_other_sets_are_refused(runs):
     with pytest.raises(GecflowError):
         resampled_over_seeds(runs)
+
+
+def test_recipes_that_differ_only_by_seed_are_seldom_called_different():
+    over_seeds, one_seed, _ = false_alarms(seeds=5, seed_effect=0.12, trials=200, sentences=400, resamples=300)
+    assert over_seeds < 0.1 and one_seed > 0.25

@@ -43,6 +43,7 @@ CHANGES = {
     **each("Materials", "", "overview", about="A study.", papers=True),
     **each("Materials", "", TRAIN, seed=1, seeds=[0, 1]),
     **each("Materials", "", "keys/tiny", precision="bfloat16", pairs_per_key_shard=4),
+    **each("Materials", "", "score/main/theirs", retokenize="theirs"),
     **each("Materials", "", "compare", resamples=30),
     # Another device or number of threads changes rounding alone, as another machine does.
     **each("Materials", "", None, threads=2, device="cuda", max_grid_points=5),
@@ -59,7 +60,7 @@ CHANGES = {
     **each("Corpus", "corpora.dev.", "set/dev", annotators=1),
     **each("Corpus", "corpora.dev.", "score/models", reextract=True),
     **each("Corpus", "corpora.learners.", "dataset/authentic", columns=["target", "source"]),
-    **each("Corpus", "corpora.learners.", None, description="Essays.", terms="Free.", citation="None."),
+    **each("Corpus", "corpora.learners.", None, description="Essays.", terms="Free.", citation="None.", size=4),
     **each("Corpus", "corpora.learners.", "dataset/authentic", ask_at="Ask its owner."),
     **each("CorpusFile", "corpora.learners.files.0.", "download", FETCHED, path="other.csv", sha256="1" * 64),
     # A checksum says what the file is, wherever it comes from.

@@ -36,14 +36,20 @@ def listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def wait_until(is_ready, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not is_ready():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.1)
+    return True
+
+
 @contextmanager
 def running(command, log, ready, **options):
     with open(log, "w") as output, subprocess.Popen(command, stdout=output, stderr=output, **options) as server:
         try:
-            deadline = time.monotonic() + 60
-            while not ready():
-                assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(0.1)
+            assert wait_until(lambda: server.poll() is not None or ready()) and server.poll() is None, log.read_text()
             yield
         finally:
             server.terminate()

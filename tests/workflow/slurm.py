@@ -3,31 +3,25 @@
 import getpass
 import os
 import shutil
-import socket
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 
+from tests.workflow.servers import free_port
 from tests.workflow.studies import ENVIRONMENT
 
 PROGRAMS = ("munged", "slurmctld", "slurmd", "sbatch", "srun")
 
 
-def _free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 @contextmanager
 def one_node_slurm(folder):
-    """Yields the variables that lead Slurm's commands to it. The node claims the memory that the rules ask for."""
+    """Yields the variables that lead Slurm's commands to it. The node claims much memory and two GPUs."""
     user = getpass.getuser()
     settings = {
         "ClusterName": "test",
         "SlurmctldHost": "localhost(127.0.0.1)",
-        "SlurmctldPort": _free_port(),
-        "SlurmdPort": _free_port(),
+        "SlurmctldPort": free_port(),
+        "SlurmdPort": free_port(),
         "CommunicationParameters": "NoInAddrAny,NoCtldInAddrAny",
         "SlurmUser": user,
         "SlurmdUser": user,
@@ -47,10 +41,13 @@ def one_node_slurm(folder):
         "SchedulerParameters": "batch_sched_delay=0,sched_interval=1",
         "SlurmdParameters": "config_overrides",
         "MinJobAge": 43200,  # with no accounting database, squeue must remember finished jobs
-        "NodeName": "node NodeAddr=127.0.0.1 NodeHostname=localhost CPUs=2 RealMemory=1000000",
-        "PartitionName": "main Nodes=node Default=YES MaxTime=INFINITE State=UP",
+        "NodeName": "node NodeAddr=127.0.0.1 NodeHostname=localhost CPUs=2 RealMemory=1000000 Gres=gpu:2",
+        "GresTypes": "gpu",
     }
-    (folder / "slurm.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+    partitions = "PartitionName=cpu Nodes=node Default=YES State=UP\nPartitionName=gpu Nodes=node State=UP\n"
+    (folder / "slurm.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()) + partitions)
+    # Slurm takes any two device files for GPUs.
+    (folder / "gres.conf").write_text("Name=gpu File=/dev/zero\nName=gpu File=/dev/full\n")
     (folder / "key").write_bytes(os.urandom(128))
     (folder / "key").chmod(0o600)
     variables = {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": f"{folder}{os.pathsep}{ENVIRONMENT['PATH']}"}

@@ -53,6 +53,13 @@ def make_study(folder, config):
 
 
 def run(folder, *command, fails=False, **environment):
+    """What the command printed, after what Snakemake wrote to its own log meanwhile."""
+    earlier = set(Path(folder).glob(".snakemake/log/*"))
+    output = printed_by(folder, *command, fails=fails, **environment)
+    return "".join(path.read_text() for path in set(Path(folder).glob(".snakemake/log/*")) - earlier) + output
+
+
+def printed_by(folder, *command, fails=False, **environment):
     done = subprocess.run(command, cwd=folder, env=ENVIRONMENT | environment, capture_output=True, text=True)
     output = done.stdout + done.stderr
     assert bool(done.returncode) == fails, output[-6000:]

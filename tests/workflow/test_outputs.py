@@ -1,6 +1,7 @@
 """Studies of output files alone: what they score, what they warn of, and the tables that they give a paper."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,7 +10,8 @@ import pytest
 
 from gecflow.cli.main import main
 from gecflow.errors import GecflowError
-from gecflow.report.results import read_results
+from gecflow.metrics.bootstrap import Comparison
+from gecflow.report.results import Results, read_results
 from tests.workflow.jobs import CONFIG, run_study
 from tests.workflow.studies import PACKAGE, read_table, run
 
@@ -58,9 +60,9 @@ def folder(tmp_path, monkeypatch):
     write(FILES)
 
 
-def run_on(corpus, output, metric):
+def run_on(corpus, output, metric, file="out.txt", more=""):
     study = f"name: study\ncorpora: {{mine: {corpus}}}\nsets: {{test: {{corpus: mine, metrics: {metric}}}}}\n"
-    write({"out.txt": output, CONFIG: study + "outputs: {one: {test: out.txt}}\n"
+    write({file: output, CONFIG: study + more + f"outputs: {{one: {{test: {file}}}}}\n"
            "experiments: {main: {systems: one, sets: test}}"})  # fmt: skip
     return run_study()
 
@@ -110,6 +112,46 @@ def test_a_corpus_is_scored_on_its_own_edits_unless_it_asks_for_errants():
     again = scores(run_on("{format: m2, files: [gold.m2], reextract: true}", "He goes to school .\n", "errant"))["one"]
     assert (own.summary["score"], again.summary["score"]) == (0, 100)
     assert "reextracted" in again.signature and "reextracted" not in own.signature
+
+
+def test_an_m2_file_is_scored_on_its_own_edits_and_prose_is_retokenised_if_the_study_says_so():
+    gold = "S He go to the school .\nA 1 4|||R:OTHER|||goes to|||REQUIRED|||-NONE-|||0\n"
+    write({"gold.m2": gold})
+    assert scores(run_on("{format: m2, files: [gold.m2]}", gold, "errant", "out.m2"))["one"].summary["score"] == 100
+    prose = "{format: parallel, files: [test.src, test.ref]}", FILES["test.ref"].replace(" .", "."), "gleu"
+    assert scores(run_on(*prose))["one"].summary["score"] < 80
+    assert scores(run_on(*prose, more="retokenize: one\n"))["one"].summary["score"] == pytest.approx(100)
+
+
+def test_a_difference_is_tested_sentence_by_sentence():
+    """Sentences differ widely, and one system is a little better on each. Unpaired, that would not show."""
+    lengths = [1, 20] * 15
+    sources = [
+        " ".join(f"s{line}w{place} and so on" for place in range(length + 1)) for line, length in enumerate(lengths)
+    ]
+    gold = "".join(
+        f"S {source}\n"
+        + "".join(f"A {4 * at} {4 * at + 1}|||X|||x|||REQUIRED|||-NONE-|||0\n" for at in range(length + 1))
+        + "\n"
+        for source, length in zip(sources, lengths, strict=True)
+    )
+
+    def mending(more):
+        counts = [(length if line % 4 < 2 else 0) + more for line, length in enumerate(lengths)]
+        return "".join(
+            re.sub(r"s\d+w\d+", "x", one, count=count) + "\n" if count else one + "\n"
+            for one, count in zip(sources, counts, strict=True)
+        )
+
+    write({"gold.m2": gold, "a.txt": mending(0), "b.txt": mending(1)})
+    CONFIG.write_text(
+        "name: study\ncorpora: {mine: {format: m2, files: [gold.m2]}}\nsets: {test: {corpus: mine, metrics: m2}}\n"
+        "outputs: {a: {test: a.txt}, b: {test: b.txt}}\nexperiments: {main: {systems: [a, b], sets: test}}"
+    )
+    results = Results(run_study(), "main")
+    first, second = (cell.measure("plain") for cell in results.cells)
+    assert results.scores[1].ci[0] > 0
+    assert Comparison.from_resamples(second[0] - first[0], second[1:] - first[:0:-1]).ci[0] < 0
 
 
 def test_a_row_for_each_reference_is_named_or_merged():

@@ -70,7 +70,7 @@ def test_a_new_reference_with_an_older_date_is_scored_and_a_new_lambda_alone_is_
     edit(study, "sets:\n", "sets:\n  added: {corpus: demo-test, metrics: gleu}\n")
     output = snakemake(study)
     assert their_score(study) < 100
-    assert "decoding 1 of 3 settings" in output
+    assert "decoding 1 of 3 settings" in (study / "logs/reruns/decode/main/tiny/test/0.log").read_text()
     # The pairs were checked against the changed sets, and came out as they were.
     assert {job.split("/")[0] for job in jobs_in(output)} <= {
         *("download", "set", "dataset", "decode", "score", "compare", "table")

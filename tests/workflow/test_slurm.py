@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -16,7 +17,12 @@ OPTIONS = [
     "--slurm-init-seconds-before-status-checks=1",
     "--seconds-between-status-checks=1",
     "--retries=0",
+    "--slurm-partition-config=profiles/slurm/partitions.yaml",
 ]
+ON_THE_CPU = """
+prefix += 'gecflow() ( echo "$2 ${SLURM_JOB_PARTITION-} ${CUDA_VISIBLE_DEVICES-}" >>gpus; '
+prefix += f'GECFLOW_STUDY=on-cpu.yaml exec {python} -m gecflow "$@" ); '
+"""
 
 
 @pytest.fixture
@@ -28,12 +34,22 @@ def slurm():
 
 
 @pytest.mark.slow
-def test_a_study_runs_through_slurm_with_its_declared_resources(tmp_path, slurm):
+def test_a_study_runs_through_slurm_and_the_jobs_that_need_a_gpu_get_one_in_its_partition(tmp_path, slurm):
     folder, variables = slurm
-    study = make_study(tmp_path / "study", SMALL)
+    one_experiment = SMALL.rpartition("  other:")[0].replace(", shards: 2", "")
+    study = make_study(tmp_path / "study", one_experiment + "device: cuda\n")
+    # The GPUs are only declared, so each job notes the one that it was given, and then computes on the CPU.
+    (study / "on-cpu.yaml").write_text(one_experiment)
+    with open(study / "rules/common.smk", "a") as rules:
+        rules.write(ON_THE_CPU)
     run(study, "snakemake", *OPTIONS, **variables)
+
     assert len(read_table(study, "small", "main")) == 2
     assert (study / "results/small/artifacts/report.html").is_file() and (study / "mlflow.db").is_file()
     jobs = (folder / "completed").read_text().splitlines()
-    assert len(jobs) > 15 and all("JobState=COMPLETED" in job for job in jobs)
-    assert sum("TimeLimit=4320 " in job and "mem=62.50G" in job for job in jobs) == 1  # the training
+    assert len(jobs) > 10 and all("JobState=COMPLETED" in job for job in jobs)
+    on_gpu = [job for job in jobs if "Partition=gpu" in job]
+    assert len(on_gpu) == 4 and all(("Partition=cpu" in job) == (job not in on_gpu) for job in jobs)
+    assert sum("TimeLimit=4320 " in job and "mem=8000M" in job for job in on_gpu) == 1  # the training
+    given = re.findall(r"^(\S+) (\S+) \d$", (study / "gpus").read_text(), re.MULTILINE)
+    assert sorted(given) == [(stage, "gpu") for stage in ("datastore", "decode", "keys", "train")]

@@ -46,7 +46,9 @@ _STAGES = {
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser("stage", help="run one job of a study by hand", description=__doc__)
+    parser = commands.add_parser(
+        "stage", help="run one job of a study by hand", description="Run one job of a study, as Snakemake does."
+    )
     default = os.environ.get("GECFLOW_STUDY", "config/config.yaml")
     parser.add_argument("--config", type=Path, default=default, metavar="FILE", help="the study (default: %(default)s)")
     stages = parser.add_subparsers(title="stages", metavar="STAGE", dest="stage", required=True)
@@ -60,6 +62,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 def run_stage(plan: "Plan", stage: str, *names: str) -> None:
     from filelock import FileLock
 
+    from gecflow.study.gpus import own_gpus
     from gecflow.study.job_warnings import keeping_warnings
     from gecflow.study.receipts import leaving_receipt
 
@@ -67,6 +70,7 @@ def run_stage(plan: "Plan", stage: str, *names: str) -> None:
     # A job may outlive a killed Snakemake, and must then finish before its successor starts.
     with (
         FileLock(plan.layout.lock(stage, *names)),
+        own_gpus(plan, stage, *names),
         keeping_warnings(plan, stage, *names),
         leaving_receipt(plan, stage, *names),
     ):

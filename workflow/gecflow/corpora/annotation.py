@@ -62,7 +62,7 @@ def warn_unless_english(name: Path | str, sentences: Sequence[str]) -> None:
 def _english_letters(words: Sequence[str]) -> int:
     # ERRANT's own spelling list, found without importing ERRANT, which would load spaCy.
     word_list = metadata.distribution("errant").locate_file("errant/en/resources/en_GB-large.txt")
-    known = set(words).intersection(word_list.read_text(encoding="utf-8").lower().split())
+    known = set(words).intersection(Path(str(word_list)).read_text(encoding="utf-8").lower().split())
     return sum(len(word) for word in words if word in known)
 
 

@@ -40,12 +40,14 @@ class CorpusFile(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    path: str = Field(min_length=1)
-    url: Annotated[str, Field(pattern=r"^https?://")] | None = None
-    sha256: Sha256 | None = None  # of the file itself, also where it comes out of an archive
-    archive_member: str | None = None
-    archive_sha256: Sha256 | None = None
-    packaged: bool = False  # ships inside gecflow.corpora, under `path`
+    path: str = Field(min_length=1, description="Where your own file is, or a fetched one's place under data/.")
+    url: Annotated[str, Field(pattern=r"^https?://")] | None = Field(
+        default=None, description="Where it, or its archive, is downloaded from."
+    )
+    sha256: Sha256 | None = Field(default=None, description="The checksum of the file itself, and not of its archive.")
+    archive_member: str | None = Field(default=None, description="Its name in a zip or tar archive.")
+    archive_sha256: Sha256 | None = Field(default=None, description="The archive's checksum.")
+    packaged: bool = Field(default=False, description="It ships inside gecflow, as the demo's files do.")
 
     @property
     def is_fetchable(self) -> bool:
@@ -69,21 +71,33 @@ class Corpus(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    format: CorpusFormat
-    files: list[CorpusFile] = Field(min_length=1)
-    tokenized: bool = True  # False has `parallel`, `pairs` and `source_only` files tokenised as they are read
-    # For `m2` files in which every annotator saw every sentence, so that having no line means "no error".
-    annotators: int | None = Field(default=None, ge=1)
-    # For tables: the source's column and then the references', by name or by number from 1.
-    columns: list[str | int] | None = Field(default=None, min_length=2)
-    # Rows with the same source are one sentence with several references.
-    merge_repeats: bool = False
-    # For `m2` files whose spans and tags are not ERRANT's: ERRANT then scores against edits that it extracts anew.
-    reextract: bool | None = None
-    description: str = ""
-    terms: str = ""
-    citation: str = ""
-    ask_at: str | None = None  # how to get files that need an agreement or a login
+    format: CorpusFormat = Field(description="How its files are laid out.")
+    files: list[CorpusFile] = Field(min_length=1, description="Paths, or entries that say where to fetch each file.")
+    tokenized: bool = Field(
+        default=True, description="With false, `parallel`, `pairs` and `source_only` files are tokenised when read."
+    )
+    annotators: int | None = Field(
+        default=None,
+        ge=1,
+        description="For `m2`: how many annotators saw every sentence, so that one with no line found no error.",
+    )
+    columns: list[str | int] | None = Field(
+        default=None,
+        min_length=2,
+        description="For a table: the source's column and then the references', by name or by number from 1.",
+    )
+    merge_repeats: bool = Field(
+        default=False, description="Rows with the same source are one sentence with several references."
+    )
+    reextract: bool | None = Field(
+        default=None,
+        description="For `m2` whose spans are not ERRANT's: have ERRANT score against edits that it extracts anew.",
+    )
+    size: int | None = Field(default=None, gt=0, description="About how many sentences it has, for estimates alone.")
+    description: str = Field(default="", description="What it holds.")
+    terms: str = Field(default="", description="Its licence.")
+    citation: str = Field(default="", description="Who made it.")
+    ask_at: str | None = Field(default=None, description="How to get files that need an agreement or a login.")
 
     @property
     def has_references(self) -> bool:

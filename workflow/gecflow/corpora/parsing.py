@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from spacy.language import Language
     from spacy.tokens import Doc
 
 _RULER, _LEMMATIZER = "attribute_ruler", "lemmatizer"
-_GIVEN, _DERIVED = ["ORTH", "TAG", "DEP"], ["POS", "LEMMA"]
+_GIVEN: list[int | str] = ["ORTH", "TAG", "DEP"]
+_DERIVED: list[int | str] = ["POS", "LEMMA"]
 _WORDS_REMEMBERED = 200_000
 
 
@@ -48,8 +49,6 @@ class _WordRules:
         self._derived: dict[tuple[int, ...], list[int]] = {}  # by spaCy's numbers for what is given
 
     def apply(self, docs: list["Doc"]) -> None:
-        import numpy as np
-
         if len(self._derived) > _WORDS_REMEMBERED:
             self._derived.clear()
         given = [list(map(tuple, doc.to_array(_GIVEN).tolist())) for doc in docs]
@@ -58,17 +57,22 @@ class _WordRules:
             if self._needs_context(doc, allow_missing=True):
                 self._lemmatizer(self._ruler(doc))
             elif words:
-                doc.from_array(_DERIVED, np.array([self._derived[word] for word in words], np.uint64))
+                doc.from_array(_DERIVED, _hashes([self._derived[word] for word in words]))
 
     def _derive(self, words: list[tuple[int, ...]]) -> None:
-        import numpy as np
         from spacy.tokens import Doc
 
         if words:
             doc = Doc(self._vocab, [self._vocab.strings[text] for text, _, _ in words])
-            doc.from_array(_GIVEN[1:], np.array([tag_and_dependency for _, *tag_and_dependency in words], np.uint64))
+            doc.from_array(_GIVEN[1:], _hashes([tag_and_dependency for _, *tag_and_dependency in words]))
             derived = self._lemmatizer(self._one_token_ruler(doc)).to_array(_DERIVED)
             self._derived.update(zip(words, derived.tolist(), strict=True))
+
+
+def _hashes(rows: list[list[int]]) -> Any:
+    import numpy as np
+
+    return np.array(rows, np.uint64)
 
 
 _word_rules = cache(_WordRules)

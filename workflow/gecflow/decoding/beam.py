@@ -96,7 +96,7 @@ class Beam:
 
         ranked.totals[is_end] = -np.inf
         ranks_going_on = np.argsort(is_end | ~exists, axis=1, kind="stable")[:, : self._size]  # [sentences, size]
-        chosen = _Extensions(*(cells[self._each_sentence, ranks_going_on] for cells in ranked))
+        chosen = _Extensions._make(cells[self._each_sentence, ranks_going_on] for cells in ranked)
         self._take_places(chosen)
         if self._size > 1 and self._shortcuts.rejoin_margin < np.inf:
             self._follow(rejoined(self._tokens, self._recent_totals, self._shortcuts))

@@ -61,7 +61,8 @@ class Setting(_OurKeys):
 
     def idle_keys(self, keys: Iterable[str]) -> dict[str, str]:
         """For those of `keys` that can have no effect here, what they need, such as "`search` local"."""
-        values, needs = self.model_dump(by_alias=True), {}
+        values = self.model_dump(by_alias=True)
+        needs: dict[str, str] = {}
         for method in METHODS.values():
             own = _configured(method, values).idle_options()
             if not _is_on(method, values):
@@ -78,7 +79,7 @@ class Setting(_OurKeys):
     @property
     def searched(self) -> Self:
         """The search behind it, without what comes before and after. Reranking takes the whole beam."""
-        defaults = {}
+        defaults: dict[str, Any] = {}
         for method in METHODS.values():
             outside = method.options_outside_search if method.acts_on_search() else method.options()
             defaults |= {key: method.options()[key].default for key in outside}
@@ -153,7 +154,7 @@ class Setting(_OurKeys):
         ]
         if unknown:
             raise ValidationError.from_exception_data(type(self).__name__, unknown)
-        checked = {}
+        checked: dict[str, Any] = {}
         for method in _in_order().values():
             if not given.keys().isdisjoint(method.options()):
                 options = _configured(method, values).model_dump(by_alias=True, exclude_defaults=True)

@@ -34,7 +34,8 @@ class ErrorTypes(Main):
 
     def tables(self, results: Results) -> list[Table]:
         note = f"{bootstrap_note(results)} Δ is of F0.5, and ΔP and ΔR have intervals too. None is adjusted."
-        by_operation, by_tag = [], []
+        by_operation: list[Row] = []
+        by_tag: list[Row] = []
         for set_name in self.sets:
             tags = _tags_by_frequency(results, set_name)
             by_operation += _rows(results, set_name, _operations(tags))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations, cycle, product
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from pydantic import Field
 
@@ -68,7 +68,7 @@ class Main(KindWithStores):
     title = "kNN-GEC against the plain model"
     needs_gold = False
     needs_stores = False
-    claims = (
+    claims: ClassVar[tuple[Claim, ...]] = (
         Claim("K1", "kNN raises precision and lowers recall", _precision_up_recall_down),
         Claim("K2", "Stronger base models gain less", _stronger_gain_less),
         Claim("K3", "Larger datastores help", _larger_helps),

@@ -86,7 +86,8 @@ def _without_repeats(sentence: M2Sentence, whatever_the_tag: bool) -> M2Sentence
     """The very same object, unless edits of one span accept the same replacement. Those are joined."""
     if all(len({(edit.start, edit.end) for edit in own}) == len(own) for own in sentence.edits.values()):
         return sentence
-    edits, alternatives = {}, {}
+    edits: dict[int, list[Edit]] = {}
+    alternatives: dict[tuple[int, int], tuple[str, ...]] = {}
     for annotator, own in sentence.edits.items():
         kept: list[tuple[Edit, list[str]]] = []  # with all that each accepts
         for index, edit in enumerate(own):

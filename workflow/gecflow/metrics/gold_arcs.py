@@ -152,7 +152,7 @@ class GoldArcs:
                 while right >= 0 and arcs[right].target != arc.origin:
                     charges[arcs[right]] += 1
                     right -= 1
-        routes = Counter(arcs)
+        routes = Counter[Ends](arcs)
         self.charges |= {arc: paid for arc, paid in charges.items() if paid != routes[arc] or arc in self.rewarded}
 
     def _insertions_in(self, row: int) -> Iterator[Insertion]:

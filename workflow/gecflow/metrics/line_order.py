@@ -100,7 +100,8 @@ class _SourceFinder:
     @cached_property
     def _holders(self) -> dict[str, list[int]]:
         """For each word, the first distinct sources that have it."""
-        holders, seen = defaultdict(list), set()
+        holders: dict[str, list[int]] = defaultdict(list)
+        seen = set()
         for index, source in enumerate(self._sources):
             if source not in seen:
                 seen.add(source)

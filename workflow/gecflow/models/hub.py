@@ -41,6 +41,12 @@ def cached_revision(name: str | Path, revision: str | None = None) -> str | None
     return folder.name if folder else None
 
 
+def is_complete(name: str | Path, revision: str | None = None) -> bool:
+    """Whether the folder, or the local cache, has the model's weights and its tokenizer."""
+    folder = cached_folder(name, revision)
+    return folder is not None and _has_weights(folder) and (has_tokenizer(folder) or is_adapter(folder))
+
+
 def fetch_model(name: str | Path, revision: str | None = None) -> Path:
     """The model's folder, after downloading whatever it lacks, and an adapter's base too.
 
@@ -67,7 +73,7 @@ def _fetch(name: str, revision: str | None) -> Path:
     if folder := cached_folder(name, revision):
         revision = folder.name
         with suppress(OSError):  # raised if the cache's list of the repository's files shows that one is missing
-            if _has_weights(folder) and (has_tokenizer(folder) or is_adapter(folder)):
+            if is_complete(folder):
                 return Path(
                     snapshot_download(name, revision=revision, allow_patterns=_SMALL_FILES, local_files_only=True)
                 )

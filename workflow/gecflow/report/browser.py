@@ -1,7 +1,7 @@
 """The sentences behind the scores, for the report page's browser.
 
-Systems mostly write the same, so each sentence has a list of its distinct outputs, judgements and examples, and a system
-has a number into each.
+Systems mostly write the same, so each sentence has a list of its distinct outputs, judgements and examples, and a
+system has a number into each.
 """
 
 import json
@@ -17,6 +17,7 @@ from gecflow.metrics.gold import Gold
 from gecflow.metrics.scorer import METRICS
 from gecflow.report.browser_examples import ExampleFinder
 from gecflow.report.cells import Cell, Run, cells_of
+from gecflow.study.jobs.outside import own_edits
 from gecflow.study.jobs.scorers import open_scorer
 from gecflow.study.jobs.sets import reference_paths, source_path
 from gecflow.study.plan import Plan
@@ -63,8 +64,10 @@ def _set_data(
     for experiment, cell in cells:
         for run, system in product(cell.runs, cell.systems):
             lines = tuple(read_lines(run.folder / f"{system}.txt"))
-            if lines not in judged:  # as plain search is in most experiments
-                judged[lines] = {title: judgements.numbers(judge.judge(lines)) for title, judge in judges.items()}
+            edits = own_edits(plan, run.name, name)
+            if edits or lines not in judged:  # plain search stands in most experiments
+                found = {title: judge.judge(edits or lines) for title, judge in judges.items()}
+                judged[lines] = {title: judgements.numbers(own) for title, own in found.items()}
             data: dict[str, Any] = {"name": system_name(experiment, cell, run, system)}
             data |= {"texts": texts.numbers(lines), "judgements": judged[lines]}
             if (path := run.folder / f"{system}.jsonl").is_file():
@@ -72,8 +75,8 @@ def _set_data(
                     [texts.number(line, candidate["text"]) for candidate in json.loads(row)["candidates"]]
                     for line, row in enumerate(read_lines(path))
                 ]
-            if found := finder.examples(experiment, cell, run, system):
-                data["examples"] = examples.numbers(found)
+            if explained := finder.examples(experiment, cell, run, system):
+                data["examples"] = examples.numbers(explained)
             systems.append(data)
     return {
         "sources": sources,

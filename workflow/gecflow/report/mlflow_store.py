@@ -17,7 +17,7 @@ def tracking_uri() -> str:
 
 @contextmanager
 def mlflow_client(purpose: str, advice: str = "") -> Iterator[Any]:
-    """A failure inside the block becomes "could not PURPOSE MLflow". The address may hold a password, and is left out."""
+    """A failure inside the block becomes "could not PURPOSE MLflow", without the address and its password."""
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # its default waits four minutes for a dead server
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")

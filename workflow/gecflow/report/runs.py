@@ -55,7 +55,7 @@ def _system_runs(results: Results) -> Iterator[Run]:
     by_system: dict[tuple[str, str], list[Result]] = {}
     for result in results.scores:
         by_system.setdefault((result.model, result.system), []).append(result)
-    parts = {(model, system): [model, *found[0].label.split(", ")] for (model, system), found in by_system.items()}
+    parts = {(model, system): [*found[0].label.split(", "), model] for (model, system), found in by_system.items()}
     for (model, system), scores in by_system.items():
         run = Run(_run_name(parts[model, system], list(parts.values()), results.name), {"kind": "system"})
         run.params = {"experiment": results.name, "model": model, "system": system, "seed": results.study.seed}
@@ -75,7 +75,7 @@ def _system_runs(results: Results) -> Iterator[Run]:
 
 def _run_name(parts: list[str], rivals: list[list[str]], experiment: str) -> str:
     """MLflow cuts long names off, so the parts that the fewest of the experiment's systems have come first."""
-    by_rarity = sorted(reversed(parts), key=lambda part: sum(part in other for other in rivals))
+    by_rarity = sorted(parts, key=lambda part: sum(part in other for other in rivals))
     return f"{', '.join(by_rarity)} ({experiment})"
 
 

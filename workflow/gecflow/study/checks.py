@@ -54,6 +54,7 @@ def _unknown_names(study: Study) -> Iterator[str]:
         yield from unknown_names(f"datastores.{name}.join", store.join or [], study.datastores, "datastore")
     for name, files in study.outputs.items():
         yield from unknown_names(f"outputs.{name}", files, study.sets, "set")
+    yield from unknown_names("retokenize", study.retokenize or [], study.outputs, "output")
 
 
 def _circles(study: Study) -> Iterator[str]:

@@ -39,19 +39,5 @@ def keeping_warnings(plan: Plan, stage: str, *names: str) -> Iterator[None]:
 
 def study_warnings(plan: Plan) -> list[str]:
     """Those of the jobs that the config now has, each once."""
-    paths = (plan.layout.record("warnings", *job) for job in _jobs(plan))
+    paths = (plan.layout.record("warnings", *job) for job in plan.jobs())
     return list(dict.fromkeys(line for path in paths if path.is_file() for line in read_record(path)["warnings"]))
-
-
-def _jobs(plan: Plan) -> Iterator[tuple[str, ...]]:
-    yield from ((stage, name) for name in plan.study.sets for stage in ("set", "errant-gold"))
-    yield from (("dataset", name) for name in plan.used_datasets())
-    yield from (("train", name) for name in plan.used_models())
-    for model, store in plan.used_datastores():
-        spec = plan.study.datastores[store]
-        if spec.per_tag:
-            yield "extract-targeted", store
-        elif spec.data:
-            yield from (("keys", model, spec.data, span) for span in plan.key_spans(store))
-        yield "datastore", model, store
-    yield from (("score", name, *cell) for name in plan.study.experiments for cell in plan.cells(name))

@@ -8,7 +8,7 @@ from gecflow.corpora.catalogue import Corpus
 from gecflow.metrics.bootstrap import MAX_RESAMPLES
 from gecflow.models.fairseq.recipe import Option
 from gecflow.study.resources import Dataset, DatastoreSpec, Ensemble, EvaluationSet, Files, ModelSpec
-from gecflow.study.section import Name, Section, Seed, Seeds
+from gecflow.study.section import Name, Names, Section, Seed, Seeds
 
 
 class Materials(Section):
@@ -38,6 +38,9 @@ class Materials(Section):
     outputs: dict[Name, dict[Name, Files]] = Field(
         default_factory=dict,
         description="Systems given as output files: {SYSTEM: {SET: FILE}}, or a list with a file for each seed.",
+    )
+    retokenize: Names | None = Field(
+        default=None, description="Those of `outputs` whose files are prose, or tokenised otherwise than their sets."
     )
     ensembles: dict[Name, Ensemble] = Field(default_factory=dict, description="Systems that vote on others' edits.")
 

@@ -4,6 +4,7 @@ A job of an experiment works on one cell: one run of a model or of an outside sy
 """
 
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from pydantic_core import to_json
@@ -36,6 +37,23 @@ class Plan(ArtifactPlan):
     def all_runs(self) -> list[str]:
         cells = (cell for name in self.study.experiments for cell in self.cells(name))
         return list(dict.fromkeys([*self.study.models, *(run for run, _ in cells)]))
+
+    def jobs(self) -> Iterator[tuple[str, ...]]:
+        """The jobs that read users' files or fill the disk, each as its stage and then that stage's arguments."""
+        yield from ((stage, name) for name in self.study.sets for stage in ("set", "errant-gold"))
+        yield from (("dataset", name) for name in self.used_datasets())
+        yield from (("train", name) for name in self.used_models() if self.study.models[name].data)
+        shards: set[tuple[str, ...]] = set()  # stores of one dataset share theirs
+        for model, store in self.used_datastores():
+            spec = self.study.datastores[store]
+            if spec.per_tag:
+                yield "extract-targeted", store
+            elif spec.data:
+                own = [("keys", model, spec.data, span) for span in self.key_spans(store)]
+                yield from (job for job in own if job not in shards)
+                shards.update(own)
+            yield "datastore", model, store
+        yield from (("score", name, *cell) for name in self.study.experiments for cell in self.cells(name))
 
     # Decoding
 
@@ -126,6 +144,8 @@ class Plan(ArtifactPlan):
             dev = choosing_set(self.study, model, set_name)
             choosing = self.study.sets[dev].metrics[:1] if dev else []
             decisive += [self.study.ensembles[model].model_dump(), dev, choosing, METRICS.digests(choosing)]
+        if model not in self.study.models:  # an ensemble's voters may be among them too
+            decisive.append(sorted(self.study.retokenize or []))
         return signature("score", *decisive)
 
     def output_manifests(self, experiment: str) -> list[Path]:

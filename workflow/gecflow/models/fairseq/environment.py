@@ -23,11 +23,16 @@ def built_marker(device: str) -> Path:
     return BUILT if device == "cpu" else BUILT_FOR_CUDA
 
 
-def build_environment(definition: Path, folder: Path, for_cuda: bool = False) -> None:
+def conda_tool() -> Path:
     beside_python = os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.executable).parent)])
     tools = filter(None, (shutil.which(tool, path=beside_python) for tool in ("micromamba", "mamba", "conda")))
     if (tool := next(tools, None)) is None:
         raise GecflowError(f"install micromamba, mamba or conda, or set {VARIABLE} to an environment that has fairseq")
+    return Path(tool)
+
+
+def build_environment(definition: Path, folder: Path, for_cuda: bool = False) -> None:
+    tool = str(conda_tool())
     shutil.rmtree(folder, ignore_errors=True)
     # The solver goes by this machine's GPU, and a cluster's login node has none.
     variables = {"CONDA_OVERRIDE_CUDA": "12.9" if for_cuda else ""} | dict(os.environ)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from gecflow.corpora.pair import Pair
 from gecflow.corpora.pair_files import iter_pairs, write_pairs
@@ -23,7 +24,7 @@ def train_model(plan: Plan, name: str) -> None:
         raise GecflowError(f"models.{name} has no `recipe`")
     base = spec.scratch or (plan.model_source(spec.continues) if spec.continues else str(spec.base))
     revision = plan.loading_options(spec.continues)["revision"] if spec.continues else spec.revision
-    options = plan.loading_options(name) | {"revision": revision}
+    options: dict[str, Any] = plan.loading_options(name) | {"revision": revision}
     with _pairs_file(plan, name, spec.data) as pairs:
         train(base, pairs, out, spec.recipe, seed=seed_of(study, name), device=study.device, **options)
     record_model(out, plan.layout.record("models", name), ["torch", "transformers"])

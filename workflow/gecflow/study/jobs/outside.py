@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from gecflow.corpora.m2 import M2Sentence, is_m2
 from gecflow.decoding.ensemble import combine
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.files import read_lines, sha256_of
-from gecflow.metrics.outputs import read_hypotheses
+from gecflow.metrics.gold import read_edits
+from gecflow.metrics.outputs import read_hypotheses, read_proposed_edits
 from gecflow.study.ensembles import choosing_set, voters_of
 from gecflow.study.experiments import PLAIN
 from gecflow.study.jobs.decoded import Decoded
@@ -14,11 +16,19 @@ from gecflow.study.jobs.scorers import merit, open_scorer, statistics_of
 from gecflow.study.jobs.sets import source_path
 from gecflow.study.plan import Plan
 from gecflow.study.records import current_commit
+from gecflow.study.seeds import owner_of
 
 
 def read_output_file(plan: Plan, run: str, set_name: str) -> Decoded:
     path = plan.output_file(run, set_name)
     return _as_decoded("output file", _read(plan, path, set_name), {"file": str(path)}, [path])
+
+
+def own_edits(plan: Plan, run: str, set_name: str) -> list[M2Sentence] | None:
+    """For a system that is given as an M2 file. A metric of edits takes these in place of the corrected text."""
+    if owner_of(run) in plan.study.outputs and is_m2(path := plan.output_file(run, set_name)):
+        return read_edits(path)
+    return None
 
 
 def hold_vote(plan: Plan, ensemble: str, set_name: str) -> Decoded:
@@ -43,8 +53,11 @@ def _best_on_dev(plan: Plan, ensemble: str, dev: str) -> int:
 
 
 def _read(plan: Plan, path: Path, set_name: str) -> list[str]:
-    source = source_path(plan, set_name)
-    return [" ".join(line.split()) for line in read_hypotheses(path, read_lines(source), source)]
+    source, study = source_path(plan, set_name), plan.study
+    if is_m2(path):
+        return [sentence.corrected() for sentence in read_proposed_edits(path, read_lines(source), source)]
+    is_prose = any(path in study.outputs[name].get(set_name, []) for name in study.retokenize or [])
+    return [" ".join(line.split()) for line in read_hypotheses(path, read_lines(source), source, is_prose)]
 
 
 def _as_decoded(label: str, lines: list[str], setting: dict[str, Any], files: list[Path]) -> Decoded:

@@ -10,9 +10,10 @@ from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.files import atomic_path, read_lines, sha256_of, write_lines
 from gecflow.manifest import MANIFEST
 from gecflow.metrics.line_checks import check_lines
+from gecflow.metrics.scorer import EditScorer
 from gecflow.metrics.statistics import Statistics, save_statistics
 from gecflow.study.jobs.decoded import Decoded
-from gecflow.study.jobs.outside import hold_vote, read_output_file
+from gecflow.study.jobs.outside import hold_vote, own_edits, read_output_file
 from gecflow.study.jobs.prose import retokenised
 from gecflow.study.jobs.scorers import merit, open_scorer, statistics_of
 from gecflow.study.jobs.sets import reference_paths, source_path
@@ -37,7 +38,8 @@ def score_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
         decoded = (hold_vote if model in study.ensembles else read_output_file)(plan, model, set_name)
     spec, metrics = study.experiments[experiment], plan.metrics(experiment, set_name)
     facts = _facts(decoded, metrics)
-    statistics = _statistics(plan, set_name, decoded, [name for name in metrics if name not in spec.analysed_metrics])
+    scored = [name for name in metrics if name not in spec.analysed_metrics]
+    statistics = _statistics(plan, model, set_name, decoded, scored)
 
     with atomic_path(layout.outputs(*cell)) as folder:
         for name, lists in decoded.hypotheses.items():
@@ -87,12 +89,15 @@ def _facts(decoded: Decoded, metrics: list[str]) -> dict[str, Any]:
     return facts
 
 
-def _statistics(plan: Plan, set_name: str, decoded: Decoded, metrics: list[str]) -> dict[str, Statistics]:
-    statistics = {}
+def _statistics(plan: Plan, run: str, set_name: str, decoded: Decoded, metrics: list[str]) -> dict[str, Statistics]:
+    statistics, edits = {}, own_edits(plan, run, set_name)
     for metric in metrics:
         scorer = open_scorer(plan, metric, set_name)
         for name, lists in decoded.hypotheses.items():
-            statistics[f"{name}/{metric}"] = statistics_of(scorer, [[one.text for one in found] for found in lists])
+            if edits and isinstance(scorer, EditScorer):
+                statistics[f"{name}/{metric}"] = scorer.statistics(edits, check=False)
+            else:
+                statistics[f"{name}/{metric}"] = statistics_of(scorer, [[one.text for one in found] for found in lists])
     return statistics
 
 

@@ -1,0 +1,52 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gecflow.study.gpus import uses_gpu
+from gecflow.study.plan import Plan
+from tests.workflow.studies import ENVIRONMENT, SMALL
+
+# Says which GPUs it sees, and keeps them until its input ends.
+JOB = """
+import logging, os, pathlib, sys
+from gecflow.study.gpus import own_gpus
+from gecflow.study.plan import Plan
+logging.basicConfig(stream=sys.stdout, level="INFO", format="%(message)s")
+with own_gpus(Plan(pathlib.Path("study.yaml")), "train", "tiny"):
+    print("sees", os.environ["CUDA_VISIBLE_DEVICES"], flush=True)
+    sys.stdin.read()
+"""
+
+
+@pytest.fixture(autouse=True)
+def study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("study.yaml").write_text(
+        f"{SMALL}  example-match: {{models: tiny, sets: test, datastores: authentic}}\ndevice: cuda"
+    )
+
+
+def test_scoring_needs_a_gpu_only_where_it_runs_the_model():
+    plan = Plan(Path("study.yaml"))
+    assert [uses_gpu(plan, "score", name, "tiny", "test") for name in ("example-match", "main")] == [True, False]
+
+
+def test_each_job_gets_a_gpu_of_its_own_and_the_next_waits_for_one_even_of_a_killed_job(tmp_path):
+    variables = ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": "3,5", "TMPDIR": os.fspath(tmp_path)}
+    pipes, jobs = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}, []
+
+    def first_words(count):
+        jobs.append(subprocess.Popen([sys.executable, "-c", JOB], env=variables, **pipes))
+        return [jobs[-1].stdout.readline().strip() for _ in range(count)][-1]
+
+    try:
+        assert [first_words(2), first_words(2)] == ["sees 3", "sees 5"]
+        assert first_words(1).startswith("waiting")
+        jobs[1].kill()
+        assert jobs[2].communicate(timeout=60)[0].endswith("sees 5\n")
+    finally:
+        for job in jobs:
+            job.kill()

@@ -1,0 +1,66 @@
+"""What a run prints."""
+
+import logging
+import re
+from pathlib import Path
+
+import pytest
+
+from gecflow.cli.main import main
+from gecflow.report.status import Status
+from gecflow.study.estimates import Estimates
+from gecflow.study.plan import Plan
+from tests.workflow.studies import printed_by
+
+SMALL_STUDY = Path(__file__).parents[2] / "config/small.yaml"
+STUDY = """
+name: mine
+corpora: {mine: {format: parallel, files: [test.src, test.src]}}
+sets: {test: {corpus: mine, metrics: gleu}}
+outputs: {short: {test: short.txt}}
+experiments: {main: {systems: short, sets: test}}
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    assert main(["init", str(tmp_path)]) == 0
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_failed_job_shows_its_own_message_and_little_else():
+    for name, text in {"config/config.yaml": STUDY, "test.src": "a b\nc d\n", "short.txt": "a b\n"}.items():
+        Path(name).write_text(text)
+    output = printed_by(".", "snakemake", fails=True)
+    assert "score/main/short/test failed" in output and "short.txt:2: 1 lines, but" in output
+    assert len(output.splitlines()) < 15 and "gecflow()" not in output
+
+
+def test_a_dry_run_ends_with_time_and_disk_and_a_small_study_asks_for_little_memory():
+    output = printed_by(".", "snakemake", "-n", "--cores", "2", "--configfile", SMALL_STUDY)
+    minutes, megabytes = re.search(r"roughly (\d+) minutes on 2 cores, and (\d+) MB of disk.*\n$", output).groups()
+    assert 10 < int(minutes) < 40 and 200 < int(megabytes) < 900  # as docs/studies.md measures it
+    assert max(map(int, re.findall(r"mem_mb=(\d+)", output))) <= 12_000
+
+
+def test_the_status_line_follows_jobs_and_the_progress_in_their_logs():
+    plan, jobs = (
+        Plan(SMALL_STUDY),
+        [("set", "conll14"), ("train", "t5-small"), ("decode", "main", "t5-small", "conll14", "0")],
+    )
+    status = Status(plan, Estimates(plan, cores=2), lambda: jobs)
+
+    def tell(**fields):
+        assert not status.filter(logging.makeLogRecord({"levelno": logging.INFO, **fields}))
+
+    def minutes_left():
+        return int(re.search(r"about (\d+) minutes left", status.line())[1])
+
+    tell(event="job_info", jobid=1, log=["logs/small/set/conll14.log"])
+    tell(event="job_finished", job_id=1)
+    tell(event="job_info", jobid=2, log=["logs/small/train/t5-small.log"])
+    before = minutes_left()
+    Path("logs/small/train").mkdir(parents=True)
+    Path("logs/small/train/t5-small.log").write_text("\rtraining:  10%|█ | 20/200\rtraining:  85%|████ | 170/200")
+    assert status.line().startswith("1 of 3 jobs done") and status.line().endswith("running train/t5-small 85%")
+    assert minutes_left() < before

@@ -1,0 +1,75 @@
+"""Which jobs need a GPU, and giving each its own on a machine that has several."""
+
+import logging
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from gecflow.study.plan import Plan
+
+log = logging.getLogger(__name__)
+
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
+
+
+def uses_gpu(plan: Plan, stage: str, *names: str) -> bool:
+    if plan.study.device == "cpu":
+        return False
+    if stage == "score":
+        return bool(plan.study.experiments[names[0]].analysed_metrics)
+    if stage == "datastore":
+        return not plan.index_parts(*names)  # merging parts only copies them
+    return stage in ("train", "fairseq-train", "gate", "keys", "train-index", "index-part", "decode")
+
+
+@contextmanager
+def own_gpus(plan: Plan, stage: str, *names: str) -> Iterator[None]:
+    """Show the job only GPUs that no other job of this user has. It must come before CUDA is first used.
+
+    `device: cuda:N` names its GPU itself, and Slurm shows each job only its own.
+    """
+    is_free_to_choose = plan.study.device == "cuda" and uses_gpu(plan, stage, *names)
+    gpus = _visible_gpus() if is_free_to_choose else []
+    options = plan.study.fairseq_options(names[0]) if stage == "fairseq-train" else {}
+    wanted = int(str(options.get("distributed-world-size", 1)))
+    with ExitStack() as locks:
+        if len(gpus) > wanted:
+            os.environ[_VISIBLE] = ",".join(_take(gpus, wanted, locks))
+            log.info("using GPU %s", os.environ[_VISIBLE])
+        yield
+
+
+def _visible_gpus() -> list[str]:
+    if _VISIBLE in os.environ:
+        return [name for name in os.environ[_VISIBLE].split(",") if name]
+    try:
+        command = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    except (OSError, subprocess.CalledProcessError):
+        return []  # the job itself then says that there is no GPU
+
+
+def _take(gpus: list[str], wanted: int, locks: ExitStack) -> list[str]:
+    """The locks end with their process. All are taken or none, so that two jobs cannot wait for each other."""
+    folder = Path(tempfile.gettempdir(), f"gecflow-gpus-{os.getuid()}")
+    is_first_try = True
+    while True:
+        with ExitStack() as held:
+            taken = []
+            for gpu in gpus:
+                with suppress(Timeout):
+                    held.enter_context(FileLock(folder / f"{gpu.replace('/', '-')}.lock", blocking=False))
+                    taken.append(gpu)
+                if len(taken) == wanted:
+                    locks.push(held.pop_all())
+                    return taken
+        if is_first_try:
+            log.info("waiting for one of the %d GPUs to be free", len(gpus))
+        is_first_try = False
+        time.sleep(1)
