@@ -134,6 +134,7 @@ def first_run(tmp_path_factory):
         for name in [name for name in jobs if name not in ("page", "track")]:
             with recording_keys() as keys_read[name]:
                 run_jobs([jobs[name]], plan=plan)
+        jobs = jobs_of_study()  # now with the files that it fetched
     shutil.copytree(folder / "results", folder / "first results")
     return folder, jobs, keys_read
 

@@ -111,9 +111,9 @@ def test_a_model_of_prose_reads_prose_and_is_scored_on_the_sets_tokens(monkeypat
 
 
 def test_each_seed_is_trained_and_decoded_and_the_table_has_their_mean_and_their_vote(capsys):
-    study = """models: {tiny: {base: tiny base, data: pairs, recipe: {steps: 40, batch_size: 4, learning_rate: 0.01}}}
+    study = """models: {tiny: {base: tiny base, data: pairs, recipe: {steps: 40, batch_size: 4, learning_rate: 0.01, freeze_embeddings: false}}}
 experiments: {main: {models: tiny, sets: [dev, test]}}"""
-    opening = OPENING.replace("role: dev, metrics: gleu", "role: dev, metrics: df")  # GLEU would be 0 for each
+    opening = OPENING.replace("role: dev, metrics: gleu", "role: dev, metrics: green")  # GLEU would be 0 for each
     (alone, _) = read_results(run(study, opening), "main")
     shutil.rmtree("results")
     plan = run(

@@ -41,7 +41,8 @@ def is_outdated(plan: Plan, stage: str, *names: str) -> bool:
 
 def adopt(plan: Plan, stage: str, *names: str) -> None:
     """Give a receipt to a finished job that has none, as those of the first release do, to catch later changes."""
-    if not plan.layout.receipt(stage, *names).is_file():
+    has_run_here = plan.layout.artifacts.is_dir()  # a clone has the statistics alone
+    if has_run_here and not plan.layout.receipt(stage, *names).is_file():
         _write(plan, stage, names, present_facts(plan, stage, *names))
 
 

@@ -71,7 +71,8 @@ def make_dataset(plan: Plan, name: str) -> None:
     log.info("%s: %d pairs; dropped %d that hold a dev or test sentence", name, counts["pairs"], leaks.total())
     facts = {"pairs": counts["pairs"], "changed": counts["changed"], "leaks": dict(leaks), "sha256": sha256_of(path)}
     facts |= {fault: reader.count(fault) for fault in ("skipped", "unaligned")}
-    write_record(plan.layout.record("datasets", name), settings=spec.model_dump(), seed=plan.study.seed, **facts)
+    seed = None if spec.make == "read" else plan.study.seed
+    write_record(plan.layout.record("datasets", name), settings=spec.model_dump(), seed=seed, **facts)
 
 
 def learn_error_profile(plan: Plan, dataset: str) -> None:
