@@ -15,6 +15,7 @@ dependencies:
   - filelock=4.2.0
   - packaging=25.0 # from 26 on, Snakemake resolves to an old release
   - conda=26.3.2 # Snakemake builds a rule's own environment with conda alone
+  - rclone=1.73.3 # the tests' S3 and SFTP server
   - pip=26.2.1
   - pip:
       - snakemake==9.27.2

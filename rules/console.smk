@@ -40,3 +40,4 @@ if console:
     console.addFilter(status)
     # Jobs then write to their logs alone. A change to the rules' own commands would make finished jobs run again.
     prefix += f'tee() ( case "$1" in logs/{study.name}/*) exec cat >"$1";; esac; exec tee "$@" ); '
+    shell.prefix("{prefix}")

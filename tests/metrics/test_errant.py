@@ -7,6 +7,7 @@ from importlib.resources import files
 import pytest
 
 from gecflow.cli.main import main
+from gecflow.corpora import annotation
 from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.edits import Edit
 from gecflow.corpora.m2 import M2Sentence, read_m2, write_m2
@@ -111,15 +112,13 @@ def test_hand_made_spans_warn_unless_they_are_reextracted(hand_made, caplog):
 
 
 def test_a_grid_annotates_each_distinct_pair_once(hand_made, monkeypatch):
-    from errant.annotator import Annotator
+    scorer, annotate, seen = ErrantScorer(hand_made), annotation.errant_edits, []
 
-    scorer, annotate, seen = ErrantScorer(hand_made), Annotator.annotate, []
-
-    def record(self, source, target):
+    def record(annotator, source, target):
         seen.append(target.text.strip())
-        return annotate(self, source, target)
+        return annotate(annotator, source, target)
 
-    monkeypatch.setattr(Annotator, "annotate", record)
+    monkeypatch.setattr(annotation, "errant_edits", record)
     for first in ("My sister has two cat .", "My sister has two cats .") * 20:
         scorer.statistics([first, "It is blue ."])
     assert sorted(seen) == ["It is blue .", "My sister has two cat .", "My sister has two cats ."]

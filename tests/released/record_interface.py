@@ -54,7 +54,7 @@ def record_names():
         for name in names.strip("()").split(",")
         if name.strip()
     ]
-    names = {}
+    names = {name: _parameters(resolve(name)) for name in _defined()}
     for name in sorted({*public, *imported, *NAMED_IN_PROSE}):
         names[name] = _parameters(thing := resolve(name))
         for member in _members(thing):
@@ -62,6 +62,15 @@ def record_names():
             if name in public or (member in used and not is_data):
                 names[f"{name}.{member}"] = _parameters(getattr(thing, member))
     return names
+
+
+def _defined():
+    """Every function and class whose name has no underscore in front."""
+    for path in sorted(CHECKOUT.glob("workflow/gecflow/**/[!_]*.py")):
+        module = ".".join(path.relative_to(CHECKOUT / "workflow").with_suffix("").parts)
+        yield from (
+            f"{module}:{name}" for name in re.findall(r"^(?:def|class) ([^\W_]\w*)", path.read_text(), re.MULTILINE)
+        )
 
 
 def _members(thing):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import time
@@ -52,7 +53,7 @@ def running(command, log, ready, **options):
             assert wait_until(lambda: server.poll() is not None or ready()) and server.poll() is None, log.read_text()
             yield
         finally:
-            server.terminate()
+            server.send_signal(signal.SIGINT)  # at SIGTERM, PostgreSQL would wait for its clients
 
 
 @contextmanager

@@ -48,7 +48,7 @@ def test_the_status_line_follows_jobs_and_the_progress_in_their_logs():
         Plan(SMALL_STUDY),
         [("set", "conll14"), ("train", "t5-small"), ("decode", "main", "t5-small", "conll14", "0")],
     )
-    status = Status(plan, Estimates(plan, cores=2), lambda: jobs)
+    status = Status(plan, Estimates(plan, cores=1), lambda: jobs)
 
     def tell(**fields):
         assert not status.filter(logging.makeLogRecord({"levelno": logging.INFO, **fields}))

@@ -22,6 +22,7 @@ OPTIONS = [
 ON_THE_CPU = """
 prefix += 'gecflow() ( echo "$2 ${SLURM_JOB_PARTITION-} ${CUDA_VISIBLE_DEVICES-}" >>gpus; '
 prefix += f'GECFLOW_STUDY=on-cpu.yaml exec {python} -m gecflow "$@" ); '
+shell.prefix("{prefix}")
 """
 
 

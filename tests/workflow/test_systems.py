@@ -111,7 +111,8 @@ def test_a_model_of_prose_reads_prose_and_is_scored_on_the_sets_tokens(monkeypat
 
 
 def test_each_seed_is_trained_and_decoded_and_the_table_has_their_mean_and_their_vote(capsys):
-    study = """models: {tiny: {base: tiny base, data: pairs, recipe: {steps: 40, batch_size: 4, learning_rate: 0.01, freeze_embeddings: false}}}
+    study = """models:
+  tiny: {base: tiny base, data: pairs, recipe: {steps: 40, learning_rate: 0.01, freeze_embeddings: false}}
 experiments: {main: {models: tiny, sets: [dev, test]}}"""
     opening = OPENING.replace("role: dev, metrics: gleu", "role: dev, metrics: green")  # GLEU would be 0 for each
     (alone, _) = read_results(run(study, opening), "main")
@@ -177,6 +178,7 @@ def test_a_new_revision_on_hugging_face_outdates_what_the_old_one_decoded(monkey
     CONFIG.write_text(OPENING + "models: {hub: {base: owner/model}}\nexperiments: {main: {models: hub, sets: test}}")
     plan, job = Plan(CONFIG), ("decode", "main", "hub", "test", "0")
     monkeypatch.setattr(receipts, "cached_revision", lambda name, revision: "old")
+    plan.layout.artifacts.mkdir(parents=True)
     receipts.adopt(plan, *job)
     for cached, is_outdated in (("old", False), (None, False), ("new", True)):
         monkeypatch.setattr(receipts, "cached_revision", lambda name, revision, cached=cached: cached)

@@ -4,10 +4,6 @@ import argparse
 import sys
 from pathlib import Path
 
-from gecflow.corpora.annotation import warn_unless_english
-from gecflow.corpora.m2 import format_m2
-from gecflow.metrics.gold import Gold
-
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser(
@@ -21,6 +17,10 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _annotate(arguments: argparse.Namespace) -> None:
+    from gecflow.corpora.annotation import warn_unless_english
+    from gecflow.corpora.m2 import format_m2
+    from gecflow.metrics.gold import Gold
+
     sentences = Gold.from_references(arguments.source, arguments.refs).sentences
     warn_unless_english(arguments.source, [sentence.source for sentence in sentences])
     # In one piece, so that an error leaves no half of a file, and as UTF-8 whatever the terminal's encoding.

@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from gecflow.cli.options import complete_on_use
 from gecflow.cli.scoring import OUTPUT_HELP, add_scoring_options, format_number, heading, print_table, score_files
-from gecflow.metrics.bootstrap import check_resampling, holm, paired_bootstraps, stars
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -17,13 +17,15 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     )
     compare.add_argument("base", type=Path, metavar="BASE", help=OUTPUT_HELP)
     compare.add_argument("systems", type=Path, nargs="+", metavar="SYSTEM", help="outputs in the same form")
-    compare.add_argument("--resamples", type=int, default=10_000, metavar="N", help="default: %(default)s")
-    compare.add_argument("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
-    add_scoring_options(compare)
+    compare.add_argument("--resamples", type=int, default=10_000, metavar="N", help="of the bootstrap (default: 10000)")
+    compare.add_argument("--seed", type=int, default=0, metavar="N", help="for drawing the resamples (default: 0)")
+    complete_on_use(compare, add_scoring_options)
     compare.set_defaults(run=_compare)
 
 
 def _compare(arguments: argparse.Namespace) -> None:
+    from gecflow.metrics.bootstrap import check_resampling, holm, paired_bootstraps, stars
+
     check_resampling(arguments.resamples, arguments.seed)
     base, *systems = score_files(arguments, [arguments.base, *arguments.systems])
     comparisons = paired_bootstraps(base, systems, arguments.resamples, arguments.seed)

@@ -10,8 +10,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gecflow.cli.decoding_options import add_decoding_flags_on_use, read_setting
+from gecflow.cli.decoding_options import add_decoding_flags, read_setting
 from gecflow.cli.model_options import add_model_options, open_model
+from gecflow.cli.options import complete_on_use
 from gecflow.files import iter_lines
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     correct.add_argument("--explain", action="store_true", help="show each edit, its type and its example")
     correct.add_argument("--json", action="store_true", help="print one JSON object per line")
     correct.set_defaults(run=_correct)
-    add_decoding_flags_on_use(correct)
+    complete_on_use(correct, add_decoding_flags)
 
 
 def _correct(arguments: argparse.Namespace) -> None:

@@ -21,37 +21,19 @@ _OWN_FLAGS: dict[str, dict[str, Any]] = {
 _METAVARS = {int: "N", float: "X", str: "TEXT"}
 
 
-def add_decoding_flags_on_use(parser: argparse.ArgumentParser) -> None:
-    """The definitions import pydantic and numpy, which `gecflow --help` should not wait for."""
-    parser.__class__ = _ParserWithDecodingFlags
+def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
+    from gecflow.decoding.method import METHODS, describe
+    from gecflow.decoding.setting import decoding_keys
 
-
-class _ParserWithDecodingFlags(argparse.ArgumentParser):
-    _has_decoding_flags = False
-
-    def parse_known_args(self, *arguments: Any, **keywords: Any) -> Any:
-        self._complete()
-        return super().parse_known_args(*arguments, **keywords)
-
-    def format_help(self) -> str:
-        self._complete()
-        return super().format_help()
-
-    def _complete(self) -> None:
-        from gecflow.decoding.method import METHODS, describe
-        from gecflow.decoding.setting import decoding_keys
-
-        if self._has_decoding_flags:
-            return
-        self._has_decoding_flags = True
-        taken = {*self._option_string_actions, *map(_flag, [*self._defaults, *(one.dest for one in self._actions)])}
-        for name, method in METHODS.items():
-            for key in method.options():
-                if _flag(key) in taken:
-                    raise GecflowError(f"{describe(name)}: the option {key!r} is taken by `{self.prog}`")
-        group = self.add_argument_group("decoding")
-        for key, field in decoding_keys().items():
-            group.add_argument(_flag(key), dest=key, **_flag_keywords(field) | _OWN_FLAGS.get(key, {}))
+    names = [*parser._defaults, *(action.dest for action in parser._actions)]
+    taken = {*parser._option_string_actions, *map(_flag, names)}
+    for name, method in METHODS.items():
+        for key in method.options():
+            if _flag(key) in taken:
+                raise GecflowError(f"{describe(name)}: the option {key!r} is taken by `{parser.prog}`")
+    group = parser.add_argument_group("decoding")
+    for key, field in decoding_keys().items():
+        group.add_argument(_flag(key), dest=key, **_flag_keywords(field) | _OWN_FLAGS.get(key, {}))
 
 
 def read_setting(arguments: argparse.Namespace) -> "Setting":

@@ -15,7 +15,12 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--prompt", metavar="TEXT", help="what the model reads, such as 'Correct this: {source}'")
     parser.add_argument("--prefix", metavar="TEXT", help="short for a prompt that ends in {source}, such as 'gec: '")
     parser.add_argument("--device", default="cpu", metavar="D", help="cpu, cuda or cuda:N (default: cpu)")
-    parser.add_argument("--precision", default="float32", choices=("float32", "float16", "bfloat16"))
+    parser.add_argument(
+        "--precision",
+        default="float32",
+        choices=("float32", "float16", "bfloat16"),
+        help="of the arithmetic (default: float32)",
+    )
     add_plugin_option(parser)
 
 

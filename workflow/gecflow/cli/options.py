@@ -1,6 +1,7 @@
 """What several commands' flags share."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,3 +23,22 @@ def validated(section: Any, options: dict[str, Any]) -> Any:
         fault = error.errors()[0]
         flags = "".join(f"--{str(name).replace('_', '-')}: " for name in fault["loc"])
         raise GecflowError(flags + fault["msg"].removeprefix("Value error, ")) from None
+
+
+def complete_on_use(parser: argparse.ArgumentParser, add_flags: Callable[[argparse.ArgumentParser], None]) -> None:
+    """For flags whose definitions import numpy or pydantic, which `gecflow --help` should not wait for."""
+
+    def complete() -> None:
+        parser.__class__ = argparse.ArgumentParser
+        add_flags(parser)
+
+    class Incomplete(argparse.ArgumentParser):
+        def parse_known_args(self, *arguments: Any, **keywords: Any) -> Any:
+            complete()
+            return self.parse_known_args(*arguments, **keywords)
+
+        def format_help(self) -> str:
+            complete()
+            return self.format_help()
+
+    parser.__class__ = Incomplete

@@ -4,16 +4,17 @@ import argparse
 import json
 from pathlib import Path
 
+from gecflow.cli.options import complete_on_use
 from gecflow.cli.scoring import OUTPUT_HELP, add_scoring_options, format_number, heading, print_table, score_files
 from gecflow.errors import GecflowError
-from gecflow.metrics.scorer import METRICS
+from gecflow.metrics.registry import METRICS
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     score = commands.add_parser("score", help="score a system's output", description="Score a system's output.")
     score.add_argument("output", type=Path, metavar="HYP", help=OUTPUT_HELP)
     score.add_argument("--by", choices=("operation", "tag"), help="break the counts down, where the metric has tags")
-    add_scoring_options(score)
+    complete_on_use(score, add_scoring_options)
     score.set_defaults(run=_score)
 
 

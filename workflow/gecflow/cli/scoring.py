@@ -4,19 +4,21 @@ import argparse
 import inspect
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gecflow.cli.options import add_plugin_option
 from gecflow.errors import GecflowError
-from gecflow.metrics.gold import Gold
-from gecflow.metrics.scorer import METRICS, EditScorer, Scorer
-from gecflow.metrics.statistics import Statistics
+from gecflow.metrics.registry import METRICS
+
+if TYPE_CHECKING:
+    from gecflow.metrics.scorer import Scorer
+    from gecflow.metrics.statistics import Statistics
 
 OUTPUT_HELP = "one tokenised sentence per line, or edits in a file named .m2; for a metric of n-best lists, JSON Lines"
 
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--metric", required=True, choices=list(METRICS))
+    parser.add_argument("--metric", required=True, choices=list(METRICS), help="what to measure")
     parser.add_argument("--gold", type=Path, metavar="GOLD.m2", help="the gold edits, for a metric of edits")
     parser.add_argument("--source", type=Path, metavar="SRC", help="the source sentences, in place of --gold")
     parser.add_argument("--refs", type=Path, nargs="+", metavar="REF", help="with --source: a file per reference")
@@ -26,14 +28,14 @@ def add_scoring_options(parser: argparse.ArgumentParser) -> None:
     _add_metrics_own_options(parser)
 
 
-def score_files(arguments: argparse.Namespace, paths: Sequence[Path]) -> list[Statistics]:
+def score_files(arguments: argparse.Namespace, paths: Sequence[Path]) -> list["Statistics"]:
     scorer = _scorer(arguments)
     # All files are checked before any is scored.
     outputs = [scorer.read(path, arguments.retokenize) for path in paths]
     return [scorer.statistics(output, path, check=False) for path, output in zip(paths, outputs, strict=True)]
 
 
-def heading(statistics: Statistics) -> str:
+def heading(statistics: "Statistics") -> str:
     return METRICS[statistics.metric].title.replace("F0.5", f"F{statistics.beta:g}")
 
 
@@ -68,7 +70,7 @@ def _add_metrics_own_options(parser: argparse.ArgumentParser) -> None:
             raise GecflowError(f"{' and '.join(defaults)}: the flag {_flag(option)} is taken by gecflow") from None
 
 
-def _default(scorer: type[Scorer[Any, Any]], option: str) -> Any:
+def _default(scorer: "type[Scorer[Any, Any]]", option: str) -> Any:
     default = getattr(inspect.signature(scorer).parameters.get(option), "default", None)
     if default is True or type(default) not in (bool, int, float, str):
         raise GecflowError(
@@ -82,8 +84,11 @@ def _flag(option: str) -> str:
     return f"--{option.replace('_', '-')}"
 
 
-def _scorer(arguments: argparse.Namespace) -> Scorer[Any, Any]:
+def _scorer(arguments: argparse.Namespace) -> "Scorer[Any, Any]":
     """Another metric's option is refused, not silently ignored."""
+    from gecflow.metrics.gold import Gold
+    from gecflow.metrics.scorer import EditScorer
+
     scorer_class: Any = METRICS[arguments.metric]
     takes_edits = issubclass(scorer_class, EditScorer)
     options = {

@@ -28,6 +28,7 @@ from gecflow.corpora.pair_warnings import warn_of_form, warning_of_blanks
 from gecflow.corpora.tables import OTHER_FILES, QUOTED_CELL, SAMPLE_ROWS, Row, extension, first_line, open_table
 from gecflow.errors import GecflowError
 from gecflow.files import write_lines
+from gecflow.first_release import keep_former_names
 
 log = logging.getLogger(__name__)
 
@@ -229,3 +230,6 @@ def _write_cell(text: str) -> str:
     if QUOTED_CELL.fullmatch(text) or text.startswith("\ufeff"):
         return '"' + text.replace('"', '""') + '"'
     return text
+
+
+keep_former_names(__name__)

@@ -93,8 +93,8 @@ def load_index(path: Path, flags: int = 0) -> Any:
     return index
 
 
-def damaged(*files: Path) -> GecflowError:
-    names = " and ".join(map(str, files))
+def damaged(path: Path, *others: Path) -> GecflowError:
+    names = " and ".join(map(str, [path, *others]))
     return GecflowError(f"{names}: the index is missing or damaged, or from another store; build the datastore again")
 
 

@@ -114,10 +114,10 @@ class Datastore:
         return index
 
     def _quantised_index(self) -> Index:
-        from gecflow.datastore.quantised import QuantisedIndex
+        from gecflow.datastore.quantised import CheckedIndex
 
         options = {key: self.manifest[key] for key in ("on_disk", "nprobe", "checksums")}
-        index = QuantisedIndex(self.folder, self._entries, device=str(self._device), **options)
+        index = CheckedIndex(self.folder, self._entries, device=str(self._device), **options)
         if self._recomputation:
             self._recomputation.check_index(index, index.files)
         if not self.manifest["rerank"]:

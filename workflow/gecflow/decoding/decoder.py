@@ -20,7 +20,7 @@ from gecflow.datastore.store import Datastore
 from gecflow.decoding.hooks import Hooks
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.method import Finished, describe
-from gecflow.decoding.predictions import Predictions, StoreQuery
+from gecflow.decoding.predictions import Predictions
 from gecflow.decoding.prefix_tree import PrefixTree, Request, Sentence
 from gecflow.decoding.search import Search
 from gecflow.decoding.setting import Setting
@@ -184,12 +184,13 @@ class Decoder:
         """Tables wide enough for the most demanding setting."""
         width = min(max(setting.candidate_count for setting in settings), self.model.network.architecture.vocabulary)
         queries = {
-            name: StoreQuery(store, max(one.k for one in users), any(one.uses_actions for one in users))
+            name: (store, max(one.k for one in users))
             for name, store in self.datastores.items()
             if (users := [setting for setting in settings if setting.datastore == name])
         }
         source_length = longest_copy + 1 if any(setting.follows_source for setting in settings) else 0
-        return Predictions(width, queries, source_length)
+        with_actions = {setting.datastore for setting in settings if setting.uses_actions}
+        return Predictions(width, queries, source_length, with_actions)
 
     def _outputs(self, source: str, found: Results | None, route: _Route, tally: _Tally) -> list[Hypothesis]:
         """A source that could not be read, or for which no output could be finished, passes through."""

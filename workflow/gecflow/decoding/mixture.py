@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gecflow.decoding.step import NO_ENTRY, Candidates, Floats, Retrieved
+from gecflow.first_release import keep_former_names
 
 
 def neighbour_weights(distances: NDArray[np.float32], temperature: float) -> Floats:
@@ -40,3 +41,6 @@ def mix_by_token(model: Candidates, neighbours: Retrieved, weights: Floats, lamb
         scores=np.hstack([model_scores, value_scores]),
         entries=np.hstack([model.entries, neighbours.entries]),
     )
+
+
+keep_former_names(__name__)

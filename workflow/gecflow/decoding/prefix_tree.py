@@ -182,14 +182,13 @@ class PrefixTree:
             slots = rows.slots[block]
             log_probs, alpha = self._network.predict(self._encoded, sentences[block], states[block])
             self._forbid(log_probs, nodes[block])
-            self.predictions.record(slots, log_probs, alpha)
+            wanted_in_block = {name: marks[block] for name, marks in wanted.items()}
+            self.predictions.record(slots, log_probs, alpha, keys[block], wanted_in_block)
             if not self.predictions.are_numbers(slots):
                 raise GecflowError(
                     f"{self._model_name}: the model's numbers are not finite; its weights are damaged, "
                     "or they overflow at this precision"
                 )
-            wanted_in_block = {name: marks[block] for name, marks in wanted.items()}
-            self.predictions.record_neighbours(slots, log_probs, keys[block], wanted_in_block)
             if self.predictions.source_length:
                 keeping = keeping_tokens(nodes["alignment"][block], self._copies[nodes["sentence"][block]])
                 self.predictions.record_keeping(slots, log_probs, keeping)

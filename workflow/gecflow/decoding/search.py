@@ -40,7 +40,7 @@ class Search:
         for group in self.groups:
             live = group.live
             if len(live.slots):
-                from_model = self._model_candidates(predictions, live.slots)
+                from_model = model_candidates(predictions, live.slots, self._candidate_count, self._follows_source)
                 step = Step(from_model, self._follows_source, live, predictions, taken, self._texts)
                 taken = np.hstack([taken, group.advance(self._hooks.candidates(step))])
 
@@ -52,12 +52,13 @@ class Search:
             distinct.setdefault(hypothesis.text, hypothesis)
         return list(distinct.values())[: self.setting.nbest]
 
-    def _model_candidates(self, predictions: Predictions, slots: Integers) -> Candidates:
-        """Only as many as this setting asks for, so that it sees the same whatever shares its pass."""
-        tokens = predictions.model["tokens"][slots, : self._candidate_count]
-        scores = predictions.model["log_probs"][slots, : self._candidate_count].astype(np.float64)
-        if self._follows_source:
-            keeping = predictions.keeping(slots)
-            tokens = np.hstack([keeping.tokens, tokens])
-            scores = without_repeats(tokens, np.hstack([keeping.log_probs, scores]))
-        return Candidates(tokens, scores, np.full(tokens.shape, NO_ENTRY))
+
+def model_candidates(predictions: Predictions, slots: Integers, count: int, follows_source: bool) -> Candidates:
+    """Only as many as the setting asks for, so that it sees the same whatever shares its pass."""
+    tokens = predictions.model["tokens"][slots, :count]
+    scores = predictions.model["log_probs"][slots, :count].astype(np.float64)
+    if follows_source:
+        keeping = predictions.keeping(slots)
+        tokens = np.hstack([keeping.tokens, tokens])
+        scores = without_repeats(tokens, np.hstack([keeping.log_probs, scores]))
+    return Candidates(tokens, scores, np.full(tokens.shape, NO_ENTRY))

@@ -29,19 +29,19 @@ EXACT_SEARCH = Shortcuts(margin=math.inf, rejoin_margin=math.inf)
 NO_SHORTCUTS = Shortcuts(margin=math.inf, rejoin_margin=math.inf, draft_rows=0)
 
 
-def rejoined(tokens: Integers, recent_totals: Floats, shortcuts: Shortcuts) -> Integers:
+def rejoined(tokens: Integers, sums: Floats, shortcuts: Shortcuts) -> Integers:
     """For each place of a beam [sentences, size], the place of a better hypothesis that it has rejoined, or itself.
 
     Most of a beam differs from the leader by one old edit, goes on copying the same source, and never catches up.
     Dropping those would let new rivals in and cost as much again. So each keeps its place and its score, but follows
     the better one's prefix, which is computed anyway.
 
-    `tokens` is [sentences, size, length], best first. `recent_totals[:, :, lag]` is the total `lag` tokens ago.
+    `tokens` is [sentences, size, length], best first. `sums[:, :, lag]` is the total `lag` tokens ago.
     """
     sentences, size, length = tokens.shape
     may_follow = np.tile(np.eye(size, dtype=bool), (sentences, 1, 1))  # [sentences, follower, followed]
     for lag in range(min(LARGEST_LAG, length - shortcuts.rejoin_tokens) + 1):
-        lead = _lead_where_they_meet(tokens, recent_totals, shortcuts.rejoin_tokens, lag)
+        lead = _lead_where_they_meet(tokens, sums, shortcuts.rejoin_tokens, lag)
         may_follow |= lead < -shortcuts.rejoin_margin  # the one that came later is the worse
         may_follow |= (lead > shortcuts.rejoin_margin).transpose(0, 2, 1)  # the one that came earlier is
     followed = may_follow.argmax(2)  # the first is the best
@@ -50,13 +50,13 @@ def rejoined(tokens: Integers, recent_totals: Floats, shortcuts: Shortcuts) -> I
     return followed
 
 
-def _lead_where_they_meet(tokens: Integers, recent_totals: Floats, span: int, lag: int) -> Floats:
+def _lead_where_they_meet(tokens: Integers, sums: Floats, span: int, lag: int) -> Floats:
     """[sentences, later, earlier]: how far `later` is now ahead of where `earlier` was `lag` tokens ago.
 
     It is NaN unless `later` ends in the `span` tokens that `earlier` ended in then.
     """
     then = tokens.shape[2] - lag
     ending_now, ending_then = tokens[:, :, None, -span:], tokens[:, None, :, then - span : then]
-    total_now, total_then = recent_totals[:, :, None, 0], recent_totals[:, None, :, lag]
+    total_now, total_then = sums[:, :, None, 0], sums[:, None, :, lag]
     with np.errstate(invalid="ignore"):  # empty places have a total of minus infinity
         return np.where((ending_now == ending_then).all(3), total_now - total_then, np.nan)

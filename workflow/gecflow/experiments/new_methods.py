@@ -60,7 +60,7 @@ class NewMethods(Kind):
     @classmethod
     def headline(cls, evidence: Evidence) -> list[Table]:
         """None, unless an experiment of this kind has a test set with gold."""
-        ranked = sorted(_entrants(evidence), key=lambda entrant: -entrant.merit)
+        ranked = sorted(_entrants(evidence), key=lambda entrant: -entrant.sign * entrant.on_dev)
         if not ranked:
             return []
         sets, models = list(evidence.study.sets), list(evidence.study.models)
@@ -93,9 +93,9 @@ class Entrant(NamedTuple):
     cell: Cell
     system: str
     setting: Setting
-    dev_label: str
-    dev_score: float
-    merit: float  # the dev score, turned so that higher is better
+    label: str
+    on_dev: float
+    sign: int = 1  # -1 where a lower score is better
 
 
 def _entrants(evidence: Evidence) -> Iterator[Entrant]:
@@ -121,7 +121,7 @@ def _entrant(cell: Cell, system: str, dev: Cell) -> Entrant | None:
         scores.append(on_dev.statistics[f"{name}/{dev.metrics[0]}"].summary()["score"])
     score, sign = float(np.mean(scores)), -1 if METRICS[dev.metrics[0]].higher_is_better is False else 1
     label = labels[0] if len(set(labels)) == 1 else cell.label(system)
-    return Entrant(cell, system, Setting(**cell.systems[system]["setting"]), label, score, sign * score)
+    return Entrant(cell, system, Setting(**cell.systems[system]["setting"]), label, score, sign)
 
 
 def _knn_of(cell: Cell) -> str | None:
@@ -157,7 +157,7 @@ def _scores(study: Materials, cells: list[Cell], winners: list[Entrant]) -> list
 def _choice(winner: Entrant) -> Row:
     observed, *resamples = winner.cell.measure(winner.system)
     low, high = np.percentile(resamples, [2.5, 97.5])
-    row = {"Set": winner.cell.set, "Model": winner.cell.model, "System": winner.dev_label, "Dev": winner.dev_score}
+    row = {"Set": winner.cell.set, "Model": winner.cell.model, "System": winner.label, "Dev": winner.on_dev}
     return row | {"Test": observed, "Low": low, "High": high}
 
 
@@ -187,5 +187,5 @@ def _test(role: str, entrant: Entrant, rival: str) -> Row:
     cell = entrant.cell
     test = tested(difference(cell, entrant.system, rival).values)
     low, high = test.ci
-    row: Row = {"Set": cell.set, "Model": cell.model, "System": f"{role}: {entrant.dev_label}"}
+    row: Row = {"Set": cell.set, "Model": cell.model, "System": f"{role}: {entrant.label}"}
     return row | {"Against": cell.label(rival), "Δ": test.delta, "Low": low, "High": high, "p": PValue(test.p_value)}

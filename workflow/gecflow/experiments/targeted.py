@@ -37,7 +37,7 @@ def _overcorrects(evidence: Evidence) -> Iterator[Contrast]:
             yield Contrast(cell.model, cell.set, "added FP − added TP, summed over tags", np.sum(excess, axis=0))
 
 
-def _changes(cell: Cell) -> Iterator[Row]:
+def changes_by_tag(cell: Cell) -> Iterator[Row]:
     """For each tag, its true and false positives with its own store, against the plain model's."""
     for system, tag in _tags(cell).items():
         before, after = cell.summary(PLAIN, tags=[tag]), cell.summary(system, tags=[tag])
@@ -76,13 +76,13 @@ class Targeted(Kind):
         lacking = [f"{tag} ({count})" for tag, count in record["pairs"].items() if count < record["per_tag"]]
         note = f"Counts are for the store's own tag, with {record['per_tag']:,} pairs a store."
         note += f" Too few pairs: {', '.join(lacking)}." if lacking else " Every tag had enough pairs."
-        return [Table(self.title, [row for cell in results.cells for row in _changes(cell)], note)]
+        return [Table(self.title, [row for cell in results.cells for row in changes_by_tag(cell)], note)]
 
     def draw(self, results: Results, stem: Path) -> None:
         width = max(5.5, 1.5 + 0.24 * len(_tags(results.cells[0])))
         with panels(stem, len(results.cells), 1, (width, 4.2)) as axes:
             for cell, panel in zip(results.cells, axes.flat, strict=True):
-                rows = list(_changes(cell))
+                rows = list(changes_by_tag(cell))
                 places = np.arange(len(rows))
                 panel.bar(places - 0.2, [row["ΔTP"] for row in rows], 0.4, color=BLUE, label="True positives")
                 panel.bar(places + 0.2, [row["ΔFP"] for row in rows], 0.4, color=RED, label="False positives")

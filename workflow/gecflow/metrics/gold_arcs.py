@@ -89,8 +89,14 @@ class EditTracer(EditCounter):
 class GoldArcs:
     """The search seeks the `rewarded` arcs. An arc in `charges` pays that many, in place of one for each route."""
 
-    def __init__(self, lattice: EditLattice, counter: EditCounter) -> None:
-        self.counter = counter
+    def __init__(
+        self,
+        lattice: EditLattice,
+        gold: Sequence[GoldEdit],
+        ignore_whitespace_casing: bool,
+        counting: type[EditCounter] = EditCounter,
+    ) -> None:
+        self.counter = counting(lattice.source, lattice.hypothesis, gold, ignore_whitespace_casing)
         self.rewarded: set[Ends] = set()
         self.charges: dict[Ends, int] = {}
         self._lattice = lattice

@@ -1,5 +1,6 @@
 """The edit lattice of MaxMatch (Dahlmeier and Ng 2012): every cheapest alignment of a source and a hypothesis."""
 
+import math
 from collections.abc import Callable
 from heapq import heappop, heappush
 
@@ -22,7 +23,9 @@ class EditLattice:
     Every arc leads to a higher vertex. Arcs of several steps are quadratic in number, so they are made on demand.
     """
 
-    def __init__(self, source: list[str], hypothesis: list[str], max_unchanged_words: int, max_vertices: int) -> None:
+    def __init__(
+        self, source: list[str], hypothesis: list[str], max_unchanged_words: int, max_vertices: float = math.inf
+    ) -> None:
         self._max_vertices = max_vertices
         self.source = source
         self.hypothesis = hypothesis

@@ -72,7 +72,7 @@ def _best_tallies(
 def _search_lattice(lattice: EditLattice, counters: Sequence[EditCounter]) -> Iterator[Tally]:
     whole = _WholeSearch(lattice) if lattice.make_all_arcs(SMALL_LATTICE_ARCS) else None
     for counter in counters:
-        gold_arcs = GoldArcs(lattice, counter)
+        gold_arcs = GoldArcs(lattice, counter.gold, counter.ignore_whitespace_casing, type(counter))
         if whole is None:
             bounded = _BoundedSearch(lattice, gold_arcs)
             tallies = bounded.tallies()

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from gecflow.first_release import keep_former_names
+
 if TYPE_CHECKING:
     from torch import Tensor
 
@@ -51,3 +53,6 @@ def convert_layers(
         for ours, theirs in parts.items()
         if side == "decoder" or not ours.startswith("cross")
     }
+
+
+keep_former_names(__name__)

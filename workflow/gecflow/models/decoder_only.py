@@ -41,7 +41,7 @@ class DecoderOnly(Network):
             rows = [start + position for start, own in zip(starts, positions, strict=True) for position in own]
             packing, tokens = self._pack(offered)
             described = describe_prompt_tokens(self._finish(states[rows])[0], self.output.weight[tokens])
-            encoded.copyable = Copyable(packing, tokens, *self.copy_head.project_source(described))
+            encoded.copy_source = Copyable(packing, tokens, *self.copy_head.project_source(described))
         return encoded
 
     def teacher_forced_keys(self, sources: Sentences, decoder_inputs: Sentences) -> Tensor:

@@ -38,7 +38,7 @@ class EncodedSources:
     packing: Packing
     tokens: Tensor  # [rows]
     projected: KeysAndValues
-    copyable: Copyable | None
+    copy_source: Copyable | None
 
 
 class Network(nn.Module, ABC):
@@ -84,7 +84,7 @@ class Network(nn.Module, ABC):
         log_probs = self.output(final).float()
         torch.log_softmax(log_probs, -1, out=log_probs)
         self._require_finite(log_probs[:, 0].exp())  # the softmax spreads one bad logit over its whole row
-        if self.copy_head is None or (copyable := encoded.copyable) is None:
+        if self.copy_head is None or (copyable := encoded.copy_source) is None:
             return log_probs, log_probs.new_zeros(len(final))
         rows, is_token = copyable.packing.rows[sentences], copyable.packing.is_token[sentences]
         copying = self.copy_head(final[:, None], copyable.keys[rows], copyable.gate_logits[rows], is_token)

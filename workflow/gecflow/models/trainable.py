@@ -76,12 +76,12 @@ class Trainable(nn.Module):
             loss += self.recipe.gate_loss_weight * gate_loss
         return loss
 
-    def save(self, folder: Path, vocabulary: Vocabulary) -> None:
+    def save(self, folder: Path, vocabulary: Vocabulary | None = None) -> None:
         folder.mkdir(exist_ok=True)
         if self.adapted:
             save_adapter(self.adapted, self._checkpoint.whole_model, folder)
         else:
-            self._save_whole(folder, vocabulary)
+            self._save_whole(folder, vocabulary or self._checkpoint.vocabulary())
         tokenizer = self._checkpoint.tokenizer_folder
         if self.adapted or self._architecture.is_decoder_only:
             for name in TOKENIZER_FILES:

@@ -58,7 +58,8 @@ class TokenizerSubwords:
 class Vocabulary:
     """Each side's subwords, with the model's prompt and its framing of a sentence.
 
-    `start` is what the decoder is fed before its first choice, and `opening` what precedes a source.
+    `start` is what the decoder is fed before its first choice, and `opening` what precedes a source. `prefix` is
+    short for a `prompt` that ends in the source.
     """
 
     def __init__(
@@ -66,13 +67,14 @@ class Vocabulary:
         source: Subwords,
         target: Subwords,
         *,
-        prompt: Prompt,
+        prefix: str = "",
+        prompt: Prompt | None = None,
         opening: Sequence[int],
         start: Sequence[int],
         end: int,
         pad: int,
     ) -> None:
-        self._source, self._target, self.prompt = source, target, prompt
+        self._source, self._target, self.prompt = source, target, prompt or Prompt(prefix, "")
         self.opening, self.start, self.end, self.pad = list(opening), list(start), end, pad
         self._spellable = lru_cache(maxsize=1 << 16)(self._survives_round_trip)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gecflow.files import atomic_path
+from gecflow.first_release import keep_former_names
 from gecflow.study.layout import FIGURE_SUFFIXES, with_suffixes
 
 # Told apart in every kind of colour blindness (Okabe and Ito).
@@ -33,3 +34,6 @@ def panels(stem: Path, rows: int, columns: int, panel_size: tuple[float, float],
 
 def whole_ticks(axis: Any) -> None:
     axis.get_major_locator().set_params(integer=True)
+
+
+keep_former_names(__name__)

@@ -1,6 +1,7 @@
 """Reaching MLflow: this folder's database, or what MLFLOW_TRACKING_URI names."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -32,5 +33,5 @@ def mlflow_client(purpose: str, advice: str = "") -> Iterator[Any]:
         yield MlflowClient(tracking_uri())
     except (MlflowException, SQLAlchemyError, ImportError) as error:  # the last for a database without its driver
         place = MLFLOW_DATABASE if tracking_uri() == LOCAL_URI else "MLFLOW_TRACKING_URI"
-        cause = str(error).splitlines()[0][:200]
+        cause = re.sub(r"//[^/\s]*@", "//", str(error).splitlines()[0])[:200]
         raise GecflowError(f"could not {purpose} MLflow at {place} ({cause}). {advice}".strip()) from None

@@ -22,7 +22,7 @@ def write_overview(plan: Plan) -> None:
     for name, tables in overview.items():
         write_tables(plan.layout.table(name), tables)
     evidence = Evidence(plan)
-    write_summary(evidence, overview["claims"])
+    write_summary(plan, overview["claims"][0], overview["claims"][-1], evidence)
     write_dvc_files(evidence)
 
 

@@ -6,15 +6,16 @@ from gecflow.report.headline import opening_tables
 from gecflow.report.scale import mixed_weights, scale_table
 from gecflow.report.table import Row, Table, to_markdown
 from gecflow.study.job_warnings import study_warnings
+from gecflow.study.plan import Plan
 
 
-def write_summary(evidence: Evidence, claims: list[Table]) -> None:
-    """`claims` are the verdicts, and then the comparisons behind them."""
-    plan, study = evidence.plan, evidence.study
+def write_summary(plan: Plan, verdicts: Table, comparisons: Table, evidence: Evidence | None = None) -> None:
+    """`comparisons` are those behind the claims' `verdicts`."""
+    evidence, study = evidence or Evidence(plan), plan.study
     tables = [*opening_tables(evidence), warnings_table(evidence)]
-    tables += [_claims(*claims)] if claims[0].rows else []
+    tables += [_claims(verdicts, comparisons)] if verdicts.rows else []
     tables += [scale_table(plan)] if study.papers else []
-    named = [path for path in plan.table_files() if path.suffix == ".md" and (path.stem != "claims" or claims[0].rows)]
+    named = [path for path in plan.table_files() if path.suffix == ".md" and (path.stem != "claims" or verdicts.rows)]
     links = [f"[{path.stem}](tables/{path.name})" for path in named]
     figures = [f"[{name}](figures/{name}.png)" for name in plan.figures()]
     has_seeds = any(len(cell.runs) > 1 for results in evidence.results.values() for cell in results.cells)

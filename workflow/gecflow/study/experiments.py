@@ -12,6 +12,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from pydantic import Field
 
 from gecflow.decoding.setting import Setting, decoding_keys
+from gecflow.first_release import keep_former_names
 from gecflow.plugins import Registry
 from gecflow.study.layout import Layout
 from gecflow.study.materials import Materials
@@ -178,3 +179,6 @@ class Experiment(Section):
         winner = {key: option.default for key, option in decoding_keys().items()} | dict(setting)
         shared = self.decoding.model_dump(by_alias=True, exclude_unset=True)
         return {key: value for key, value in winner.items() if key in grid or key not in shared}
+
+
+keep_former_names(__name__)

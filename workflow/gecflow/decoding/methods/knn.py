@@ -46,14 +46,14 @@ class Knn(Method):
 
     def propose(self, step: Step) -> Candidates:
         neighbours = step.neighbours(str(self.datastore), self.k)
-        weights, lambdas = neighbour_weights(neighbours.distances, self.temperature), self._lambdas(step, neighbours)
+        weights, lambdas = neighbour_weights(neighbours.distances, self.temperature), self.lambdas(step, neighbours)
         if not step.follows_source:
             return mix_by_token(step.candidates, neighbours, weights, lambdas)
         if self.uses_actions:
             weights = weights * np.where(neighbours.edits, self.editing_neighbour_weight, 1)
         return mix_by_action(step.candidates, step.keeping_tokens, neighbours, weights, lambdas, self.retrieval)
 
-    def _lambdas(self, step: Step, neighbours: Retrieved) -> Floats:
+    def lambdas(self, step: Step, neighbours: Retrieved) -> Floats:
         """λ for each hypothesis [hypotheses, 1]. It is 0 where the datastore has no hit."""
         lambdas = np.where(neighbours.entries[:, :1] != NO_ENTRY, self.lambda_, 0.0)
         if self.lambda_by in ("distance", "both"):

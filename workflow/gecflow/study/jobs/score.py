@@ -46,7 +46,7 @@ def score_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
             has_lists = decoded.systems[name]["setting"].get("nbest", 1) > 1
             _write_outputs(folder, name, lists, has_lists, for_upload=not study.has_gold(set_name))
         if model in study.models:
-            spec.analyse(_outputs(plan, model, set_name, decoded, folder, statistics, facts))
+            spec.analyse(outputs_of(plan, model, set_name, decoded, folder, statistics, facts))
         if model in study.models and study.sets[set_name].role == "dev" and metrics and not spec.analysed_metrics:
             merits = {name: merit(statistics[f"{name}/{metrics[0]}"]) for name in decoded.systems}
             if chosen := spec.choose(decoded.systems, merits):
@@ -111,7 +111,7 @@ def _write_outputs(folder: Path, name: str, lists: Lists, has_lists: bool, for_u
             archive.write(folder / f"{name}.txt", "submission.txt")
 
 
-def _outputs(
+def outputs_of(
     plan: Plan,
     model: str,
     set_name: str,
