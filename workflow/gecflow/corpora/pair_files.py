@@ -28,7 +28,7 @@ from gecflow.corpora.pair_warnings import warn_of_form, warning_of_blanks
 from gecflow.corpora.tables import OTHER_FILES, QUOTED_CELL, SAMPLE_ROWS, Row, extension, first_line, open_table
 from gecflow.errors import GecflowError
 from gecflow.files import write_lines
-from gecflow.first_release import keep_former_names
+from gecflow.former_names import keep_former_names
 
 log = logging.getLogger(__name__)
 

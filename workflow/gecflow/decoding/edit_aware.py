@@ -7,7 +7,7 @@ import numpy as np
 
 from gecflow.decoding.mixture import interpolate
 from gecflow.decoding.step import NO_ENTRY, Booleans, Candidates, Floats, Integers, Retrieved, without_repeats
-from gecflow.first_release import keep_former_names
+from gecflow.former_names import keep_former_names
 
 
 def mix_by_action(

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gecflow.decoding.step import NO_ENTRY, Candidates, Floats, Retrieved
-from gecflow.first_release import keep_former_names
+from gecflow.former_names import keep_former_names
 
 
 def neighbour_weights(distances: NDArray[np.float32], temperature: float) -> Floats:

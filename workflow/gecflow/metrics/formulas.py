@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gecflow.first_release import keep_former_names
+from gecflow.former_names import keep_former_names
 
 Values = NDArray[np.float64]
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from gecflow.first_release import keep_former_names
+from gecflow.former_names import keep_former_names
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -1,5 +1,5 @@
 """Kept for programs of the first release. Its work is now in `gecflow.report.experiment`."""
 
-from gecflow.first_release import keep_former_names
+from gecflow.former_names import keep_former_names
 
 keep_former_names(__name__)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gecflow.files import atomic_path
-from gecflow.first_release import keep_former_names
+from gecflow.former_names import keep_former_names
 from gecflow.study.layout import FIGURE_SUFFIXES, with_suffixes
 
 # Told apart in every kind of colour blindness (Okabe and Ito).

@@ -1,6 +1,6 @@
 """The tables that open a study's results page and its report."""
 
-from gecflow.first_release import keep_former_names
+from gecflow.former_names import keep_former_names
 from gecflow.report.claims import Evidence
 from gecflow.report.experiment import experiment_tables
 from gecflow.report.kind import kind_of

@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from pydantic import Field
 
 from gecflow.decoding.setting import Setting, decoding_keys
-from gecflow.first_release import keep_former_names
+from gecflow.former_names import keep_former_names
 from gecflow.plugins import Registry
 from gecflow.study.layout import Layout
 from gecflow.study.materials import Materials

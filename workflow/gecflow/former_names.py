@@ -4,8 +4,8 @@ import pkgutil
 import sys
 from typing import Any
 
-_ADAPTERS, _KINDS = "gecflow.first_release.adapters", "gecflow.experiments"
-# For each module, its former names. Those with no place are functions of the same name in `adapters`.
+_ADAPTERS, _KINDS = "gecflow.first_release", "gecflow.experiments"
+# For each module, its former names. Those with no place are functions of the same name in `first_release`.
 _PLACES: dict[str, dict[str, str | None]] = {
     "gecflow.corpora.pair_files": {"iter_tsv_pairs": "gecflow.corpora.pair_files:iter_pairs"},
     "gecflow.decoding.edit_aware": {"edit_aware_candidates": f"{_ADAPTERS}:candidates"},
