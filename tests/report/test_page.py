@@ -50,7 +50,7 @@ def test_edits_are_right_wrong_or_missed_as_the_scorer_judged_them(page):
         *("○ missed: go → goes (SVA)", "✓ right: cat → cats (Nn)", "○ missed: ∅ → a (ArtOrDet)")
     ]
     assert bold.locator(".right").all_inner_texts()[0] == "✓ right: go → went (Vt)"
-    assert "annotator 2" in bold.first.inner_text() and "how" in bold.locator(".wrong").inner_text()
+    assert "annotator 2" in bold.first.inner_text() and bold.locator(".wrong").inner_text() == "✗ wrong: why → how"
     assert page.locator("article").first.locator(".references ins").all_inner_texts() == ["goes", "went"]
     assert bold.nth(1).locator(".differs").all_inner_texts() == ["a"]
 

@@ -20,9 +20,17 @@ MAX_TOKENS = 10_000
 
 
 def check_lines(
-    path: Name, lines: Sequence[str], sources: Sequence[str], source_path: Name, any_tokenisation: bool = False
+    path: Name,
+    lines: Sequence[str],
+    sources: Sequence[str],
+    source_path: Name,
+    any_tokenisation: bool = False,
+    is_in_order: bool = False,
 ) -> None:
-    """Refuse a wrong number of lines. Warn of lines that are not plain corrections of their sources, in their form."""
+    """Refuse a wrong number of lines. Warn of lines that are not plain corrections of their sources, in their form.
+
+    `is_in_order` is for lines that gecflow decoded itself. If those stray from their sources, they are merely bad.
+    """
     markup = describe_markup(lines, sources)
     if len(lines) != len(sources):
         longer, extra = (
@@ -33,10 +41,10 @@ def check_lines(
         raise line_count_error(path, len(lines), source_path, len(sources), hint)
     findings = [markup]
     if not markup:  # which would set off the other checks, under wrong names
-        if shift := describe_shift(lines, sources):
+        if shift := "" if is_in_order else describe_shift(lines, sources):
             log.warning("%s: %s", path, shift)
         findings = [
-            None if shift else describe_disorder(lines, sources),
+            None if shift or is_in_order else describe_disorder(lines, sources),
             None if any_tokenisation else describe_tokenisation(lines, sources),
             describe_unicode_forms(lines, sources),
         ]

@@ -39,10 +39,9 @@ class Findings:
         if not outcomes:
             return "No system was tested against another."
         better, worse, unclear = map(outcomes.count, (BETTER, WORSE, UNCLEAR))
-        return (
-            f"Of {counted(len(outcomes), 'comparison')} with a baseline, {better} came out better and {worse} worse. "
-            f"For {unclear}, the 95% interval includes zero."
-        )
+        parts = {"came out better": better, "came out worse": worse, "showed no clear difference": unclear}
+        found = ", ".join(f"{count} {what}" for what, count in parts.items() if count)
+        return f"Of {counted(len(outcomes), 'comparison')} with a baseline, {' and '.join(found.rsplit(', ', 1))}."
 
 
 def findings_of(evidence: Evidence) -> Findings | None:

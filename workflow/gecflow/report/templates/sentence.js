@@ -30,11 +30,18 @@ function marked(words, edits, classOf = () => "") {
   return [...parts, words.slice(position).join(" ")];
 }
 
+// M2 may take unchanged words into an edit. Those at its ends are left out here.
+function changeOf(before, after) {
+  while (before.length && before[0] === after[0]) [before, after] = [before.slice(1), after.slice(1)];
+  while (before.length && before.at(-1) === after.at(-1)) [before, after] = [before.slice(0, -1), after.slice(0, -1)];
+  return `${before.join(" ") || "∅"} → ${after.join(" ") || "∅"}`;
+}
+
 function judgedEdits(words, judgement) {
   const edits = Object.keys(MARKS).flatMap((outcome) => judgement[outcome].map((edit) => ({ edit, outcome })));
   edits.sort((first, second) => first.edit[0] - second.edit[0]);
   return edits.map(({ edit: [start, end, replacement, tag], outcome }) => {
-    const change = `${words.slice(start, end).join(" ") || "∅"} → ${replacement || "∅"}`;
+    const change = changeOf(words.slice(start, end), replacement.split(" "));
     return element("li", [`${MARKS[outcome]} ${outcome}: ${change}${tag ? ` (${tag})` : ""}`], outcome);
   });
 }

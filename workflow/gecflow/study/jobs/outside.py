@@ -54,6 +54,8 @@ def _best_on_dev(plan: Plan, ensemble: str, dev: str) -> int:
 
 def _read(plan: Plan, path: Path, set_name: str) -> list[str]:
     source, study = source_path(plan, set_name), plan.study
+    if path.is_relative_to(plan.layout.artifacts):  # a voter that the study decoded, and has checked
+        return read_lines(path)
     if is_m2(path):
         return [sentence.corrected() for sentence in read_proposed_edits(path, read_lines(source), source)]
     is_prose = any(path in study.outputs[name].get(set_name, []) for name in study.retokenize or [])

@@ -71,7 +71,7 @@ def _join_shards(plan: Plan, experiment: str, model: str, set_name: str) -> Deco
 
 def _warn_of_faults(system: str, lists: Lists, sources: list[str], source: Path) -> None:
     best = [found[0] for found in lists]
-    check_lines(system, [hypothesis.text for hypothesis in best], sources, source)
+    check_lines(system, [hypothesis.text for hypothesis in best], sources, source, is_in_order=True)
     if cut_off := sum(hypothesis.cut_off for hypothesis in best):
         log.warning("%s: %d of %d outputs ran to the length limit", system, cut_off, len(best))
     if too_long := sum(bool(hypothesis.text) and not hypothesis.tokens for hypothesis in best):
