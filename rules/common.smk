@@ -36,6 +36,11 @@ def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
+def without_braces(paths):
+    """Snakemake would take braces in a user's file name for a wildcard. The job's receipt watches such a file alone."""
+    return [path for path in paths if "{" not in str(path)]
+
+
 def log_of(*names):
     return f"logs/{study.name}/{'/'.join(names)}.log"
 

@@ -20,7 +20,7 @@ rule download:
 
 rule evaluation_set:
     input:
-        corpora=lambda w: plan.corpus_files(plan.set_corpora(w.set)),
+        corpora=lambda w: without_braces(plan.corpus_files(plan.set_corpora(w.set))),
         receipt=rerun_if_outdated("set", layout.set("{set}") / MANIFEST),
     output:
         layout.set("{set}") / MANIFEST,
@@ -58,7 +58,7 @@ rule errant_gold:
 checkpoint dataset:
     """Also checks every pair against the dev and test sets, and drops and counts those that it finds there."""
     input:
-        sources=lambda w: plan.dataset_inputs(w.dataset),
+        sources=lambda w: without_braces(plan.dataset_inputs(w.dataset)),
         held_out=[layout.set(name) / MANIFEST for name in study.sets],
         receipt=rerun_if_outdated("dataset", layout.pairs("{dataset}")),
     output:

@@ -3,7 +3,7 @@
 
 rule key_shard:
     input:
-        model=lambda w: plan.model_files(w.model),
+        model=lambda w: without_braces(plan.model_files(w.model)),
         pairs=layout.pairs("{dataset}"),
         receipt=rerun_if_outdated("keys", layout.keys("{model}", "{dataset}", "{span}") / MANIFEST),
     output:
@@ -70,7 +70,7 @@ rule index_part:
 
 rule datastore:
     input:
-        parts=lambda w: plan.store_inputs(w.model, w.store),
+        parts=lambda w: without_braces(plan.store_inputs(w.model, w.store)),
         receipt=rerun_if_outdated("datastore", layout.datastore("{model}", "{store}") / MANIFEST),
     output:
         store=layout.datastore("{model}", "{store}") / MANIFEST,

@@ -3,7 +3,7 @@
 
 def decode_inputs(w):
     cell = w.experiment, w.model, w.set
-    inputs = [*plan.decode_inputs(*cell), *filter(None, [plan.reused_shard(*cell, w.shard)])]
+    inputs = [*without_braces(plan.decode_inputs(*cell)), *filter(None, [plan.reused_shard(*cell, w.shard)])]
     if layout.decoded(*cell, w.shard).exists() or (layout.outputs(*cell) / MANIFEST).exists():
         return inputs
     # Never decoded here, so any statistics came from git, whose file times do not say which are newer.

@@ -22,7 +22,7 @@ rule fairseq_environment:
 rule bpe:
     input:
         pairs=lambda w: layout.pairs(study.models[w.model].data),
-        base=lambda w: plan.base_files(w.model),
+        base=lambda w: without_braces(plan.base_files(w.model)),
     output:
         layout.segmented("{model}") / MANIFEST,
     log:
@@ -40,7 +40,7 @@ rule bpe:
 rule fairseq_preprocess:
     input:
         segmented=layout.segmented("{model}") / MANIFEST,
-        base=lambda w: plan.base_files(w.model),
+        base=lambda w: without_braces(plan.base_files(w.model)),
         environment=FAIRSEQ,
     output:
         layout.binarised("{model}") / MANIFEST,
@@ -60,7 +60,7 @@ rule fairseq_preprocess:
 rule fairseq_train:
     input:
         binarised=layout.binarised("{model}") / MANIFEST,
-        base=lambda w: plan.base_files(w.model),
+        base=lambda w: without_braces(plan.base_files(w.model)),
         environment=FAIRSEQ,
         receipt=rerun_if_outdated("fairseq-train", layout.model("{model}") / MANIFEST),
     output:

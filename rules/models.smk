@@ -4,7 +4,7 @@
 rule train:
     input:
         pairs=lambda w: layout.pairs(study.models[w.model].data),
-        base=lambda w: plan.base_files(w.model),
+        base=lambda w: without_braces(plan.base_files(w.model)),
         receipt=rerun_if_outdated("train", layout.model("{model}") / MANIFEST),
     output:
         model=layout.model("{model}") / MANIFEST,
@@ -26,7 +26,7 @@ rule train:
 
 rule gate:
     input:
-        model=lambda w: plan.model_files(w.model),
+        model=lambda w: without_braces(plan.model_files(w.model)),
         set=layout.set("{set}") / MANIFEST,
         receipt=rerun_if_outdated("gate", layout.record("gates", "{model}", "{set}")),
     output:

@@ -3,7 +3,7 @@
 
 rule score:
     input:
-        parts=lambda w: plan.score_inputs(w.experiment, w.model, w.set),
+        parts=lambda w: without_braces(plan.score_inputs(w.experiment, w.model, w.set)),
         receipt=rerun_if_outdated("score", layout.statistics("{experiment}", "{model}", "{set}")),
     output:
         outputs=layout.outputs("{experiment}", "{model}", "{set}") / MANIFEST,

@@ -13,6 +13,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that the workers end together."""
+    items.sort(key=lambda item: item.path.name not in ("test_workflow.py", "test_slurm.py", "test_paper.py"))
+
+
 @pytest.fixture(autouse=True)
 def _no_plugin_outlives_its_test():
     yield

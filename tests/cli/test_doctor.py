@@ -33,7 +33,7 @@ def test_a_ready_study_passes_with_its_remote_and_nothing_is_made(doctor, tmp_pa
         )
         config.flush()
         status, checks = doctor()
-    assert status == 0
+    assert status == 0, repr(checks)
     assert {subject: state for subject, (state, _) in checks.items()} == {
         **dict.fromkeys(
             ["corpus demo-test", "corpus demo-train", "model tiny base", "disk", "device", "DVC remote"], "ok"

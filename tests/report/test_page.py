@@ -10,8 +10,9 @@ from gecflow.report.page import render_page
 from gecflow.study.plan import Plan
 
 ROOT = Path(__file__).parents[2]
-CLIPPED = """[...document.querySelectorAll("html, .wide, table")]
-    .filter((part) => part.scrollWidth > Math.min(part.clientWidth, innerWidth) + 1).length"""
+CLIPPED = """[...document.querySelectorAll("html, section, .wide, table")]
+    .filter((part) => part.scrollWidth > Math.min(part.clientWidth, innerWidth) + 1)
+    .map((part) => part.id || part.tagName)"""
 
 
 @pytest.fixture
@@ -124,4 +125,4 @@ def test_a_report_of_real_size_draws_one_page_of_sentences_and_fits_a_phone(brow
     assert lines_shown(browser)[-1] == 100
     browser.set_viewport_size({"width": 360, "height": 700})
     browser.evaluate("document.querySelectorAll('section > details').forEach((part) => part.open = true)")
-    assert browser.evaluate(CLIPPED) == 0
+    assert browser.evaluate(CLIPPED) == []

@@ -19,8 +19,8 @@ ISOLATED = {
     "AWS_SECRET_ACCESS_KEY": PASSWORD,
     "AWS_DEFAULT_REGION": "us-east-1",
     "AWS_EC2_METADATA_DISABLED": "true",
-    "AWS_CONFIG_FILE": os.devnull,
-    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "AWS_CONFIG_FILE": f"{os.devnull}/absent",
+    "AWS_SHARED_CREDENTIALS_FILE": f"{os.devnull}/absent",
     "NO_PROXY": "127.0.0.1",
     "no_proxy": "127.0.0.1",
 }

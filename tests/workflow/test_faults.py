@@ -2,10 +2,12 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import chdir
 
 import psutil
 import pytest
 
+from tests.workflow.jobs import run_study
 from tests.workflow.studies import ENVIRONMENT, SMALL, jobs_in, make_study, read_table, run
 
 pytestmark = pytest.mark.slow
@@ -39,7 +41,8 @@ def is_running(stage, after_seconds):
 
 def test_a_killed_workflow_resumes_with_the_same_command_and_ends_with_the_same_tables(tmp_path):
     calm, killed = (make_study(tmp_path / name, LONGER) for name in ("calm", "killed"))
-    run(calm, "snakemake", "tables")
+    with chdir(calm):
+        run_study()
     kill_when(killed, is_running("train", 2))
     kill_when(killed, lambda _: any(killed.glob("results/small/artifacts/keys/*/*/.partial.*/keys.f16")))
     kill_when(killed, is_running("decode", 0.5))

@@ -7,6 +7,7 @@ import yaml
 
 import gecflow.report
 from gecflow.study.config import load_study
+from tests.workflow.jobs import run_study
 from tests.workflow.small_paper import scale_down, write_mirror
 from tests.workflow.studies import jobs_in, make_study, read_table, run
 
@@ -49,15 +50,21 @@ def test_a_scaled_down_copy_runs_to_its_report(tmp_path, fairseq_environment, un
     monkeypatch.chdir(study)
     write_mirror(study, tmp_path / "mirror", unused_port)
     variables = {"GECFLOW_MIRROR": str(tmp_path / "mirror"), "GECFLOW_FAIRSEQ": fairseq_environment}
-    run(study, "snakemake", **variables)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+
+    # Snakemake itself builds one store on disk, and deletes what that no longer needs.
+    artifacts = study / "results/paper/artifacts"
+    store = "results/paper/artifacts/datastores/pretlarge-sse/synthetic-20m"
+    run(study, "snakemake", f"{store}/manifest.json", **variables)
+    assert (study / store / "index.ivfdata").is_file() and len(list(artifacts.glob("keys/*/*/*/manifest.json"))) == 2
+    assert not [*artifacts.glob("keys/*/*/*/keys.f16"), *artifacts.glob("index-parts/*/*/*")]
+    assert "Nothing to be done" in run(study, "snakemake", "-n", f"{store}/manifest.json", **variables)
+
+    run_study(leave_out=("track",))  # its 250 jobs in one process, since starting them would take most of the time
 
     cells = {(row["Model"], row["System"].split(",")[0], row["Set"]) for row in read_table(study, "paper", "main")}
     assert cells == {(model, store, name) for model, store in TABLE_3 for name in TEST_SETS}
     assert len(read_table(study, "paper", "diversity")) == 2 * 3 * 4 * 4  # sets, sizes, searches, metrics
     assert {row["Set"] for row in read_table(study, "paper", "new-methods")} == set(TEST_SETS)
-    artifacts = study / "results/paper/artifacts"
     assert (artifacts / "report.html").is_file()
-    assert (artifacts / "datastores/pretlarge-sse/synthetic-40m/index.ivfdata").is_file()
-    assert {path.parts[-3] for path in artifacts.glob("keys/*/*/*/keys.f16")} == {"bea-train"}
-    assert not list(artifacts.glob("index-parts/*/*/*"))
-    assert "Nothing to be done" in run(study, "snakemake", "-n", **variables)

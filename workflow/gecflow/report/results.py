@@ -1,11 +1,16 @@
 """An experiment's scores, each tested against its baseline by paired bootstrap."""
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from hashlib import sha256
 from statistics import stdev
 from typing import Any, NamedTuple
 
+from gecflow.errors import GecflowError
+from gecflow.files import sha256_of
 from gecflow.metrics.bootstrap import Comparison, check_paired, holm
 from gecflow.metrics.formulas import Values
 from gecflow.metrics.scorer import METRICS
@@ -62,7 +67,20 @@ class Results:
 
     @cached_property
     def scores(self) -> list[Result]:
-        return read_results(self.plan, self.name)
+        """As stored, if that is current. The first release's rules do not wait for it before they make the overview."""
+        with suppress(GecflowError):
+            record = read_record(self.plan.layout.record("comparisons", self.name))
+            if record.get("inputs") == self.digest:
+                return [Result(**fields) for fields in record["results"]]
+        return _adjusted(list(_compare(self)))
+
+    @property
+    def digest(self) -> str:
+        """Of all that decides `scores`."""
+        layout, name = self.plan.layout, self.name
+        files = [sha256_of(layout.statistics(name, *cell)) for cell in self.plan.cells(name)]
+        decisive = [self.plan.compare_signature(name), files, [cell.systems for cell in self.cells]]
+        return sha256(json.dumps(decisive).encode()).hexdigest()
 
     def main_scores(self, sets: Sequence[str]) -> list[Result]:
         """Each system's first metric on these sets, set by set."""
@@ -97,17 +115,21 @@ def tested(difference: Values) -> Comparison:
 
 
 def compare_experiment(plan: Plan, experiment: str) -> None:
-    """The experiment's comparisons are one family for Holm's adjustment."""
-    results = list(_compare(Results(plan, experiment)))
-    adjusted = iter(holm([result.p_value for result in results if result.p_value is not None]))
-    results = [result if result.p_value is None else replace(result, p_holm=next(adjusted)) for result in results]
-    rows = [{key: value for key, value in asdict(result).items() if value != []} for result in results]
+    results = Results(plan, experiment)
+    scores = _adjusted(list(_compare(results)))
+    rows = [{key: value for key, value in asdict(result).items() if value != []} for result in scores]
     path, study = plan.layout.record("comparisons", experiment), plan.study
-    write_record(path, resamples=study.resamples, seed=study.seed, results=rows)
+    write_record(path, resamples=study.resamples, seed=study.seed, inputs=results.digest, results=rows)
 
 
 def read_results(plan: Plan, experiment: str) -> list[Result]:
     return [Result(**fields) for fields in read_record(plan.layout.record("comparisons", experiment))["results"]]
+
+
+def _adjusted(results: list[Result]) -> list[Result]:
+    """An experiment's comparisons are one family for Holm's adjustment."""
+    adjusted = iter(holm([result.p_value for result in results if result.p_value is not None]))
+    return [result if result.p_value is None else replace(result, p_holm=next(adjusted)) for result in results]
 
 
 def _compare(results: Results) -> Iterator[Result]:
