@@ -103,6 +103,10 @@ most_gigabytes = estimates.most_gigabytes()
 run_lock = FileLock(layout.lock("run"), thread_local=False)
 
 ENVIRONMENT = "../envs/main.yaml" if study.device == "cpu" else "../envs/gpu.yaml"
+if "{" in str(OWN_CODE):  # Snakemake would take the file's whole path for a template
+    if workflow.deployment_settings.deployment_method:
+        stop("Snakemake cannot build environments in a folder whose path has braces; rename the folder")
+    ENVIRONMENT = None
 python = "python" if workflow.deployment_settings.deployment_method else sys.executable
 environment = {
     "PYTHONPATH": os.pathsep.join(filter(None, [str(OWN_CODE), os.environ.get("PYTHONPATH")])),

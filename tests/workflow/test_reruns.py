@@ -67,7 +67,7 @@ def test_a_new_reference_with_an_older_date_is_scored_and_a_new_lambda_alone_is_
     assert their_score(study) == 100
     replace_by_older(study / "test{0}.ref", CORRECT.replace("goes", "went").encode())
     edit(study, "[0.5]", "[0.5, 0.9]")
-    edit(study, "sets:\n", "sets:\n  added: {corpus: demo-test, metrics: gleu}\n")
+    edit(study, "\nsets:\n", "\nsets:\n  added: {corpus: demo-test, metrics: gleu}\n")
     output = snakemake(study)
     assert their_score(study) < 100
     assert "decoding 1 of 3 settings" in (study / "logs/reruns/decode/main/tiny/test/0.log").read_text()
