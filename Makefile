@@ -41,5 +41,7 @@ $(ENV): envs/$(ENVIRONMENT).yaml
 	$(if $(CONDA),,$(error install micromamba, mamba or conda first))
 	rm -rf .venv
 	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.venv" --file $<
+	$(if $(filter Darwin,$(shell uname)),"$(CONDA)" install --yes --quiet --prefix "$(CURDIR)/.venv" \
+		--override-channels --channel conda-forge faiss-cpu=1.10.0)
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@

@@ -25,7 +25,8 @@ dependencies:
       - dvc-ssh==4.3.0
       - mlflow==3.18.2
       - psycopg2-binary==2.9.13 # what SQLAlchemy takes for postgresql://
-      - faiss-cpu==1.16.1
+      # On macOS this wheel would load a second OpenMP runtime beside torch's, so there `make` takes conda-forge's.
+      - faiss-cpu==1.16.1; sys_platform != "darwin"
       - errant==3.0.2
       - transformers==5.27.1
       - tokenizers==0.23.3

@@ -89,15 +89,14 @@ def study_file():
 
 try:
     plan = Plan(study_file())
+    estimates = Estimates(plan, cores=workflow.resource_settings.cores or 1)
+    most_gigabytes = estimates.most_gigabytes()
 except (GecflowError, OSError) as error:
     stop(error)
 study, layout = plan.study, plan.layout
 # Jobs find their study through the shell's prefix, which all of a workflow's modules share.
 if vars(workflow).setdefault("gecflow_study", study) != study:
     stop("a workflow can use gecflow's rules for one study only")
-
-estimates = Estimates(plan, cores=workflow.resource_settings.cores or 1)
-most_gigabytes = estimates.most_gigabytes()
 
 # In place of Snakemake's lock, which outlives a killed run and must then be removed by hand.
 run_lock = FileLock(layout.lock("run"), thread_local=False)

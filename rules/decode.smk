@@ -1,15 +1,6 @@
 """One job decodes one shard of a set, with one model, under all of an experiment's systems."""
 
 
-def decode_inputs(w):
-    cell = w.experiment, w.model, w.set
-    inputs = [*without_braces(plan.decode_inputs(*cell)), *filter(None, [plan.reused_shard(*cell, w.shard)])]
-    if layout.decoded(*cell, w.shard).exists() or (layout.outputs(*cell) / MANIFEST).exists():
-        return inputs
-    # Never decoded here, so any statistics came from git, whose file times do not say which are newer.
-    return [ancient(path) if path == plan.tuning_record(*cell) else path for path in inputs]
-
-
 rule decode:
     input:
         parts=decode_inputs,

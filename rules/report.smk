@@ -89,8 +89,9 @@ rule page:
         log_of("page"),
     params:
         signature=plan.report_signature(),
+    # It loads a model, to find the examples of the sentence browser.
     resources:
-        **needs(gigabytes=8, hours=1),
+        **needs(gigabytes=64, hours=2),
     conda:
         ENVIRONMENT
     shell:

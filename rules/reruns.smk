@@ -1,4 +1,4 @@
-"""Two corrections to Snakemake's choice of the jobs to run again. Nothing else reaches into its job graph."""
+"""Corrections to Snakemake's choice of the jobs to run again. Nothing else changes its job graph."""
 
 from gecflow.study import receipts
 
@@ -31,3 +31,12 @@ def plan_afresh():
             if not dag.is_running(job):
                 dag.reason(job).updated_input_run.clear()
                 dag.reason(job).missing_output.clear()
+
+
+def decode_inputs(w):
+    cell = w.experiment, w.model, w.set
+    inputs = [*without_braces(plan.decode_inputs(*cell)), *filter(None, [plan.reused_shard(*cell, w.shard)])]
+    if layout.decoded(*cell, w.shard).exists() or (layout.outputs(*cell) / MANIFEST).exists():
+        return inputs
+    # Never decoded here, so any statistics came from git, whose file times do not say which are newer.
+    return [ancient(path) if path == plan.tuning_record(*cell) else path for path in inputs]

@@ -35,7 +35,7 @@ def main():
 
             rows = [*against_other_tools(ours, task, scratch, arguments), *rows]
         runs = measure(rows)
-    print(f"{inputs.describe_machine(arguments.device)}. {model.name} in {arguments.precision}, unless int8 is named.")
+    print(f"{inputs.describe_machine(arguments.device)}. {model.name} in {arguments.precision}.")
     print(f"{len(sentences)} sentences decoded, {task.pairs} pairs stored, {task.clean} sentences corrupted.")
     print(f"Medians of {RUNS} runs, with the least and the most. {time.monotonic() - started:.0f} s in all.\n")
     print(*table(rows, runs), sep="\n")
@@ -49,7 +49,7 @@ def parse_arguments():
     for name, size in SIZES.items():
         parser.add_argument(f"--{name}", type=int, help=f"default: {size}, or {QUICK_SIZES[name]} with --quick")
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--precision", default="float32", help="of both sides; on a CPU, int8 has rows of its own")
+    parser.add_argument("--precision", default="float32", help="of both sides")
     parser.add_argument("--fairseq", action="store_true", help="add fairseq-generate, for a BART model on a CPU")
     parser.set_defaults(**QUICK_SIZES if parser.parse_args().quick else SIZES)
     return parser.parse_args()
@@ -61,10 +61,7 @@ def against_earlier(ours, earlier, arguments):
     if not arguments.quick:
         in_any_precision["Pairs to a finished IVF-PQ store"] = ("store",)
     for work, (function, *options) in in_any_precision.items():
-        baseline = earlier(function, precision, *options)
-        yield Row(work, name, baseline, ours(function, precision, *options))
-        if arguments.device == "cpu":
-            yield Row(f"{work}, int8", name, baseline, ours(function, "int8", *options))
+        yield Row(work, name, earlier(function, precision, *options), ours(function, precision, *options))
     for work, call in {
         "10 values of λ": ("decode", precision, "lambdas"),
         "Corrupted pairs": ("corrupted",),

@@ -40,9 +40,8 @@ def against_other_tools(ours, task, scratch, arguments):
     for compute_type in (precision, "int8") if task.device == "cpu" else (precision,):
         engine = CTranslate2(task.model, model, scratch / "ctranslate2", compute_type)
         engine.decode(sentences[:1], beam, 1)
-        work, own = PLAIN if compute_type == precision else f"{PLAIN}, int8", ours("decode", compute_type, "plain")
         by_engine = partial(timed, engine.decode, sentences, beam)
-        yield _tuned(work, f"CTranslate2 in {compute_type}", by_engine, len(sentences), own)
+        yield _tuned(PLAIN, f"CTranslate2 in {compute_type}", by_engine, len(sentences), plain)
     if arguments.fairseq:
         by_fairseq = partial(FairseqBart(task.model, scratch / "fairseq").timed_decode, sentences, beam)
         yield _tuned(PLAIN, "fairseq-generate", by_fairseq, len(sentences), plain)

@@ -50,17 +50,24 @@ def texts(request):
     return [sources, output, *references]
 
 
-def counts(summary):
-    return [summary[name] for name in ("tp", "fp", "fn")]
-
-
-def test_counts_equal_errant_compare_overall_by_operation_and_by_tag(texts, tmp_path, errant_command, caplog):
+@pytest.fixture
+def annotated(texts, tmp_path, errant_command):
+    """The source's and the references' files, and errant_parallel's M2 of the references and of the output."""
     source, output, *references = paths = [tmp_path / f"{index}.txt" for index in range(len(texts))]
     for path, lines in zip(paths, texts, strict=True):
         write_lines(path, lines)
     gold, proposed = tmp_path / "gold.m2", tmp_path / "proposed.m2"
     errant_command("parallel_to_m2", "-orig", source, "-cor", *references, "-out", gold)
     errant_command("parallel_to_m2", "-orig", source, "-cor", output, "-out", proposed)
+    return source, references, gold, proposed
+
+
+def counts(summary):
+    return [summary[name] for name in ("tp", "fp", "fn")]
+
+
+def test_counts_equal_errant_compare_overall_by_operation_and_by_tag(texts, annotated, errant_command, caplog):
+    _, _, gold, proposed = annotated
     annotator = EditAnnotator()
     for beta in (0.5, 2):
         statistics = ErrantScorer(gold, beta, annotator=annotator).statistics(texts[1])
@@ -78,13 +85,8 @@ def test_counts_equal_errant_compare_overall_by_operation_and_by_tag(texts, tmp_
     assert [message for message in caplog.messages if "lines are blank" not in message] == []
 
 
-def test_annotate_and_detection_equal_errants_commands(texts, tmp_path, errant_command, capsys):
-    source, output, *references = paths = [tmp_path / f"{index}.txt" for index in range(len(texts))]
-    for path, lines in zip(paths, texts, strict=True):
-        write_lines(path, lines)
-    gold, proposed = tmp_path / "gold.m2", tmp_path / "proposed.m2"
-    errant_command("parallel_to_m2", "-orig", source, "-cor", *references, "-out", gold)
-    errant_command("parallel_to_m2", "-orig", source, "-cor", output, "-out", proposed)
+def test_annotate_and_detection_equal_errants_commands(texts, annotated, errant_command, capsys):
+    source, references, gold, proposed = annotated
     assert main(["annotate", "--source", str(source), "--refs", *map(str, references)]) == 0
     assert capsys.readouterr().out == gold.read_text(encoding="utf-8")
     for metric, flag in (("errant-span-detection", "-ds"), ("errant-token-detection", "-dt")):

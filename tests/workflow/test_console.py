@@ -36,6 +36,10 @@ def test_a_failed_job_shows_its_own_message_and_little_else():
     assert len(output.splitlines()) < 15 and "gecflow()" not in output
 
 
+def test_snakemakes_own_answers_are_not_hidden():
+    assert "evaluation_set" in printed_by(".", "snakemake", "--list-rules")
+
+
 def test_a_dry_run_ends_with_time_and_disk_and_a_small_study_asks_for_little_memory():
     output = printed_by(".", "snakemake", "-n", "--cores", "2", "--configfile", SMALL_STUDY)
     minutes, megabytes = re.search(r"roughly (\d+) minutes on 2 cores, and (\d+) MB of disk.*\n$", output).groups()
@@ -56,6 +60,8 @@ def test_the_status_line_follows_jobs_and_the_progress_in_their_logs():
     def minutes_left():
         return int(re.search(r"about (\d+) minutes left", status.line())[1])
 
+    status.start()
+    status.stop()  # its thread, and not its bookkeeping
     tell(event="job_info", jobid=1, log=["logs/small/set/conll14.log"])
     tell(event="job_finished", job_id=1)
     tell(event="job_info", jobid=2, log=["logs/small/train/t5-small.log"])

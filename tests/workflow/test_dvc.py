@@ -7,27 +7,14 @@ import pytest
 
 from gecflow.cli.main import main
 from tests.workflow.servers import ISOLATED, PASSWORD, USER, file_server
-from tests.workflow.studies import ENVIRONMENT, jobs_in, make_study, read_table, run
+from tests.workflow.studies import ENVIRONMENT, SMALL, jobs_in, make_study, read_table, run
 
 pytestmark = pytest.mark.slow
 
-OWN_TEST_SET = """
-name: small
-threads: 1
-resamples: 200
-corpora:
-  mine: {format: tsv, files: [mine.tsv]}
-sets:
-  test: {corpus: mine, metrics: gleu}
-datasets:
-  authentic: {corpora: demo-train, pairs: 60}
-models:
-  tiny: {base: tiny base, data: authentic, recipe: {steps: 10, learning_rate: 0.01}}
-datastores:
-  authentic: {data: authentic}
-experiments:
-  main: {models: tiny, sets: test, datastores: authentic}
-"""
+OWN_TEST_SET = (
+    SMALL.rpartition("  other:")[0].replace("demo-test, sentences: [0, 6]", "mine").replace(", shards: 2", "")
+)
+OWN_TEST_SET += "corpora: {mine: {format: tsv, files: [mine.tsv]}}"
 # In place of Snakemake, where only DVC's own behaviour is in question.
 STAND_IN = """#!/bin/sh
 results=results/$(sed -n 's/^name: //p' "$4")

@@ -246,7 +246,7 @@ def test_the_page_leads_from_verdicts_to_evidence_shows_examples_and_keeps_text_
     assert "(joined, λ=0.5)" in claim.locator("table").inner_text()
     claim.get_by_role("link").click()
     assert "#section-targeted-mix?" in browser.url
-    assert {"C-score", "DF", "G-score"} <= set(browser.locator("#section-diversity dt").all_text_contents())
+    assert {"C-score", "DF score", "G-score"} <= set(browser.locator("#section-diversity dt").all_text_contents())
 
     browser.locator(".forest tr", has_text="finetuned, authentic, λ=0.5").get_by_role("link").first.click()
     browser.select_option("[name=show]", "all")

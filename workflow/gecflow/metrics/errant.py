@@ -35,6 +35,7 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
     """`reextract` converts gold in hand-made spans first. Scorers that are given one `annotator` share its work."""
 
     title = "ERRANT F0.5"
+    meaning = "Matches the edits that ERRANT finds with the gold edits."
     needs = "errant edits"
     libraries = ("errant", "spacy", SPACY_MODEL)
     options: ClassVar = {

@@ -10,6 +10,7 @@ class SpanDetectionScorer(ErrantScorer):
     """As `errant_compare -ds`."""
 
     title = "Span detection F0.5"
+    meaning = "Counts an edit as right if it has a gold edit's span, whatever it writes there."
     judges_edits = False
 
     @staticmethod
@@ -22,6 +23,7 @@ class TokenDetectionScorer(ErrantScorer):
     """As `errant_compare -dt`."""
 
     title = "Token detection F0.5"
+    meaning = "Counts the source words that are edited, whatever is written in their place."
     judges_edits = False
 
     @staticmethod

@@ -18,6 +18,7 @@ _ROUNDS_PER_PRODUCT = 50
 @METRICS.register("gleu")
 class GleuScorer(ReferenceScorer[str, Counts]):
     title = "GLEU"
+    meaning = "Rewards the n-grams shared with a reference, and penalises those that should have been changed."
 
     def __init__(self, source_path: Path, reference_paths: Sequence[Path]) -> None:
         super().__init__(source_path, reference_paths, order=max(ORDERS), rounds=ROUNDS, draws="python2")

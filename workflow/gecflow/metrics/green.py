@@ -15,6 +15,7 @@ from gecflow.metrics.statistics import Counts
 @METRICS.register("green")
 class GreenScorer(ReferenceScorer[str, Counts]):
     title = "GREEN"
+    meaning = "An F-score of the n-grams that output and reference both delete, insert or keep."
     options: ClassVar = {"beta": "the weight of recall"}
 
     def __init__(self, source_path: Path, reference_paths: Sequence[Path], beta: float = 2.0) -> None:

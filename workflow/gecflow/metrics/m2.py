@@ -20,6 +20,7 @@ from gecflow.metrics.statistics import Statistics
 @METRICS.register("m2")
 class M2Scorer(EditScorer[str, list[Counts]]):
     title = "M2 F0.5"
+    meaning = "Matches edits with the gold edits, grouping words into edits in the way that agrees most."
     options: ClassVar = {
         "beta": "the weight of recall",
         "max_unchanged_words": "the most unchanged words inside one edit",

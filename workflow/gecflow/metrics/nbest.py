@@ -21,6 +21,7 @@ class CoverageScorer(NbestScorer):
     """The C-score: the share of a sentence's references, duplicates counted, that some candidate equals."""
 
     title = "C-score"
+    meaning = "The percentage of references that some output of the n-best list equals."
     options: ClassVar = {"ignore_case_punctuation": "match references whatever their case and punctuation"}
 
     def __init__(
@@ -50,6 +51,7 @@ class DfScorer(NbestScorer):
     """The share of source n-grams that candidates keep, each weighted by the number of references that keep it."""
 
     title = "DF score"
+    meaning = "How much an n-best list keeps of the source text that the references keep too, from 0 to 100."
 
     def __init__(self, source_path: Path, reference_paths: Sequence[Path]) -> None:
         super().__init__(source_path, reference_paths, order=max(ORDERS))
@@ -76,6 +78,7 @@ class WordTypeScorer(NbestScorer):
     """The mean number of distinct words in a sentence's n-best list."""
 
     title = "Word types"
+    meaning = "The number of distinct words in a sentence's n-best list."
 
     def reference_statistics(self, first: int | None = None) -> Statistics:
         """The same count over the `first` references, or over all."""

@@ -42,6 +42,7 @@ class Scorer(ABC, Generic[Output, Result]):
 
     metric: ClassVar[str]  # the name under which it is registered
     title: ClassVar[str]  # a table's heading; by default the name
+    meaning: ClassVar[str] = ""  # a sentence that the report prints under the tables with that heading
     needs: ClassVar[Needs]
     higher_is_better: ClassVar[bool] = True
     # The distributions whose versions decide the result.

@@ -23,6 +23,8 @@ Job = tuple[str, ...]
 
 _SECONDS_BETWEEN_LINES = 30  # where the console is a file
 _LINES_OF_A_FAILURE = 12
+_OPENING_EVENTS = ("workflow_started", "run_info", "resources_info")
+_OPENING_LINES = ("Building DAG", "Using shell", "Assuming unrestricted", "Conda environments: ignored")
 # So many estimated seconds must be done before the speed so far counts as much as the estimate's.
 _TRUST = 60
 
@@ -66,11 +68,12 @@ class Status(logging.Filter):
         self._finished: list[Job] = []
         self._seconds: dict[Job, float] = {}
         self._left: list[Job] = []
+        self._has_started = False
         self._started, self._stopped = time.monotonic(), threading.Event()
         self._is_terminal, self._console = sys.stderr.isatty(), threading.RLock()
 
     def start(self) -> None:
-        self._left, self._started = self._unfinished(), time.monotonic()
+        self._left, self._started, self._has_started = self._unfinished(), time.monotonic(), True
         self._say(f"{self._plan.study.name}: {self._estimates.summary(self._left)}")
         threading.Thread(target=self._keep_showing, daemon=True).start()
 
@@ -81,6 +84,8 @@ class Status(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         event, fields = _event(record), vars(record)
+        if not self._has_started:  # it may never, as with --lint or --list, whose answers must be shown
+            return event not in _OPENING_EVENTS and not record.getMessage().startswith(_OPENING_LINES)
         job = job_of(self._plan, fields.get("log", ()))
         with self._console:
             if event == "job_info":
@@ -94,10 +99,8 @@ class Status(logging.Filter):
                 lines = [line for line in self._log_end(job).splitlines() if "%|" not in line][-_LINES_OF_A_FAILURE:]
                 self._say("\n    ".join([f"{'/'.join(job)} failed. {self._log(job)} ends with:", *filter(None, lines)]))
                 return False
-            # The first repeats a failed job's command line, and the second is an answer in itself.
-            message = record.getMessage()
-            is_shown = record.levelno >= logging.WARNING and "gecflow() (" not in message
-            if is_shown := is_shown or message.startswith("Nothing to be done"):
+            is_command_line = "gecflow() (" in record.getMessage()  # of a failed job, whose log says more
+            if is_shown := record.levelno >= logging.WARNING and not is_command_line:
                 self._clear()
             return is_shown
 

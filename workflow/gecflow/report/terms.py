@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from gecflow.metrics.scorer import METRICS
 from gecflow.report.table import Table
 
-# Each term with the pattern that shows it to be in use, and its meaning.
+# Each term with the pattern that shows it to be in use, and its meaning. A metric's class has its own.
 _TERMS = {
     "plain": (r"\bplain\b", "Beam search on the model's own probabilities, with no datastore or other method."),
     "λ": (
@@ -14,15 +15,10 @@ _TERMS = {
         "decides alone.",
     ),
     "F0.5": (r"F0\.5", "The mean of precision (P) and recall (R) of the edits that counts precision twice as much."),
-    "M2, ERRANT": (r"\bM2\b|ERRANT", "Two scorers that match a system's edits with the gold edits."),
-    "GLEU, GREEN": (r"GLEU|GREEN", "Scores from 0 to 100 for the n-grams that an output shares with the references."),
     "TP, FP, FN": (r"\b[TF]P\b", "Right edits, wrong edits, and gold edits that were missed."),
     "Δ": ("Δ", "A system's score less its baseline's. If the interval includes zero, the two cannot be told apart."),
     "Holm": ("Holm", "An adjustment of p-values for the number of tests in a table."),
     "G-score": ("G-score", "The set's own metric, on the best output of each n-best list."),
-    "C-score": ("C-score", "The percentage of references that some output of the n-best list equals."),
-    "DF": (r"\bDF\b", "How much an n-best list keeps of the source text that the references keep too, from 0 to 100."),
-    "Word types": (r"(?i)word.types?", "The number of distinct words in a sentence's n-best list."),
     "Global search": (r"\bglobal\b", "Beam search in which groups of hypotheses avoid each other's words."),
     "Local search": (r"\blocal\b", "Beam search that varies its outputs only where the model would correct."),
     "α": ("α", "The model's estimate, at each step, that it should copy the source."),
@@ -36,4 +32,5 @@ _TERMS = {
 
 def terms_in(tables: Iterable[Table]) -> dict[str, str]:
     text = "\n".join(cell for table in tables for row in [[table.title, table.note], *table.cells()] for cell in row)
-    return {term: meaning for term, (pattern, meaning) in _TERMS.items() if re.search(pattern, text)}
+    metrics = {one.title: one.meaning for one in METRICS.values() if one.meaning and one.title in text}
+    return metrics | {term: meaning for term, (pattern, meaning) in _TERMS.items() if re.search(pattern, text)}

@@ -50,7 +50,10 @@ class Estimates:
         jobs = list(jobs)
         time = rough_duration(sum(self.seconds(*job) for job in jobs))
         disk = rough_size(sum(self.bytes(*job) for job in jobs))
-        where = "one GPU and " * any(uses_gpu(self._plan, *job) for job in jobs) + f"{self._cores} cores"
+        where = (
+            "one GPU and " * any(uses_gpu(self._plan, *job) for job in jobs)
+            + f"{self._cores} core{'s' * (self._cores > 1)}"
+        )
         return f"{len(jobs)} jobs: roughly {time} on {where}, and {disk} of disk besides downloads"
 
     def most_gigabytes(self) -> int:
