@@ -1,9 +1,12 @@
 """The usual ways to decode and to compute keys, each with sentences sorted by length and a batch size to tune."""
 
 import torch
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig, LogitsProcessor
 
 from gecflow.batching import chunks
+from gecflow.models.backbone import merged_backbone
+from gecflow.models.checkpoint import Checkpoint
 
 
 def in_sorted_batches(items, size, run, key=len):
@@ -85,6 +88,43 @@ class Transformers:
             return [rows[len(start) - 1 : len(tokens)] for rows, tokens in zip(keys, inputs, strict=True)]
 
         return in_sorted_batches(pairs, batch_size, run, lambda pair: self._subwords(pair.target))
+
+
+class TransformersAfterPrompt:
+    """For a decoder-only model or an adapter of one. It stops where gecflow does, at an end token or a line break."""
+
+    def __init__(self, folder, ours):
+        self.vocabulary, self.network = ours.vocabulary, merged_backbone(Checkpoint(folder), ours.network.dtype).eval()
+        self.network.to(ours.network.device).get_decoder().layers[-1].mlp.register_forward_pre_hook(self._keep_keys)
+        self.ends = [token for tokens in self.vocabulary._line_breaks for token in tokens.tolist()]
+
+    _keep_keys = Transformers._keep_keys
+
+    @torch.inference_mode()
+    def decode(self, sources, batch_size, setting, store=None):
+        vocabulary = self.vocabulary
+
+        def run(batch):
+            prompts = [torch.tensor(vocabulary.encode_source(source), device=self.network.device) for source in batch]
+            padding = {"batch_first": True, "padding_side": "left"}
+            tokens = pad_sequence(prompts, padding_value=vocabulary.pad, **padding)
+            limits = [length_limit(len(vocabulary.encode_target(source)) - 1) for source in batch]
+            outputs = self.network.generate(
+                input_ids=tokens,
+                attention_mask=pad_sequence(list(map(torch.ones_like, prompts)), **padding),
+                generation_config=GenerationConfig(
+                    num_beams=setting.beam,
+                    min_new_tokens=1,
+                    max_new_tokens=max(limits),
+                    eos_token_id=self.ends,
+                    pad_token_id=vocabulary.pad,
+                ),
+                logits_processor=[KnnProcessor(self, store, setting)] if setting.datastore else [],
+            )
+            written = outputs[:, tokens.shape[1] :].tolist()
+            return [vocabulary.decode(row[: limit - 1]) for row, limit in zip(written, limits, strict=True)]
+
+        return in_sorted_batches(sources, batch_size, run)
 
 
 class CTranslate2:

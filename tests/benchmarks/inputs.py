@@ -3,6 +3,7 @@
 import platform
 import random
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import torch
@@ -16,7 +17,7 @@ from gecflow.corpora.reading import iter_records
 from gecflow.datastore.build import build_datastore
 from gecflow.files import read_lines, write_lines
 from gecflow.models.model import load_model
-from gecflow.models.recipe import Recipe
+from gecflow.models.recipe import Lora, Recipe
 from gecflow.synthesis.profile import learn_profile, save_profile
 
 ROOT = Path(__file__).parents[2]
@@ -24,6 +25,8 @@ CACHE = ROOT / ".bench_cache"
 # The small study's model and data. Sentences to decode come from corpora that it is not trained on.
 BASE, RECIPE = "google-t5/t5-small", Recipe(steps=200, learning_rate=5e-4)
 TRAINING_CORPORA, DECODED_CORPORA = ("conll13", "jfleg-dev"), ("conll14", "jfleg-test")
+DECODER_ONLY, PROMPT = "HuggingFaceTB/SmolLM2-135M-Instruct", "Correct the grammar: {source}"
+ADAPTER = Recipe(steps=40, batch_size=4, learning_rate=1e-3, lora=Lora(), gradient_checkpointing=False)
 
 
 def records(name, files=slice(None)):
@@ -67,6 +70,13 @@ def trained_model():
     return _kept("t5-small", lambda path: train(BASE, learner_pairs(None), path, RECIPE))
 
 
+def decoder_only_model_and_datastore():
+    from gecflow.models.training import train
+
+    model = _kept("smollm2", lambda path: train(DECODER_ONLY, learner_pairs(None), path, ADAPTER, prompt=PROMPT))
+    return model, _datastore_of(model, pairs=500)
+
+
 def add_model_options(parser):
     parser.add_argument("--model", type=Path, help="a trained model's folder (default: train t5-small, once)")
     parser.add_argument("--datastore", type=Path, help="that model's store (default: build one, once)")
@@ -94,10 +104,10 @@ def _kept(name, make):
     return path
 
 
-def _datastore_of(folder):
+def _datastore_of(folder, pairs=None):
     model = load_model(folder)
     name = f"store-{model.fingerprint[:12]}"
-    return _kept(name, lambda path: build_datastore(model, iter_pairs(learner_pairs()), path))
+    return _kept(name, lambda path: build_datastore(model, islice(iter_pairs(learner_pairs()), pairs), path))
 
 
 def _shuffled(items):

@@ -6,7 +6,7 @@ import transformers
 
 from gecflow.datastore.store import Datastore
 from gecflow.models.model import load_model
-from tests.benchmarks.baselines import CTranslate2, Transformers
+from tests.benchmarks.baselines import CTranslate2, Transformers, TransformersAfterPrompt
 from tests.benchmarks.fairseq_bart import FairseqBart
 from tests.benchmarks.table import Row
 from tests.benchmarks.timing import best_batch_size, timed
@@ -22,9 +22,7 @@ def against_other_tools(ours, task, scratch, arguments):
     model = load_model(task.model, device=task.device, precision=precision)
     usual, store = Transformers(task.model, model), Datastore(task.datastore, model)
     plain, knn = (ours("decode", precision, settings) for settings in ("plain", "knn"))
-
-    def by_transformers(settings, size):
-        return timed(lambda: [text for one in SETTINGS[settings] for text in usual.decode(sentences, size, one, store)])
+    by_transformers = partial(_decoded_by, usual, sentences, store)
 
     usual.decode(sentences[:1], 1, *SETTINGS["knn"], store)  # loads the index
     size = best_batch_size(lambda size: by_transformers("plain", size).seconds, len(sentences))
@@ -48,6 +46,20 @@ def against_other_tools(ours, task, scratch, arguments):
 
     yield Row(PLAIN, "ours with no shortcuts", ours("decode", precision, "plain", False, False), plain)
     yield Row("One kNN setting", "our plain search", plain, knn)
+
+
+def decoder_only_rows(ours, task, precision):
+    model = load_model(task.model, device=task.device, precision=precision)
+    usual, store = TransformersAfterPrompt(task.model, model), Datastore(task.datastore, model)
+    by_transformers = partial(_decoded_by, usual, task.sentences, store)
+    size = best_batch_size(lambda size: by_transformers("plain", size).seconds, len(task.sentences))
+    for work, settings in ((PLAIN, "plain"), ("10 values of λ", "lambdas")):
+        baseline = partial(lambda settings, _: by_transformers(settings, size), settings)
+        yield Row(f"{work}, SmolLM2-135M", f"transformers, batch {size}", baseline, ours("decode", precision, settings))
+
+
+def _decoded_by(usual, sentences, store, settings, size):
+    return timed(lambda: [text for one in SETTINGS[settings] for text in usual.decode(sentences, size, one, store)])
 
 
 def _tuned(work, rival, timed_at, count, ours):

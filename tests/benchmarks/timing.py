@@ -19,9 +19,10 @@ def timed(work, *arguments):
 
 def best_batch_size(seconds_at, count):
     """From 16, double or else halve the size for as long as that is faster."""
-    tried = {16: seconds_at(16)}
+    first = min(16, count)
+    tried = {first: seconds_at(first)}
     for step in (2, 0.5):
-        size = 16
+        size = first
         while size == min(tried, key=tried.get) and (size < count if step > 1 else size > 1):
             size = int(size * step)
             tried[size] = seconds_at(size)
