@@ -26,7 +26,7 @@ document.addEventListener("click", (event) => {
   const [place, view] = split(link.getAttribute("href"));
   if (view.size) showView(view);
   remember("pushState", place);
-  document.getElementById(place).scrollIntoView();
+  document.getElementById(place)?.scrollIntoView();
 });
 
 form?.addEventListener("change", () => {
