@@ -14,7 +14,7 @@ RECIPE = Recipe(steps=2, batch_size=8, learning_rate=1e-3, lora=Lora(rank=16))
 
 def main():
     """On the longest pairs that the recipe takes, which decide the peak."""
-    words = {pair: max(len(side.split()) for side in pair) for pair in iter_pairs(inputs.learner_pairs())}
+    words = {pair: max(len(side.split()) for side in pair) for pair in iter_pairs(inputs.learner_pairs(), quiet=True)}
     taken = [pair for pair, count in words.items() if count <= RECIPE.max_words and pair.source != pair.target]
     with tempfile.TemporaryDirectory() as folder:
         pairs, adapter = Path(folder, "pairs.tsv"), Path(folder, "adapter")

@@ -59,7 +59,7 @@ def clean_text():
 
 def error_profile():
     def make(path):
-        save_profile(path, learn_profile(iter_pairs(learner_pairs()), EditAnnotator()))
+        save_profile(path, learn_profile(iter_pairs(learner_pairs(), quiet=True), EditAnnotator()))
 
     return _kept("errors.json", make)
 
@@ -107,7 +107,9 @@ def _kept(name, make):
 def _datastore_of(folder, pairs=None):
     model = load_model(folder)
     name = f"store-{model.fingerprint[:12]}"
-    return _kept(name, lambda path: build_datastore(model, islice(iter_pairs(learner_pairs()), pairs), path))
+    return _kept(
+        name, lambda path: build_datastore(model, islice(iter_pairs(learner_pairs(), quiet=True), pairs), path)
+    )
 
 
 def _shuffled(items):

@@ -22,7 +22,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, help="a trained model's folder (default: train t5-small, once)")
     model = ["--model", parser.parse_args().model or trained_model()]
-    pairs = [Pair(*(" ".join(side.split()[:WORDS]) for side in pair)) for pair in iter_pairs(learner_pairs(None))]
+    pairs = [
+        Pair(*(" ".join(side.split()[:WORDS]) for side in pair)) for pair in iter_pairs(learner_pairs(None), quiet=True)
+    ]
     print(f"{describe_machine()}\n\n| Work | Input | Seconds | Peak memory, MB |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         text, tsv, store = (Path(scratch, name) for name in ("text.txt", "pairs.tsv", "store"))
