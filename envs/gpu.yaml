@@ -7,6 +7,7 @@ channels:
 dependencies:
   - python=3.11.17
   - numpy=2.4.6
+  - numba=0.68.0
   - spacy=3.8.11
   - spacy-model-en_core_web_sm=3.8.0
   - pydantic=2.14.1

@@ -18,8 +18,8 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--precision",
         default="float32",
-        choices=("float32", "float16", "bfloat16"),
-        help="of the arithmetic (default: float32)",
+        choices=("float32", "float16", "bfloat16", "int8"),
+        help="of the arithmetic; int8 is the fastest on a CPU (default: float32)",
     )
     add_plugin_option(parser)
 

@@ -100,6 +100,7 @@ def _write_store(
         STORE_FORMAT,
         model=first["model"],
         fingerprint=first["fingerprint"],
+        precision=" and ".join(sorted({shard.manifest["precision"] for shard in shards} - {""})),
         pairs=sum(shard.pairs for shard in shards),
         entries=entries,
         bytes=key_bytes + 4 * entries,

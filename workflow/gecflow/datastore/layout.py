@@ -40,8 +40,9 @@ class _ShardManifest(BaseModel):
     text_bytes: NonNegativeInt
     inputs: _ShardInputs
     seconds: float
-    # gecflow 0.1.0 wrote neither of these.
+    # gecflow 0.1.0 wrote none of these.
     tokenizer: str = ""
+    precision: str = ""
     checksums: dict[str, Checksum] = {}
 
 
@@ -58,7 +59,8 @@ class _StoreManifest(BaseModel):
     on_disk: bool
     nprobe: PositiveInt
     shards: Annotated[list[_ListedShard], Field(min_length=1)]
-    # gecflow 0.1.0 wrote neither of these.
+    # gecflow 0.1.0 wrote none of these.
+    precision: str = ""
     rerank: NonNegativeInt = 0
     checksums: dict[str, Checksum] = {}
 

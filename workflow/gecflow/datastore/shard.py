@@ -91,6 +91,7 @@ def write_shard(model: Model, pairs: Iterable[Pair], folder: Path) -> None:
             model=model.name,
             fingerprint=model.fingerprint,
             tokenizer=model.tokenizer_fingerprint,
+            precision=model.precision,
             width=model.network.architecture.width,
             pairs=stored,
             entries=int(ends[0]),

@@ -65,8 +65,13 @@ class DecoderOnly(Network):
         in_prompt = self._range(encoded.fixed_length + prompt_rows.shape[1])
         in_prompt = torch.where(in_prompt < root[:, None], in_prompt, positions[:, None] + 1)
         listed = torch.cat([in_prompt, root[:, None] + self._range(paths.shape[1])], 1)
-        stretches = Stretches(
-            self.architecture, prompt_rows, len(encoded.tokens), paths, cache.shape[2], self._bias(positions, listed)
+        bias = self._bias(positions, listed)
+        stretches = (
+            self.row_attention(
+                [self._range(encoded.fixed_length).expand(len(paths), -1), prompt_rows, paths], bias[:, None]
+            )
+            if self.row_attention
+            else Stretches(self.architecture, prompt_rows, len(encoded.tokens), paths, cache.shape[2], bias)
         )
         slots, fixed = paths.gather(1, depths[:, None])[:, 0], self._fixed_start(encoded.fixed_length)
 
@@ -95,9 +100,15 @@ class DecoderOnly(Network):
         listed = self._range(fixed_length + packing.rows.shape[1])
         bias, fixed = self._bias(listed[fixed_length:], listed), self._fixed_start(fixed_length)
         projected: KeysAndValues = []
+        by_row = None
+        if self.row_attention:
+            indexes = [listed[:fixed_length].expand(len(tokens), -1), packing.rows[packing.sentence_of_row]]
+            by_row = self.row_attention(indexes, bias[packing.position_of_row, None])
 
         def attend(layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
             projected.append((key, value.contiguous()))
+            if by_row:
+                return by_row.attend(query, fixed[layer], projected[layer])
             return attend_after_fixed_start(query, fixed[layer], projected[layer], packing, bias)
 
         states = self._run_to_last_feed_forward(tokens, fixed_length + packing.position_of_row, attend)

@@ -4,7 +4,8 @@ import torch
 
 from gecflow.errors import GecflowError
 
-PRECISIONS = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
+# The type of a network's states. In int8 only its matrix products are narrower.
+PRECISIONS = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16, "int8": torch.float32}
 
 
 def resolve_device(name: str) -> torch.device:
@@ -23,6 +24,13 @@ def has_native_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()
+
+
+def check_int8(device: torch.device) -> None:
+    if device.type != "cpu":
+        raise GecflowError("int8 runs on a CPU only; on a GPU use bfloat16")
+    if not torch.backends.mkldnn.is_available():
+        raise GecflowError("int8 needs oneDNN, which this build of PyTorch lacks; use float32")
 
 
 def resolve_precision(name: str) -> torch.dtype:

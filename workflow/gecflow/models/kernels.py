@@ -1,6 +1,7 @@
 """The two operations that decide decoding speed on a CPU. Elsewhere they are PyTorch's own."""
 
 import os
+from functools import cache
 
 import torch
 from torch import Tensor, nn
@@ -28,7 +29,14 @@ class Linear(nn.Linear):
 
 
 def can_pack(weight: Tensor) -> bool:
-    return weight.is_cpu and weight.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+    return weight.is_cpu and _is_packable(weight.dtype)
+
+
+@cache
+def _is_packable(dtype: torch.dtype) -> bool:
+    if not torch.backends.mkldnn.is_available():
+        return False
+    return dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 def pack(weight: Tensor) -> Tensor:

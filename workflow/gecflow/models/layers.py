@@ -25,6 +25,14 @@ def make_norm(architecture: Architecture) -> nn.Module:
     return kind(architecture.width, eps=architecture.norm_epsilon)
 
 
+def _activate(architecture: Architecture, hidden: Tensor) -> Tensor:
+    activation = ACTIVATIONS[architecture.activation]
+    if not architecture.gated:
+        return activation(hidden)
+    gate, linear = hidden.chunk(2, -1)
+    return activation(gate) * linear
+
+
 class Layer(nn.Module):
     """With `crosses` it also attends to an encoder's states. The caller supplies the attention itself."""
 
@@ -45,6 +53,7 @@ class Layer(nn.Module):
             self.cross_output = linear(inner, width)
         self.feed_norm = make_norm(architecture)
         self.feed_in = linear(width, feed_forward * (2 if architecture.gated else 1))
+        self.activate: Callable[[Tensor], Tensor] = partial(_activate, architecture)
         self.feed_out = linear(feed_forward, width)
 
     def attend_to_self(self, states: Tensor, attend: Attend) -> Tensor:
@@ -66,13 +75,7 @@ class Layer(nn.Module):
         return self._enter(states, self.feed_norm)
 
     def feed_forward(self, states: Tensor) -> Tensor:
-        activate = ACTIVATIONS[self.architecture.activation]
-        hidden = self.feed_in(self.feed_forward_input(states))
-        if self.architecture.gated:
-            gate, linear = hidden.chunk(2, -1)
-            hidden = activate(gate) * linear
-        else:
-            hidden = activate(hidden)
+        hidden = self.activate(self.feed_in(self.feed_forward_input(states)))
         return self._leave(states, self.feed_out(hidden), self.feed_norm)
 
     def _enter(self, states: Tensor, norm: nn.Module) -> Tensor:

@@ -12,7 +12,7 @@ from gecflow.files import sha256_of
 from gecflow.models.checkpoint import Checkpoint
 from gecflow.models.conversion import Weights
 from gecflow.models.decoder_only import DecoderOnly
-from gecflow.models.devices import resolve_device, resolve_precision
+from gecflow.models.devices import check_int8, resolve_device, resolve_precision
 from gecflow.models.fairseq.checkpoint import FairseqCheckpoint, is_fairseq
 from gecflow.models.network import Network
 from gecflow.models.prompted_vocabulary import PromptedVocabulary
@@ -31,6 +31,7 @@ class Model:
     weight_files: list[Path]
     revision: str | None = None  # the commit, for a model from Hugging Face
     merge_settings: list[str] = field(default_factory=list)  # an adapter's
+    precision: str = "float32"
 
     @cached_property
     def fingerprint(self) -> str:
@@ -69,6 +70,8 @@ def load_model(
     tag or branch on Hugging Face.
     """
     place, dtype = resolve_device(device), resolve_precision(precision)
+    if precision == "int8":
+        check_int8(place)
     checkpoint = FairseqCheckpoint(name, revision) if is_fairseq(name) else Checkpoint(name, revision)
     if reason := checkpoint.unusable_precisions.get(precision):
         raise GecflowError(f"{name}: {reason}")
@@ -89,8 +92,13 @@ def load_model(
     network.load_state_dict(_moved(str(name), weights, place, dtype), assign=True)
     network.requires_grad_(False)
     vocabulary.start = checkpoint.observed_start(network, vocabulary)
+    if precision == "int8":
+        from gecflow.models.int8.conversion import convert_to_int8  # imports Numba
+
+        del weights  # so that each matrix is freed as it is replaced
+        convert_to_int8(network)
     files, settings = checkpoint.weight_files, checkpoint.merge_settings
-    model = Model(str(name), network, vocabulary, files, checkpoint.revision, settings)
+    model = Model(str(name), network, vocabulary, files, checkpoint.revision, settings, precision)
     if (length := len(vocabulary.encode_source(""))) >= model.max_tokens:
         raise GecflowError(f"{name}: the prompt has {length} subwords, and the model reads only {model.max_tokens}")
     return model

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +16,9 @@ from gecflow.models.attention import Packing
 from gecflow.models.copy_head import CopyHead, mix_with_copy
 from gecflow.models.kernels import Linear
 from gecflow.models.stack import Stack
+
+if TYPE_CHECKING:
+    from gecflow.models.int8.rowwise import RowAttention
 
 Sentences = Sequence[Sequence[int]]
 # For each decoder layer, keys and values [rows, H, D].
@@ -42,6 +46,9 @@ class EncodedSources:
 
 
 class Network(nn.Module, ABC):
+    # In int8, this does all attention in place of PyTorch.
+    row_attention: "type[RowAttention] | None" = None
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture

@@ -28,7 +28,7 @@ class Rotary:
         if self._turn is None:
             return rows
         cos, signed_sin = self._turn
-        return (rows * cos).addcmul_(rows.roll(rows.shape[-1] // 2, -1), signed_sin)
+        return (rows * cos).add_(rows.roll(rows.shape[-1] // 2, -1).mul_(signed_sin))
 
 
 def attend_after_fixed_start(query: Tensor, fixed: Memory, own: Memory, packing: Packing, bias: Tensor) -> Tensor:

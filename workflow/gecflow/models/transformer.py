@@ -21,7 +21,7 @@ class Transformer(Network):
     def encode(self, sources: Sentences) -> EncodedSources:
         packing, tokens = self._pack(sources)
         bias = self._whole_sentence_bias(self.encoder, packing) + packing.padding_bias(self.dtype)[:, None, None]
-        attend = SentenceAttention(packing, packing, bias)
+        attend = self._sentence_attention(packing, packing, bias)
         states = self.encoder.embed(tokens, packing.position_of_row)
         for layer in self.encoder.layers:
             states = layer.feed_forward(layer.attend_to_self(states, attend))
@@ -33,8 +33,9 @@ class Transformer(Network):
     def teacher_forced_keys(self, sources: Sentences, decoder_inputs: Sentences) -> Tensor:
         encoded = self.encode(sources)
         packing, tokens = self._pack(decoder_inputs)
-        to_self = SentenceAttention(packing, packing, self._whole_sentence_bias(self.decoder, packing))
-        to_source = SentenceAttention(packing, encoded.packing, encoded.packing.padding_bias(self.dtype)[:, None, None])
+        to_self = self._sentence_attention(packing, packing, self._whole_sentence_bias(self.decoder, packing))
+        padding = encoded.packing.padding_bias(self.dtype)[:, None, None]
+        to_source = self._sentence_attention(packing, encoded.packing, padding)
         states = self.decoder.embed(tokens, packing.position_of_row)
         states = self._decode_to_last_feed_forward(states, encoded, [to_self] * len(self.decoder.layers), to_source)
         return self._keys(states)
@@ -42,13 +43,13 @@ class Transformer(Network):
     def step(
         self, encoded: EncodedSources, cache: Tensor, sentences: Tensor, tokens: Tensor, depths: Tensor, paths: Tensor
     ) -> tuple[Tensor, Tensor]:
-        attend = cache_attention(paths, self.decoder.attention_bias(depths, paths.shape[1]), cache.shape[2])
+        attend = self._cache_attention(paths, self.decoder.attention_bias(depths, paths.shape[1]), cache.shape[2])
         slots = paths.gather(1, depths[:, None])[:, 0]
         to_self = [partial(_store_and_attend, attend, layer_cache, slots) for layer_cache in cache]
 
         longest = int(encoded.packing.lengths[sentences].max())
         padding = encoded.packing.padding_bias(self.dtype)[sentences, None, :longest]
-        to_source = cache_attention(
+        to_source = self._cache_attention(
             encoded.packing.rows[sentences, :longest],
             padding.expand(-1, self.architecture.heads, -1),
             len(encoded.tokens),
@@ -64,6 +65,17 @@ class Transformer(Network):
             if layer is not self.decoder.layers[-1]:
                 states = layer.feed_forward(states)
         return states
+
+    def _sentence_attention(self, queries: Packing, keys: Packing, bias: Tensor) -> Attend:
+        """`bias` is [sentences, H, from, to], with 1 for an axis along which it does not vary."""
+        if not self.row_attention:
+            return SentenceAttention(queries, keys, bias)
+        sentences, positions = queries.sentence_of_row, queries.position_of_row
+        bias = bias.expand(len(queries.rows), -1, queries.rows.shape[1], -1)
+        return self.row_attention([keys.rows[sentences]], bias[sentences, :, positions])
+
+    def _cache_attention(self, index: Tensor, bias: Tensor, cache_rows: int) -> Attend:
+        return self.row_attention([index], bias) if self.row_attention else cache_attention(index, bias, cache_rows)
 
     def _whole_sentence_bias(self, stack: Stack, packing: Packing) -> Tensor:
         longest = packing.rows.shape[1]

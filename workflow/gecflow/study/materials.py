@@ -21,8 +21,8 @@ class Materials(Section):
     seed: Seed = Field(default=0, description="For synthesis, indexes, the bootstrap and, without `seeds`, training.")
     seeds: Seeds | None = Field(default=None, description="Train and decode each trained model once for each.")
     device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$", description="cpu, cuda or cuda:N.")
-    precision: Literal["float32", "float16", "bfloat16"] = Field(
-        default="float32", description="For keys and decoding. T5 cannot use float16."
+    precision: Literal["float32", "float16", "bfloat16", "int8"] = Field(
+        default="float32", description="For keys and decoding. T5 cannot use float16, and int8 is for CPUs."
     )
     threads: int = Field(default=8, ge=1, description="The most cores that one job uses.")
     resamples: int = Field(default=10_000, ge=1, le=MAX_RESAMPLES, description="The bootstrap's resamples.")

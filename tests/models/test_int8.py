@@ -1,0 +1,167 @@
+import json
+import os
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from gecflow import Datastore, Decoder, Pair, Setting, build_datastore, load_model
+from gecflow.datastore.shard import compute_keys
+from gecflow.errors import GecflowError
+from gecflow.models.architecture import Architecture
+from gecflow.models.devices import check_int8
+from gecflow.models.int8.linear import Int8Linear
+from gecflow.models.int8.rowwise import RowAttention, RowNorm, activate
+from gecflow.models.kernels import Linear
+from gecflow.models.layers import ACTIVATIONS
+from tests.models.test_model import SOURCES, TARGETS, stepwise
+from tests.tiny import DECODER_ONLY, WORDS, save_tiny
+
+FAMILIES = ["bart", "t5", "gated-t5", *DECODER_ONLY]
+PROMPT = "k l {source} j"
+
+
+def sentences(count):
+    rng = random.Random(0)
+    return [" ".join(rng.choices(WORDS, k=rng.randint(1, 24))) for _ in range(count)]
+
+
+def encoded(model, sources, targets):
+    return list(map(model.vocabulary.encode_source, sources)), list(map(model.vocabulary.encode_target, targets))
+
+
+def relative_errors(found, expected):
+    return (found - expected).norm(dim=-1) / expected.norm(dim=-1)
+
+
+@pytest.mark.parametrize(("rows", "width"), [(1, 512), (37, 768), (130, 577)])
+@torch.no_grad()
+def test_a_product_is_close_to_float32s_in_rows_of_any_scale(rows, width):
+    torch.manual_seed(0)
+    linear, given = torch.nn.Linear(width, 96), torch.randn(rows, width) * torch.logspace(-3, 4, rows)[:, None]
+    assert relative_errors(Int8Linear(linear)(given), linear(given)).max() < 0.025
+
+
+@torch.no_grad()
+def test_an_outlier_does_not_drown_the_rest_of_its_row():
+    torch.manual_seed(0)
+    linear, given = torch.nn.Linear(512, 96, bias=False), torch.randn(8, 512)
+    given[:, 7], linear.weight[:, 7] = 60, 0  # plain rounding would be out by 14%
+    assert relative_errors(Int8Linear(linear)(given), linear(given)).max() < 0.06
+
+
+def test_a_product_holds_on_a_processor_without_vnni():
+    test = f"{__file__}::test_a_product_is_close_to_float32s_in_rows_of_any_scale"
+    older = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert subprocess.run([sys.executable, "-m", "pytest", "-q", test], env=older).returncode == 0
+
+
+@torch.no_grad()
+def test_zeros_give_the_bias_and_what_is_not_finite_stays_so():
+    linear, given = torch.nn.Linear(32, 4), torch.zeros(3, 32)
+    given[1, 5], given[2, 9] = torch.nan, torch.inf
+    found = Int8Linear(linear)(given)
+    assert found[0].equal(linear.bias)
+    assert not found[1:].isfinite().any()
+
+
+@pytest.mark.parametrize("kind", [torch.nn.LayerNorm, torch.nn.RMSNorm])
+@torch.no_grad()
+def test_norms_equal_pytorchs(kind):
+    norm, given = kind(70, eps=1e-3), torch.randn(5, 70) + 2
+    for parameter in norm.parameters():
+        parameter.normal_()
+    assert torch.allclose(RowNorm(norm)(given), norm(given), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_activations_equal_pytorchs(name):
+    given = torch.cat([torch.linspace(-12, 12, 999), torch.tensor([-6e4, 6e4])])[None]
+    found = activate(Architecture(*[1] * 8, activation=name, max_positions=1), given)
+    assert torch.allclose(found, ACTIVATIONS[name](given.clone()), atol=5e-4 if name == "gelu" else 1e-5)
+
+
+def test_attention_over_two_memories_with_grouped_heads_equals_pytorchs():
+    torch.manual_seed(0)
+    query, keys, values = torch.randn(3, 4, 8), torch.randn(2, 9, 2, 8), torch.randn(2, 9, 2, 8)
+    index, bias = torch.randint(9, (2, 3, 5)), torch.randn(3, 4, 10)
+    bias[0, :, 3:7] = -torch.inf
+    found = RowAttention(list(index), bias).attend(query, *zip(keys, values, strict=True))
+    key, value = (torch.cat([part[0][index[0]], part[1][index[1]]], 1).transpose(1, 2) for part in (keys, values))
+    expected = torch.nn.functional.scaled_dot_product_attention(
+        query[:, :, None], key, value, bias[:, :, None], scale=1.0, enable_gqa=True
+    )
+    assert torch.allclose(found, expected[:, :, 0], atol=1e-5)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_logits_and_keys_are_close_to_float32s(tmp_path, family):
+    save_tiny(tmp_path, family, **({"sliding_window": 6} if family == "mistral" else {}))
+    full, narrow = (load_model(tmp_path, prompt=PROMPT, precision=name) for name in ("float32", "int8"))
+    sources, targets = encoded(full, sentences(8)[:4], sentences(8)[4:])
+    inputs = [full.vocabulary.start + target[:-1] for target in targets]
+    results = [map(torch.cat, zip(*stepwise(model, sources, inputs), strict=True)) for model in (narrow, full)]
+    for found, expected in zip(*results, strict=True):
+        assert 0 < relative_errors(found, expected).median() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("name", "prefix"), [("facebook/bart-base", ""), ("google-t5/t5-small", "gec: "), ("google/flan-t5-small", "")]
+)
+def test_published_models_keys_are_close_to_float32s_and_the_same_bits_in_any_batch(name, prefix):
+    full, narrow = (load_model(name, prefix=prefix, precision=precision) for precision in ("float32", "int8"))
+    sources, targets = encoded(full, [*SOURCES, SOURCES[0] * 5], [*TARGETS, TARGETS[0] * 5])
+    found, expected = (np.concatenate(compute_keys(model, sources, targets)) for model in (narrow, full))
+    assert relative_errors(torch.tensor(found).float(), torch.tensor(expected).float()).median() < 0.05
+    singly = [compute_keys(narrow, [source], [target])[0] for source, target in zip(sources, targets, strict=True)]
+    assert np.array_equal(np.concatenate(singly), found)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_an_output_depends_neither_on_its_batch_nor_on_the_other_settings(tmp_path, family):
+    save_tiny(tmp_path / "model", family, copy_head=True)
+    model, texts = load_model(tmp_path / "model", prompt=PROMPT, precision="int8"), sentences(12)
+    build_datastore(model, map(Pair, texts[:6], texts[6:]), tmp_path / "store")
+    decoder = Decoder(model, {"store": Datastore(tmp_path / "store", model)})
+    grid = [Setting(), Setting(datastore="store"), Setting(search="local", beam=3)]
+    for text, together in zip(texts[:4], decoder.decode(texts, grid), strict=False):
+        for setting, (expected,) in zip(grid, together, strict=True):
+            [[[alone]]] = decoder.decode([text], [setting])
+            assert (alone.tokens, alone.score) == (expected.tokens, pytest.approx(expected.score, abs=1e-5))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_querys_bits_are_those_of_its_stored_key(tmp_path, family):
+    save_tiny(tmp_path, family)
+    model = load_model(tmp_path, prompt=PROMPT, precision="int8")
+    sources, targets = encoded(model, sentences(12)[:6], sentences(12)[6:])
+    inputs = [model.vocabulary.start + target[:-1] for target in targets]
+    queries = torch.cat([keys for _, keys in stepwise(model, sources, inputs)])
+    assert model.network.teacher_forced_keys(sources, inputs).equal(queries)
+
+
+def test_a_store_records_its_precision_and_serves_the_model_in_another(tmp_path):
+    save_tiny(tmp_path / "model")
+    build_datastore(load_model(tmp_path / "model", precision="int8"), [Pair("a b c", "d e f")], tmp_path / "store")
+    assert json.loads((tmp_path / "store/manifest.json").read_text())["precision"] == "int8"
+    model = load_model(tmp_path / "model")
+    decoder = Decoder(model, {"store": Datastore(tmp_path / "store", model)})
+    [[[found]]] = decoder.decode(["a b c"], [Setting(datastore="store", lambda_=1, k=1)])
+    assert found.text == "d e f"
+
+
+def test_int8_is_refused_on_a_gpu():
+    with pytest.raises(GecflowError, match="on a GPU use bfloat16"):
+        check_int8(torch.device("cuda"))
+
+
+@pytest.mark.skipif(not torch.ops.mkldnn._is_mkldnn_bf16_supported(), reason="needs bfloat16 in oneDNN")
+@torch.no_grad()
+def test_bfloat16_weights_are_packed_too():
+    linear, given = Linear(64, 48, dtype=torch.bfloat16), torch.randn(5, 64).bfloat16()
+    expected = given.float() @ linear.weight.float().T + linear.bias
+    assert relative_errors(linear(given).float(), expected).max() < 0.01
+    assert linear._packed.is_mkldnn
