@@ -24,6 +24,7 @@ from gecflow.study.gpus import uses_gpu
 from gecflow.study.layout import DATA, FIGURE_SUFFIXES, MLFLOW_DATABASE, OVERVIEW_TABLES, TABLE_SUFFIXES, with_suffixes
 from gecflow.study.plan import Plan
 from gecflow.study.seeds import seed_of
+from gecflow.study.units import datasets_to_make, finished_elsewhere
 from gecflow.study.versions import signature
 
 
@@ -82,13 +83,20 @@ def study_file():
     if config and not workflow.modifier.is_main_snakefile():
         return file_for_module(config)
     files = list(dict.fromkeys(workflow.overwrite_configfiles)) or ["config/config.yaml"]
-    if len(files) > 1 or workflow.config_settings.config:
+    if len(files) > 1 or set(workflow.config_settings.config) - {"rerun"}:
         stop("a study is exactly one file: give one --configfile, and edit that instead of using --config")
     return Path(files[0])
 
 
+def to_make(runs):
+    """A wildcard constraint. No rule makes a unit that was finished elsewhere, so its statistics are plain inputs."""
+    return one_of(run for run in runs if run not in kept_units)
+
+
 try:
     plan = Plan(study_file())
+    committed_units = finished_elsewhere(plan)
+    kept_units = [] if workflow.config_settings.config.get("rerun") else committed_units
     estimates = Estimates(plan, cores=workflow.resource_settings.cores or 1)
     most_gigabytes = estimates.most_gigabytes()
 except (GecflowError, OSError) as error:
@@ -127,9 +135,9 @@ if Path(log_of("track")).exists() and not (os.environ.get("MLFLOW_TRACKING_URI")
 
 wildcard_constraints:
     experiment=one_of(study.experiments),
-    model=one_of(plan.all_runs()),
+    model=to_make(plan.all_runs()),
     set=one_of(study.sets),
-    dataset=one_of(study.datasets),
+    dataset=one_of(datasets_to_make(plan, kept_units)),
     store=one_of(study.datastores),
     span=r"\d+-\w+",
     shard=r"\d+",

@@ -69,7 +69,7 @@ rule fairseq_train:
     log:
         log_of("fairseq-train", "{model}"),
     wildcard_constraints:
-        model=one_of(plan.models_trained_by("fairseq")),
+        model=to_make(plan.models_trained_by("fairseq")),
     params:
         signature=lambda w: signature("fairseq-train", study.fairseq_options(w.model), seed_of(study, w.model)),
     threads: study.threads

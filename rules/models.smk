@@ -12,7 +12,7 @@ rule train:
     log:
         log_of("train", "{model}"),
     wildcard_constraints:
-        model=one_of(plan.models_trained_by("recipe")),
+        model=to_make(plan.models_trained_by("recipe")),
     params:
         signature=lambda w: plan.train_signature(w.model),
     threads: study.threads

@@ -13,7 +13,8 @@ def rerun_if_outdated(stage, output):
         if workflow.is_main_process:
             path = str(output).format(**wildcards)
             job = stage, *(wildcards.get(name) for name in re.findall(r"{(\w+)}", str(output)))
-            if receipts.is_outdated(plan, *job):
+            is_asked_for_again = stage == "score" and wildcards.model in committed_units
+            if is_asked_for_again or receipts.is_outdated(plan, *job):
                 workflow.dag.forcefiles.add(path)
             elif Path(path).exists() and not workflow.dryrun:
                 receipts.adopt(plan, *job)

@@ -21,6 +21,24 @@ rule score:
         "gecflow stage score {wildcards.experiment:q} {wildcards.model:q} {wildcards.set:q} 2>&1 | tee {log:q}"
 
 
+rule restore:
+    input:
+        edits=layout.edits("{experiment}", "{model}", "{set}"),
+        set=layout.set("{set}") / MANIFEST,
+    output:
+        layout.outputs("{experiment}", "{model}", "{set}") / MANIFEST,
+    log:
+        log_of("restore", "{experiment}", "{model}", "{set}"),
+    wildcard_constraints:
+        model=one_of(kept_units),
+    resources:
+        **needs(gigabytes=4, hours=1),
+    conda:
+        ENVIRONMENT
+    shell:
+        "gecflow stage restore {wildcards.experiment:q} {wildcards.model:q} {wildcards.set:q} 2>&1 | tee {log:q}"
+
+
 rule compare:
     input:
         statistics=lambda w: plan.experiment_records(w.experiment),

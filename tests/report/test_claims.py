@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from gecflow.metrics.statistics import Statistics, save_statistics
+from gecflow.report.claims import Evidence
+from gecflow.report.headline import conclusions
 from gecflow.report.verdicts import claim_tables
 from gecflow.study.experiments import Findings
 from gecflow.study.plan import Plan
@@ -24,21 +26,62 @@ COUNTS = {
     "finetuned/M-DET": [(11, 15, 9), (15, 11, 5)],
     "finetuned/local-n5": [(10, 10, 10), (5, 10, 15)],
     "finetuned/local-n10": [(10, 10, 10), (5, 10, 15)],
+    "weaker/plain": [(5, 40, 15), (12, 3, 8)],
+    "weaker/authentic-lambda0.5": [(4, 4, 16), (13, 4, 7)],
     "pretrained/plain": [(5, 40, 15), (12, 3, 8)],
     "pretrained/authentic-lambda0.5": [(4, 4, 16), (19, 5, 1)],
 }
 RATIOS = {"local": (60, 40), "references": (62, 62), "synthetic": (47, 40)}
 
 
-@pytest.mark.parametrize(("case", "verdict"), [(0, "supported"), (1, "contradicted")])
-def test_each_claim_is_judged_in_its_own_direction(tmp_path, monkeypatch, case, verdict):
-    config = Path(__file__).parents[2] / "config"
-    (tmp_path / "config").symlink_to(config)
+CONFIG = Path(__file__).parents[2] / "config"
+STUDY = """
+name: made-up
+papers: true
+resamples: 20
+sets:
+  test: {corpus: demo-test, metrics: m2}
+  other: {corpus: demo-dev, metrics: m2}
+datasets:
+  authentic: {corpora: demo-train}
+  synthetic: {corpora: demo-text, make: denoise}
+models:
+  pretrained: {base: a}
+  weaker: {base: b, data: authentic, recipe: {steps: 1}}
+  finetuned: {continues: pretrained, data: authentic, recipe: {steps: 1, copy_head: true}}
+datastores:
+  authentic: {data: authentic}
+  synthetic-30: {data: synthetic, pairs: 30}
+  synthetic-480: {data: synthetic, pairs: 480}
+  targeted: {data: synthetic, per_tag: 3}
+  authentic-targeted: {join: [authentic, targeted]}
+experiments:
+  main:
+    <<: &all {models: finetuned, sets: [test, other], decoding: {}}
+    models: [finetuned, weaker]
+    datastores: {finetuned: [authentic, synthetic-30, synthetic-480], weaker: authentic}
+  lambda: {<<: *all, datastores: authentic}
+  targeted: {<<: *all, datastore: targeted}
+  targeted-mix: {<<: *all, datastores: [authentic, authentic-targeted]}
+  example-match: {<<: *all, datastores: [authentic, synthetic-480]}
+  finetune-vs-knn: {<<: *all, models: [finetuned, pretrained], datastore: authentic}
+  diversity: {<<: *all, sizes: [5, 10]}
+"""
+TRUE, FALSE = 0, 1
+
+
+@pytest.fixture(autouse=True)
+def study_folder(tmp_path, monkeypatch):
+    (tmp_path / "config").symlink_to(CONFIG)
     monkeypatch.chdir(tmp_path)
-    Path("study.yaml").write_text((config / "config.yaml").read_text() + "resamples: 20\npapers: true\n")
+
+
+def made_up_plan(study=STUDY, case_of=lambda set_name: TRUE):
+    Path("study.yaml").write_text(study)
     plan = Plan(Path("study.yaml"))
     for model, store in plan.used_datastores():
-        write_record(plan.layout.record("datastores", model, store), entries=plan.study.datastores[store].pairs or 1)
+        size = plan.study.datastores[store].pairs or 1
+        write_record(plan.layout.record("datastores", model, store), entries=size, pairs=size, bytes=size, seconds=size)
     for name, spec in plan.study.experiments.items():
         for model, set_name in plan.cells(name):
             systems = {
@@ -53,11 +96,78 @@ def test_each_claim_is_judged_in_its_own_direction(tmp_path, monkeypatch, case, 
                 plan.metrics(name, set_name),
                 [*systems, "references-n5", "references-n10"],
             )
-            statistics = {f"{one}/{metric}": made_up(model, one, metric, case) for one in names for metric in metrics}
+            statistics = {
+                f"{one}/{metric}": made_up(model, one, metric, case_of(set_name)) for one in names for metric in metrics
+            }
             write_record(plan.layout.record("decoded", name, model, set_name), systems=systems, metrics=metrics)
             save_statistics(plan.layout.statistics(name, model, set_name), statistics)
-    verdicts = {row["Claim"]: row["Verdict"] for row in claim_tables(plan)[0].rows}
-    assert verdicts == dict.fromkeys(verdicts, verdict) and len(verdicts) == 13
+    return plan
+
+
+def claims(*arguments, **keywords):
+    return {row["Claim"]: row for row in claim_tables(made_up_plan(*arguments, **keywords))[0].rows}
+
+
+def verdicts(found):
+    return {row["Verdict"] for row in found.values()}
+
+
+@pytest.mark.parametrize(("case", "verdict"), [(TRUE, "supported"), (FALSE, "contradicted")])
+def test_each_claim_is_judged_in_its_own_direction(case, verdict):
+    found = claims(case_of=lambda _: case)
+    assert len(found) == 18 and {number: row["Verdict"] for number, row in found.items()} == dict.fromkeys(
+        found, verdict
+    )
+
+
+def test_a_mixed_verdict_says_what_separates_the_comparisons():
+    found = claims(case_of=lambda set_name: TRUE if set_name == "test" else FALSE)
+    assert verdicts(found) == {"mixed"}
+    assert found["K4"]["Note"] == "It holds on test, and fails on other."
+
+
+def test_no_claim_is_judged_on_other_settings_than_the_papers():
+    found = claims(STUDY.replace("decoding: {}", "decoding: {length_penalty: 2}"))
+    assert verdicts(found) == {"not testable"}
+    assert found["K4"]["Note"] == "It needs a synthetic store at the paper's settings, on a test set."
+
+
+def test_dev_sets_are_shown_and_not_counted():
+    found = claims(STUDY.replace("metrics: m2", "metrics: m2, role: dev"))
+    assert verdicts(found) == {"not testable"}
+    assert found["K6"]["Note"].endswith("Not counted: comparisons on dev sets, by which it would be supported.")
+
+
+def test_a_supervised_gate_is_not_the_papers_model():
+    found = claims(STUDY.replace("copy_head: true", "copy_head: true, gate_loss_weight: 1"))
+    assert {number[0] for number, row in found.items() if row["Verdict"] == "not testable"} == {"D"}
+    assert "finetuned, whose gate has a loss of its own, by which it would be supported" in found["D3"]["Note"]
+
+
+def test_gains_are_compared_only_between_models_that_were_trained_alike():
+    assert (
+        claims(STUDY.replace("base: b, data: authentic", "base: b, data: synthetic"))["K2"]["Verdict"] == "not testable"
+    )
+
+
+def test_a_moderate_lambda_must_beat_both_ends(monkeypatch):
+    monkeypatch.setitem(COUNTS, "finetuned/authentic-lambda0.4", [COUNTS["finetuned/plain"][TRUE]])
+    found = claims()["K5a"]
+    assert (found["Verdict"], found["For"], found["Open"]) == ("inconclusive", 0, 2)
+
+
+def test_larger_stores_that_all_lower_the_score_are_said_to_hurt_less(monkeypatch):
+    monkeypatch.setitem(COUNTS, "finetuned/synthetic-30-lambda0.5", [(2, 18, 18)])
+    monkeypatch.setitem(COUNTS, "finetuned/synthetic-480-lambda0.5", [(8, 12, 12)])
+    plan = made_up_plan()
+    judged, steps, _ = claim_tables(plan)
+    (claim,) = (row for row in judged.rows if row["Claim"] == "K3")
+    assert claim["Verdict"] == "supported" and "On test every store lowers finetuned's score" in claim["Note"]
+    assert [steps.rows[0][key] for key in ("From pairs", "To pairs", "Gain")] == [30, 480, pytest.approx(30)]
+    paragraph = conclusions(Evidence(plan))[0]
+    assert "clearly helped in 2 of 4 comparisons with plain search, and clearly hurt in 2" in paragraph
+    assert "It hurt most for finetuned with the store synthetic-30, by 40.00 M2 F0.5." in paragraph
+    assert "grew from 30 to 480 pairs, its difference from plain search went from -40.00 to -10.00" in paragraph
 
 
 def made_up(model, system, metric, case):

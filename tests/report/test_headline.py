@@ -1,13 +1,18 @@
 """Made-up statistics in which the best system on dev is not the best on test."""
 
+import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from gecflow.errors import GecflowError
 from gecflow.metrics.statistics import Statistics, save_statistics
 from gecflow.report.claims import Evidence
+from gecflow.report.experiment import write_experiment_tables
 from gecflow.report.headline import headline_tables
+from gecflow.report.overview_tables import write_overview
 from gecflow.report.scale import scale_table
 from gecflow.study.experiments import Findings
 from gecflow.study.plan import Plan
@@ -78,14 +83,17 @@ def test_dev_alone_chooses_the_model_and_the_method(plan):
     scores, (chosen,), _ = (table.rows for table in headline_tables(Evidence(plan)))
     assert (chosen["Model"], chosen["System"]) == ("two", "knn, lambda=0.1")
     assert (chosen["Dev"], chosen["Test"]) == pytest.approx((51, 57))
-    assert [row["test M2 F0.5"] for row in scores] == pytest.approx([60, 55, 62, 59, 54, 61, 57, 50.01])
+    assert [row["test M2 F0.5"] for row in scores] == pytest.approx(
+        [60, 55, 58, 62, 59, 54, 57, 61, 57, 47.84, 50.01, 62.11]
+    )
 
 
 def test_the_best_new_method_and_the_best_retrieval_meet_their_rivals(plan):
-    rows = headline_tables(Evidence(plan))[2].rows[:3]
+    rows = headline_tables(Evidence(plan))[2].rows[:4]
     assert [(row["System"], row["Against"], round(row["Δ"])) for row in rows] == [
-        ("Best new method: voting, vote=0.5", "store, λ=0.5", 7),
+        ("Best new method: voting, vote=0.5", "knn, tuned on dev", 4),
         ("Best new method: voting, vote=0.5", "plain", 2),
+        ("Best retrieval: knn, lambda=0.1", "plain", -2),
         ("Best retrieval: knn, lambda=0.1", "bias, tuned on dev", -12),
     ]
 
@@ -93,11 +101,20 @@ def test_the_best_new_method_and_the_best_retrieval_meet_their_rivals(plan):
 def test_a_method_behind_the_spell_checker_is_not_credited_with_its_gain():
     study = STUDY.replace("voting: {vote: 0.5}", "voting: {vote: 0.5, spell: true}, spelling: {spell: true}")
     methods = METHODS | {"voting": {"vote": 0.5, "spell": True}, "spelling": {"spell": True}}
-    row = headline_tables(Evidence(made_up_plan(study, methods)))[2].rows[1]
-    assert (row["Against"], round(row["Δ"])) == ("spelling, tuned on dev", -1)
+    rows = headline_tables(Evidence(made_up_plan(study, methods)))[2].rows[1:3]
+    assert [(row["Against"], round(row["Δ"])) for row in rows] == [("spelling, tuned on dev", -1), ("plain", 3)]
 
 
-def test_statistics_from_two_trainings_of_one_model_are_pointed_out(plan):
+def test_statistics_from_two_trainings_of_one_model_are_refused(plan):
+    path = plan.layout.record("decoded", "new-methods", "two", "test")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"shortcuts": "exact"}))
+    for write in (write_overview, partial(write_experiment_tables, name="new-methods")):
+        with pytest.raises(GecflowError, match=r"the weights of two differ .* `--forceall model-two`"):
+            write(plan)
+    assert not (plan.layout.root / "tables").exists()
+
+
+def test_such_statistics_from_the_first_release_are_pointed_out(plan):
     note = scale_table(plan).note
     assert "of two differ between these groups of experiments: (precision-recall) and (new-methods)" in note
     assert "of one differ" not in note

@@ -25,15 +25,12 @@ def test_the_headline_is_what_the_statistics_give(plan):
     assert scores.split("\n\n")[1] in Path("README.md").read_text()
 
 
-def test_the_headline_and_the_full_table_give_the_same_test_against_knn(plan):
-    rows = {row["Set"]: row for row in headline_tables(Evidence(plan))[2].rows if "λ=0.5" in row["Against"]}
-    results = [
-        one for one in read_results(plan, "new-methods") if one.system == "best-on-dev" and one.metric != "errant"
-    ]
-    assert len(results) == len(rows) == 2
-    for result in results:
-        shown = [rows[result.set][column] for column in ("Δ", "Low", "High", "p")]
-        assert shown == pytest.approx([result.delta, *result.ci, result.p_value])
+def test_the_headline_and_the_full_table_give_the_same_test_against_plain_search(plan):
+    rows = [row for row in headline_tables(Evidence(plan))[2].rows if row["Model"] == "bart-base"]
+    shown = [[row[column] for column in ("Δ", "Low", "High", "p")] for row in rows if row["Against"] == "plain"]
+    full = [[one.delta, *one.ci, one.p_value] for one in read_results(plan, "new-methods") if one.baseline == "plain"]
+    assert len(shown) == 3
+    assert all(pytest.approx(row) in full for row in shown)
 
 
 @pytest.mark.parametrize("experiment", ["bart-shares", "t5-shares"])

@@ -48,9 +48,9 @@ def test_a_spreadsheet_gets_numbers_and_no_formulas_and_published_rows_are_marke
     [
         ([(0.1, 2), (-1, 1)], "supported"),
         ([(-2, -0.1), (0, 1)], "contradicted"),
-        ([(0.1, 2), (-2, -0.1)], "inconclusive"),
+        ([(0.1, 2), (-2, -0.1)], "mixed"),
         ([(0, 0)], "inconclusive"),
-        ([], "not tested"),
+        ([], "not testable"),
     ],
 )
 def test_a_claim_follows_its_comparisons(intervals, verdict):

@@ -44,6 +44,7 @@ CHANGES = {
     **each("Materials", "", TRAIN, seed=1, seeds=[0, 1]),
     **each("Materials", "", "keys/tiny", precision="bfloat16", pairs_per_key_shard=4),
     **each("Materials", "", "score/main/theirs", retokenize="theirs"),
+    **each("Materials", "", "score/main/tiny", portable=True),
     **each("Materials", "", "compare", resamples=30),
     # Another device or number of threads changes rounding alone, as another machine does.
     **each("Materials", "", None, threads=2, device="cuda", max_grid_points=5),

@@ -58,7 +58,7 @@ def test_every_table_and_figure_is_made(study):
         assert (study / f"results/tiny/figures/{name}.png").read_bytes().startswith(b"\x89PNG")
         assert (study / f"results/tiny/figures/{name}.pdf").read_bytes().startswith(b"%PDF")
     claims = {row["Claim"] for row in read_table(study, "tiny", "claims")}
-    assert claims == {f"K{n}" for n in range(1, 10)} | {f"D{n}" for n in range(1, 5)}
+    assert {claim[:2] for claim in claims} == {f"K{n}" for n in range(1, 10) if n != 2} | {f"D{n}" for n in range(1, 5)}
     assert "Too few pairs: M:PART" in (study / "results/tiny/tables/targeted.md").read_text()
     assert not (study / "hacked").exists()
 
@@ -164,7 +164,8 @@ def test_a_reused_system_is_not_decoded_again(study):
 
 def test_the_results_page_has_every_claim_and_its_links_lead_somewhere(study):
     page = (study / "results/tiny/README.md").read_text()
-    assert len(re.findall(r"^\| [KD]\d\. .+ \| (supported|contradicted|inconclusive) ", page, re.MULTILINE)) == 13
+    verdicts = "supported|contradicted|mixed|inconclusive|not testable"
+    assert len(re.findall(rf"^\| [KD]\d[ab]?\. .+ \| ({verdicts})", page, re.MULTILINE)) == 18
     assert "| Pairs in a synthetic store | 20; 120 |" in page and "school" not in page
     links = re.findall(r"\]\((.+?)\)", page)
     assert len(links) > 10 and all((study / "results/tiny" / link).is_file() for link in links)
@@ -240,7 +241,7 @@ def test_the_page_leads_from_verdicts_to_evidence_shows_examples_and_keeps_text_
     browser.goto((study / "results/tiny/artifacts/report.html").as_uri())
     assert browser.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
     assert "Decoding" in browser.locator("#stages b").all_text_contents()
-    assert browser.locator(".claim").count() == 13
+    assert browser.locator(".claim").count() == 18
     claim = browser.locator(".claim", has_text="K7.")
     claim.locator("summary").click()
     assert "(joined, λ=0.5)" in claim.locator("table").inner_text()

@@ -1,8 +1,9 @@
 """`gecflow annotate`."""
 
 import argparse
-import sys
 from pathlib import Path
+
+from gecflow.cli.options import print_lines
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -23,5 +24,4 @@ def _annotate(arguments: argparse.Namespace) -> None:
 
     sentences = Gold.from_references(arguments.source, arguments.refs).sentences
     warn_unless_english(arguments.source, [sentence.source for sentence in sentences])
-    # In one piece, so that an error leaves no half of a file, and as UTF-8 whatever the terminal's encoding.
-    sys.stdout.buffer.write("".join(f"{line}\n" for line in format_m2(sentences)).encode())
+    print_lines(format_m2(sentences))

@@ -1,10 +1,9 @@
 """`gecflow combine`."""
 
 import argparse
-import io
-import sys
 from pathlib import Path
 
+from gecflow.cli.options import print_lines
 from gecflow.files import read_lines
 
 
@@ -28,7 +27,4 @@ def _combine(arguments: argparse.Namespace) -> None:
 
     sources = read_lines(arguments.source)
     outputs = [read_hypotheses(path, sources, arguments.source) for path in arguments.outputs]
-    combined = combine(sources, outputs, arguments.min_votes)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-    sys.stdout.writelines(f"{line}\n" for line in combined)
+    print_lines(combine(sources, outputs, arguments.min_votes))

@@ -1,7 +1,8 @@
 """What several commands' flags share."""
 
 import argparse
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,11 @@ def add_plugin_option(parser: argparse.ArgumentParser) -> None:
     """`main` loads the files before it builds the parser, since a plug-in can add flags."""
     meaning = "a Python file with your own metric, decoding method or model family; may be repeated"
     parser.add_argument("--plugin", type=Path, action="append", default=[], metavar="FILE", help=meaning)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """In one piece, so that an error leaves no half of a file, and as UTF-8 whatever the terminal's encoding."""
+    sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())
 
 
 def validated(section: Any, options: dict[str, Any]) -> Any:

@@ -35,6 +35,7 @@ _STAGES = {
     "datastore": ("study.jobs.datastores.make_datastore", "model datastore", "join and index shards"),
     "decode": ("study.jobs.decode.decode_shard", "experiment model set shard", "decode under every system"),
     "score": ("study.jobs.score.score_set", "experiment model set", "write outputs and per-sentence statistics"),
+    "restore": ("study.jobs.score.restore_set", "experiment model set", "write outputs from their committed edits"),
     "compare": ("report.results.compare_experiment", "experiment", "run the paired bootstrap"),
     "table": ("report.experiment.write_experiment_tables", "experiment", "write an experiment's tables"),
     "figure": ("report.experiment.write_figure", "figure", "draw a figure"),

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import fmean
@@ -12,11 +11,11 @@ import numpy as np
 from pydantic import Field
 
 from gecflow.decoding.setting import MAX_BEAM
+from gecflow.experiments import diversity_claims
 from gecflow.experiments.quoting import draw_lines
 from gecflow.files import read_lines
 from gecflow.metrics.nbest import WordTypeScorer
 from gecflow.report.cells import Cell
-from gecflow.report.claims import Claim, Contrast, Evidence, difference
 from gecflow.report.figures import BLUE, GREEN, PINK, RED, panels, whole_ticks
 from gecflow.report.kind import Kind
 from gecflow.report.results import Result, Results
@@ -42,31 +41,6 @@ _STYLES = {
 }
 
 
-def _local_and_rivals(evidence: Evidence, *rivals: str) -> Iterator[tuple[Cell, str, str]]:
-    """Each cell, with the names of local search and of a rival whose lists are as long."""
-    for cell in evidence.cells("diversity"):
-        for size in dict.fromkeys(system["setting"]["nbest"] for system in cell.systems.values()):
-            yield from ((cell, f"local-n{size}", f"{rival}-n{size}") for rival in rivals)
-
-
-def _local_leads(metric: str, evidence: Evidence) -> Iterator[Contrast]:
-    for cell, local, rival in _local_and_rivals(evidence, PLAIN, "global"):
-        yield difference(cell, local, rival, metric)
-
-
-def _local_keeps_quality(evidence: Evidence) -> Iterator[Contrast]:
-    for cell, local, plain in _local_and_rivals(evidence, PLAIN):
-        yield difference(cell, local, plain).with_allowance(1)
-
-
-def _local_nearest_references(evidence: Evidence) -> Iterator[Contrast]:
-    for cell, local, rival in _local_and_rivals(evidence, PLAIN, "global"):
-        references = cell.measure(local.replace("local", "references"), "word-types")
-        own, other = (abs(cell.measure(system, "word-types") - references) for system in (local, rival))
-        what = f"distance from the references' word types: ({cell.label(rival)}) − local"
-        yield Contrast(cell.model, cell.set, what, other - own)
-
-
 @KINDS.register("diversity")
 class Diversity(Kind):
     """n-best lists of global and local search against plain search's, with a figure of their word types."""
@@ -82,12 +56,7 @@ class Diversity(Kind):
 
     title = "Plain, global and local beam search"
     takes_other_systems = False
-    claims = (
-        Claim("D1", "Local search covers more references", partial(_local_leads, "coverage")),
-        Claim("D2", "Local search keeps correct text better", partial(_local_leads, "df")),
-        Claim("D3", "Local search costs almost no 1-best quality", _local_keeps_quality),
-        Claim("D4", "Local search's word-type count is nearest the references'", _local_nearest_references),
-    )
+    claims = diversity_claims.CLAIMS
 
     def metrics(self, of_set: Sequence[str]) -> list[str]:
         return list(dict.fromkeys([of_set[0], *_LIST_METRICS]))
@@ -160,6 +129,7 @@ class Diversity(Kind):
         return [
             Table(f"The best candidates: {cell.model} on {cell.set}", list(self._candidates(results, cell)), note)
             for cell in results.cells
+            if cell.runs[0].was_decoded_here
         ]
 
     def _candidates(self, results: Results, cell: Cell) -> Iterator[Row]:

@@ -45,7 +45,14 @@ class ExampleMatch(KindWithStores):
     analysed_metrics: ClassVar = {"has-example": "Has an example", "same-edit": "Same edit", "same-tag": "Same tag"}
     needs_gold = False
     takes_other_systems = False
-    claims = (Claim("K9", "Synthetic examples explain edits as well as authentic ones", _synthetic_explains),)
+    claims = (
+        Claim(
+            "K9",
+            "Synthetic examples explain edits as well as authentic ones",
+            _synthetic_explains,
+            "an example-match experiment with an authentic and a synthetic store at the paper's settings",
+        ),
+    )
 
     def grids(self, model: str) -> Iterator[GridUse]:
         for store, (method, grid) in product(self.datastores_for(model)[:1], self.methods.items()):
@@ -88,6 +95,7 @@ class ExampleMatch(KindWithStores):
                 f"Edits and their examples: {cell.model} on {cell.set}", list(_quoted(cell, results.study.seed)), note
             )
             for cell in results.cells
+            if cell.runs[0].was_decoded_here
         ]
 
     @classmethod

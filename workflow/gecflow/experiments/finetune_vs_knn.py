@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gecflow.report.claims import Claim, Contrast, Evidence
+from gecflow.report.claims import Claim, Contrast, Evidence, has_papers_settings
 from gecflow.report.kind import Kind
 from gecflow.study.experiments import KINDS, PLAIN, Findings, System
 from gecflow.study.section import Name, Names
@@ -15,11 +15,15 @@ from gecflow.study.section import Name, Names
 def _finetuning_wins(evidence: Evidence) -> Iterator[Contrast]:
     for results in evidence.experiments("finetune-vs-knn"):
         finetuned, pretrained = results.spec.models
+        (store,) = results.spec.datastores_for(pretrained)
+        if evidence.was_trained_on(pretrained, store):
+            continue
         for set_name in results.spec.sets:
             tuned, retrieving = results.cell(finetuned, set_name), results.cell(pretrained, set_name)
-            for knn in [name for name in retrieving.systems if name != PLAIN and retrieving.metrics]:
-                values = tuned.measure(PLAIN) - retrieving.measure(knn)
-                yield Contrast(finetuned, set_name, f"plain − ({retrieving.full_label(knn)})", values)
+            for knn in retrieving.systems if retrieving.metrics and has_papers_settings(tuned, PLAIN) else ():
+                if has_papers_settings(retrieving, knn, datastore=store):
+                    values = tuned.measure(PLAIN) - retrieving.measure(knn)
+                    yield Contrast(finetuned, set_name, f"plain − ({retrieving.full_label(knn)})", values)
 
 
 @KINDS.register("finetune-vs-knn")
@@ -33,7 +37,14 @@ class FinetuneVsKnn(Kind):
 
     title = "Fine-tuning on data against retrieving from it"
     needs_gold = False
-    claims = (Claim("K8", "Fine-tuning on data beats retrieving from it", _finetuning_wins),)
+    claims = (
+        Claim(
+            "K8",
+            "Fine-tuning on data beats retrieving from it",
+            _finetuning_wins,
+            "a finetune-vs-knn experiment at the paper's settings, whose second model never learned the store's data",
+        ),
+    )
 
     def datastores_for(self, model: str) -> list[str]:
         return [] if model == self.models[0] else [self.datastore]

@@ -7,14 +7,13 @@ from pydantic import Field
 
 from gecflow.experiments.with_stores import KindWithStores
 from gecflow.report.cells import Cell
-from gecflow.report.claims import Claim, Contrast, Evidence, difference
+from gecflow.report.claims import Claim, Contrast, Evidence, difference, has_papers_settings
 from gecflow.report.figures import BLUE, RED, panels, whole_ticks
 from gecflow.report.results import Results
 from gecflow.report.table import Table
 from gecflow.study.experiments import KINDS, PLAIN, Findings, Lambdas, System
 
-# The claim: this quantity is higher at the first λ than at the second.
-_EXPECTED = (("score", 0.4, 0), ("score", 0.4, 0.8), ("fp", 0.8, 0.5))
+_IN_A_SWEEP = "in a lambda experiment with the paper's other settings"
 
 
 def _systems_by_lambda(cell: Cell, store: str) -> dict[float, str]:
@@ -22,13 +21,23 @@ def _systems_by_lambda(cell: Cell, store: str) -> dict[float, str]:
     return {0: PLAIN} | {setting["lambda"]: name for name, setting in settings.items() if setting["datastore"] == store}
 
 
-def _moderate_lambda(evidence: Evidence) -> Iterator[Contrast]:
+def _sweeps(evidence: Evidence, *shares: float) -> Iterator[tuple[Cell, str, list[str]]]:
+    """Each cell and store with systems at these λ that have the paper's other settings, and those systems."""
     for cell in evidence.cells("lambda"):
         for store in dict.fromkeys(filter(None, (one["setting"]["datastore"] for one in cell.systems.values()))):
-            systems = _systems_by_lambda(cell, store)
-            for quantity, higher, lower in _EXPECTED:
-                if higher in systems and lower in systems:
-                    yield difference(cell, systems[higher], systems[lower], quantity=quantity)
+            by_lambda = _systems_by_lambda(cell, store)
+            keys = {share: {"datastore": store, "lambda": share} if share else {} for share in shares}
+            if all(share in by_lambda and has_papers_settings(cell, by_lambda[share], **keys[share]) for share in keys):
+                yield cell, store, [by_lambda[share] for share in shares]
+
+
+def _moderate_is_best(evidence: Evidence) -> Iterator[Contrast]:
+    for cell, store, (moderate, *extremes) in _sweeps(evidence, 0.4, 0, 0.8):
+        yield from (difference(cell, moderate, extreme)._replace(jointly=store) for extreme in extremes)
+
+
+def _false_positives_climb(evidence: Evidence) -> Iterator[Contrast]:
+    return (difference(cell, high, half, quantity="fp") for cell, _, (high, half) in _sweeps(evidence, 0.8, 0.5))
 
 
 @KINDS.register("lambda")
@@ -41,7 +50,10 @@ class Lambda(KindWithStores):
     own_metrics = ("errant",)
     is_sweep = True
     takes_other_systems = False
-    claims = (Claim("K5", "A moderate λ is best, and false positives climb above 0.5", _moderate_lambda),)
+    claims = (
+        Claim("K5a", "A moderate λ is best", _moderate_is_best, f"λ = 0.4 and 0.8 {_IN_A_SWEEP}"),
+        Claim("K5b", "False positives climb above λ = 0.5", _false_positives_climb, f"λ = 0.5 and 0.8 {_IN_A_SWEEP}"),
+    )
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
         yield self.plain_system()

@@ -1,18 +1,20 @@
 """Every model × datastore × λ against the plain model: Vasselli and Watanabe (2023), Table 3."""
 
 from collections.abc import Iterator
-from itertools import combinations, cycle, product
+from itertools import cycle, product
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from pydantic import Field
 
+from gecflow.experiments import knn_findings
 from gecflow.experiments.with_stores import KindWithStores
-from gecflow.metrics.formulas import Values
 from gecflow.report.cells import Cell
-from gecflow.report.claims import Claim, Contrast, Evidence, difference
+from gecflow.report.claims import Claim, Evidence
 from gecflow.report.figures import COLOURS, panels
+from gecflow.report.published import published_by_store_size
 from gecflow.report.results import Results, tested
+from gecflow.report.table import Table
 from gecflow.study.experiments import KINDS, PLAIN, Findings, Lambdas, System
 from gecflow.study.layout import Layout
 from gecflow.study.materials import Materials
@@ -21,41 +23,14 @@ from gecflow.study.section import Name
 from gecflow.study.seeds import owner_of
 
 
-class _Gain(NamedTuple):
-    plain_score: float
-    gain: Values
-
-
-def _precision_up_recall_down(evidence: Evidence) -> Iterator[Contrast]:
-    for cell in evidence.cells("main"):
-        if "recall" in cell.summary(PLAIN):
-            for system in evidence.knn_systems(cell, synthetic=False):
-                yield difference(cell, system, PLAIN, quantity="precision")
-                yield difference(cell, PLAIN, system, quantity="recall")
-
-
-def _stronger_gain_less(evidence: Evidence) -> Iterator[Contrast]:
-    gains: dict[str, dict[str, _Gain]] = {}  # by set and model, from its largest authentic store
-    for cell in evidence.cells("main", "finetune-vs-knn"):
-        for system in evidence.knn_systems(cell, synthetic=False)[-1:]:
-            gain = _Gain(cell.score(PLAIN), cell.measure(system) - cell.measure(PLAIN))
-            gains.setdefault(cell.set, {})[cell.model] = gain
-    for set_name, models in gains.items():
-        for weaker, stronger in combinations(sorted(models, key=lambda model: models[model].plain_score), 2):
-            what = f"gain of {weaker} − gain of {stronger}"
-            yield Contrast(weaker, set_name, what, models[weaker].gain - models[stronger].gain)
-
-
-def _larger_helps(evidence: Evidence) -> Iterator[Contrast]:
-    for cell in evidence.cells("main"):
-        if len(by_size := evidence.knn_systems(cell, synthetic=True)) > 1:
-            yield difference(cell, by_size[-1], by_size[0])
-
-
-def _synthetic_helps(evidence: Evidence) -> Iterator[Contrast]:
-    for cell in evidence.cells("main"):
-        for largest in evidence.knn_systems(cell, synthetic=True)[-1:]:
-            yield difference(cell, largest, PLAIN)
+def _draw_published(panel: Any, study: Materials, set_name: str) -> None:
+    """The paper's synthetic stores, each model's beside a dotted line at its plain score."""
+    spec = study.sets[set_name]
+    published = published_by_store_size(spec.corpus, spec.metrics[0]) if spec.sentences == (None, None) else {}
+    for (model, scores), marker in zip(published.items(), cycle("s^D")):
+        plain = scores.pop(0)
+        panel.plot(list(scores), list(scores.values()), f"{marker}-", color="grey", ms=4, label=f"published: {model}")
+        panel.hlines(plain, min(scores) / 2, max(scores) * 2, "grey", "dotted", linewidth=1)
 
 
 @KINDS.register("main")
@@ -68,12 +43,7 @@ class Main(KindWithStores):
     title = "kNN-GEC against the plain model"
     needs_gold = False
     needs_stores = False
-    claims: ClassVar[tuple[Claim, ...]] = (
-        Claim("K1", "kNN raises precision and lowers recall", _precision_up_recall_down),
-        Claim("K2", "Stronger base models gain less", _stronger_gain_less),
-        Claim("K3", "Larger datastores help", _larger_helps),
-        Claim("K4", "Synthetic examples can help", _synthetic_helps),
-    )
+    claims: ClassVar[tuple[Claim, ...]] = knn_findings.CLAIMS
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
         yield self.plain_system()
@@ -84,6 +54,22 @@ class Main(KindWithStores):
             if store in findings.tuned:
                 setting = self.setting(**{**findings.tuned[store], "datastore": store})
                 yield System(f"{store}-tuned", f"{store}, tuned on dev", setting, PLAIN)
+
+    @classmethod
+    def conclusions(cls, evidence: Evidence) -> list[str]:
+        return list(knn_findings.in_words(evidence)) if evidence.study.papers and cls.claims else []
+
+    @classmethod
+    def behind_claims(cls, evidence: Evidence) -> list[Table]:
+        note = "Gain is in the set's first metric, with its 95% interval. The costs are the first seed's."
+        return [
+            Table(
+                "K3: each step in a synthetic store's size",
+                list(knn_findings.steps_in_size(evidence)),
+                note,
+                in_csv=False,
+            )
+        ]
 
     def figure_name(self, name: str) -> str | None:
         has_sizes = any(len(self.datastores_for(model)) > 1 for model in self.models)
@@ -102,6 +88,8 @@ class Main(KindWithStores):
                     tests = [tested(cell.measure(system) - cell.measure(PLAIN)) for system in line.values()]
                     panel.plot(list(line), [plain + test.delta for test in tests], "o-", color=colour, label=label)
                     panel.vlines(list(line), *([plain + test.ci[end] for test in tests] for end in (0, 1)), colour)
+                if results.study.papers:
+                    _draw_published(panel, results.study, set_name)
                 panel.set(title=f"{model} on {set_name}", ylabel=cell.title())
                 panel.set(xlabel="Sentence pairs in the datastore", xscale="log")
 

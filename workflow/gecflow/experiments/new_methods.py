@@ -11,7 +11,7 @@ from gecflow.metrics.scorer import METRICS
 from gecflow.report.cells import Cell
 from gecflow.report.claims import Evidence, difference
 from gecflow.report.kind import Kind
-from gecflow.report.published import published_baseline
+from gecflow.report.published import published_by_store_size
 from gecflow.report.results import Results, tested
 from gecflow.report.table import PValue, Row, Table
 from gecflow.study.experiments import KINDS, PLAIN, Experiment, Findings, System
@@ -71,7 +71,7 @@ class NewMethods(Kind):
         winners = [next(one for one in ranked if one.cell.set == name) for name in dict.fromkeys(c.set for c in cells)]
         tests = [row for cell in cells for row in _tests(cell, [one for one in ranked if one.cell is cell])]
         return [
-            Table("Scores on the test sets", _scores(evidence.study, cells, winners)),
+            Table("Scores on the test sets", _scores(evidence.study, cells, ranked, winners)),
             Table(
                 "The system chosen on dev",
                 list(map(_choice, winners)),
@@ -132,7 +132,13 @@ def _knn_of(cell: Cell) -> str | None:
     return str(system)
 
 
-def _scores(study: Materials, cells: list[Cell], winners: list[Entrant]) -> list[Row]:
+def _tuned_knn(ranked: list[Entrant]) -> str | None:
+    """The paper's own method, with the setting that dev chose for it."""
+    tuned = (one for one in ranked if one.system.endswith(_TUNED) and one.setting.datastore)
+    return next((one.system for one in tuned if not one.setting.is_beyond_papers), None)
+
+
+def _scores(study: Materials, cells: list[Cell], ranked: list[Entrant], winners: list[Entrant]) -> list[Row]:
     """A row for each system, and a column for each set."""
     rows: dict[str, Row] = {}
 
@@ -143,14 +149,17 @@ def _scores(study: Materials, cells: list[Cell], winners: list[Entrant]) -> list
         enter(cell.full_label(PLAIN), cell, cell.score(PLAIN))
         if knn := _knn_of(cell):
             enter(f"{cell.model}, kNN-GEC ({cell.label(knn)})", cell, cell.score(knn))
+        if tuned_knn := _tuned_knn([one for one in ranked if one.cell is cell]):
+            enter(f"{cell.model}, kNN-GEC tuned on dev", cell, cell.score(tuned_knn))
+        if knn:
             enter(cell.full_label(BEST_NEW), cell, cell.score(BEST_NEW))
     for winner in winners:
         enter("The system chosen on dev", winner.cell, winner.cell.score(winner.system))
     for cell in cells if study.papers else []:
         spec = study.sets[cell.set]
-        if spec.sentences == (None, None) and (published := published_baseline(spec.corpus, spec.metrics[0])):
-            model, score = published
-            enter(f"Published: {model}", cell, score)
+        if spec.sentences == (None, None):
+            for model, by_size in published_by_store_size(spec.corpus, spec.metrics[0]).items():
+                enter(f"Published: {model}", cell, by_size[0])
     return list(rows.values())
 
 
@@ -165,14 +174,19 @@ def _tests(cell: Cell, ranked: list[Entrant]) -> Iterator[Row]:
     """`ranked` are the cell's entrants, from the best on dev down."""
     tuned = [entrant for entrant in ranked if entrant.system.endswith(_TUNED)]
     if best := next((entrant for entrant in tuned if entrant.setting.is_beyond_papers), None):
-        if knn := _knn_of(cell):
+        # Against the paper's untuned setting, tuning alone would look like a merit of the method.
+        if knn := _tuned_knn(ranked) or _knn_of(cell):
             yield _test("Best new method", best, knn)
         # What a method that only changes the source gains, as the spell-checker does, is no merit of the search.
-        control = next((one.system for one in tuned if _only_reads_like(one.setting, best.setting)), PLAIN)
-        yield _test("Best new method", best, control)
+        control = next((one for one in tuned if _only_reads_like(one.setting, best.setting)), None)
+        yield _test("Best new method", best, control.system if control else PLAIN)
+        if control:
+            yield _test("Changing the source alone", control, PLAIN)
     # Retrieval may only make the model edit more or less, which following the source can do without a store.
     retrieval = next((one for one in tuned if one.setting.datastore), None)
     without_store = next((one for one in tuned if one.setting.follows_source and not one.setting.datastore), None)
+    if retrieval and retrieval is not best:
+        yield _test("Best retrieval", retrieval, PLAIN)
     if retrieval and without_store:
         yield _test("Best retrieval", retrieval, without_store.system)
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from gecflow.manifest import MANIFEST
 from gecflow.metrics.formulas import Values
 from gecflow.report.cells import Cell
-from gecflow.report.claims import Claim, Contrast, Evidence
+from gecflow.report.claims import Claim, Contrast, Evidence, has_papers_settings
 from gecflow.report.figures import BLUE, RED, panels, whole_ticks
 from gecflow.report.kind import Kind
 from gecflow.report.results import Results
@@ -30,10 +30,14 @@ def _added(cell: Cell, system: str, tag: str, quantity: str) -> Values:
     return cell.measure(system, quantity=quantity, tags=[tag]) - cell.measure(PLAIN, quantity=quantity, tags=[tag])
 
 
+def _is_as_published(cell: Cell, system: str) -> bool:
+    return has_papers_settings(cell, system, datastore=cell.systems[system]["setting"]["datastore"])
+
+
 def _overcorrects(evidence: Evidence) -> Iterator[Contrast]:
     for cell in evidence.cells("targeted"):
         excess = [_added(cell, name, tag, "fp") - _added(cell, name, tag, "tp") for name, tag in _tags(cell).items()]
-        if excess:
+        if excess and all(_is_as_published(cell, system) for system in cell.systems):
             yield Contrast(cell.model, cell.set, "added FP − added TP, summed over tags", np.sum(excess, axis=0))
 
 
@@ -57,7 +61,14 @@ class Targeted(Kind):
     is_sweep = True
     takes_other_systems = False
     takes_targeted_stores = True
-    claims = (Claim("K6", "A targeted store adds more false than true positives for its tag", _overcorrects),)
+    claims = (
+        Claim(
+            "K6",
+            "A targeted store adds more false than true positives for its tag",
+            _overcorrects,
+            "a targeted experiment at the paper's settings",
+        ),
+    )
 
     def findings(self, layout: Layout, model: str) -> Findings:
         return Findings(tags=read_record(layout.datastore(model, self.datastore) / MANIFEST)["full_tags"])

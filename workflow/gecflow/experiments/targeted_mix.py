@@ -12,7 +12,8 @@ from gecflow.study.experiments import KINDS, Findings, System
 def _joining_hurts(evidence: Evidence) -> Iterator[Contrast]:
     for cell in evidence.cells("targeted-mix"):
         _plain, authentic, *joined = cell.systems
-        yield from (difference(cell, authentic, system) for system in joined)
+        if authentic in evidence.knn_systems(cell, synthetic=False):  # the others differ from it in their store alone
+            yield from (difference(cell, authentic, system) for system in joined)
 
 
 @KINDS.register("targeted-mix")
@@ -22,7 +23,14 @@ class TargetedMix(KindWithStores):
     title = "An authentic datastore joined with targeted ones"
     own_metrics = ("errant",)
     takes_other_systems = False
-    claims = (Claim("K7", "Adding targeted examples to an authentic store lowers F0.5", _joining_hurts),)
+    claims = (
+        Claim(
+            "K7",
+            "Adding targeted examples to an authentic store lowers F0.5",
+            _joining_hurts,
+            "a targeted-mix experiment at the paper's settings, whose first store is authentic",
+        ),
+    )
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
         first, *joined = self.datastores_for(model)

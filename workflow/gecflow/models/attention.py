@@ -5,6 +5,7 @@ Queries arrive already scaled. H is heads, D the width of one head.
 
 import warnings
 from collections.abc import Sequence
+from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -25,6 +26,14 @@ class Packing:
 
     def padding_bias(self, dtype: torch.dtype) -> Tensor:
         return torch.where(self.is_token, 0.0, -torch.inf).to(dtype)
+
+
+class ListedAttention(Protocol):
+    """Each row attends over listed rows of one memory of keys and values, or of several."""
+
+    def __call__(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor: ...
+
+    def attend(self, query: Tensor, *memories: tuple[Tensor, Tensor]) -> Tensor: ...
 
 
 class SentenceAttention:

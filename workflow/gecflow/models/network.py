@@ -1,10 +1,9 @@
 """What decoding and datastores ask of a model, whether or not it has an encoder. H is heads, D one head's width."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
@@ -12,13 +11,10 @@ from torch.nn import functional
 
 from gecflow.errors import GecflowError
 from gecflow.models.architecture import Architecture
-from gecflow.models.attention import Packing
+from gecflow.models.attention import ListedAttention, Packing
 from gecflow.models.copy_head import CopyHead, mix_with_copy
 from gecflow.models.kernels import Linear
 from gecflow.models.stack import Stack
-
-if TYPE_CHECKING:
-    from gecflow.models.int8.rowwise import RowAttention
 
 Sentences = Sequence[Sequence[int]]
 # For each decoder layer, keys and values [rows, H, D].
@@ -47,7 +43,7 @@ class EncodedSources:
 
 class Network(nn.Module, ABC):
     # In int8, this does all attention in place of PyTorch.
-    row_attention: "type[RowAttention] | None" = None
+    row_attention: Callable[[Sequence[Tensor], Tensor], ListedAttention] | None = None
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()

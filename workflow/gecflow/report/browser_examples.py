@@ -34,7 +34,8 @@ class ExampleFinder:
             return _brief(map(json.loads, read_lines(path)))
         plan, setting = self._plan, run.record["systems"][system]["setting"]
         is_wanted = experiment == self._experiment and run is cell.runs[0] and setting.get("datastore")
-        if not is_wanted or plan.study.writes_prose(run.name):  # examples are matched to edits of tokenised text
+        # Examples need the store, and are matched to edits of tokenised text.
+        if not is_wanted or not run.was_decoded_here or plan.study.writes_prose(run.name):
             return None
         best = [found[0] for found in self._decoded(experiment, run.name, cell.set).hypotheses[system]]
         sources, store = read_lines(source_path(plan, cell.set)), plan.layout.datastore(run.name, setting["datastore"])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gecflow.manifest import MANIFEST
 from gecflow.metrics.formulas import Values
 from gecflow.metrics.scorer import METRICS
 from gecflow.metrics.seeds import resampled_over_seeds
@@ -24,6 +25,12 @@ class Run:
         self.record = read_record(plan.layout.record("decoded", experiment, name, set_name))
         # Its output files. Unlike the statistics, they are not in git.
         self.folder = plan.layout.outputs(experiment, name, set_name)
+
+    @property
+    def was_decoded_here(self) -> bool:
+        """If not, its folder has at most the best outputs, restored from their edits."""
+        manifest = self.folder / MANIFEST
+        return manifest.is_file() and "restored_from" not in read_record(manifest)
 
     @cached_property
     def statistics(self) -> dict[str, Statistics]:

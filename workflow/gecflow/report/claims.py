@@ -1,7 +1,7 @@
 """What a kind of experiment states a claim with: the comparisons that would bear it out in a study."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 from gecflow.decoding.setting import Setting
 from gecflow.metrics.formulas import Values
@@ -9,6 +9,7 @@ from gecflow.report.cells import Cell
 from gecflow.report.results import Results
 from gecflow.study.plan import Plan
 from gecflow.study.records import read_record
+from gecflow.study.resources import Dataset
 
 
 class Contrast(NamedTuple):
@@ -18,6 +19,12 @@ class Contrast(NamedTuple):
     set: str
     what: str
     values: Values  # the observed value and then its resamples, as from `Cell.measure`
+    # What the verdict must be read with, as a sentence.
+    context: str = ""
+    # If it is shown but not counted: the reason, to follow "Not counted:".
+    aside: str = ""
+    # Comparisons on one model and set that share this name count as one, which is for the claim only if all are.
+    jointly: str = ""
 
     def with_allowance(self, points: int) -> "Contrast":
         """For a claim that one system is not worse than another by more than so many points."""
@@ -44,18 +51,42 @@ class Evidence:
         sizes = {}
         for name, system in cell.systems.items():
             store = system["setting"]["datastore"]
-            if store and Setting(**system["setting"]) == Setting(datastore=store) and not name.endswith("-tuned"):
-                datasets = [self.study.datasets[dataset] for dataset in self.plan.store_datasets(store)]
-                if all(dataset.is_synthetic == synthetic for dataset in datasets):
-                    record = read_record(self.plan.layout.record("datastores", cell.runs[0].name, store))
-                    sizes[name] = record["entries"]
+            is_as_published = store and has_papers_settings(cell, name, datastore=store) and not name.endswith("-tuned")
+            if is_as_published and all(dataset.is_synthetic == synthetic for dataset in self._datasets(store)):
+                sizes[name] = self.store_record(cell, name)["entries"]
         return sorted(sizes, key=sizes.__getitem__)
+
+    def store_record(self, cell: Cell, system: str) -> dict[str, Any]:
+        store = cell.systems[system]["setting"]["datastore"]
+        return read_record(self.plan.layout.record("datastores", cell.runs[0].name, store))
+
+    def was_trained_on(self, model: str, store: str) -> bool:
+        """Whether any stage of its training in this study had pairs of the same origin as the store's."""
+        specs = (self.study.models[name] for name in self.study.lineage(model))
+        return not _origins(self._datasets(store)).isdisjoint(
+            _origins(self.study.datasets[spec.data] for spec in specs if spec.data)
+        )
+
+    def _datasets(self, store: str) -> list[Dataset]:
+        return [self.study.datasets[dataset] for dataset in self.plan.store_datasets(store)]
+
+
+def _origins(datasets: Iterable[Dataset]) -> set[tuple[str, str]]:
+    return {(part.corpus, dataset.make) for dataset in datasets for part in dataset.corpora}
 
 
 class Claim(NamedTuple):
     number: str
     statement: str
     contrasts: Callable[[Evidence], Iterator[Contrast]]
+    # What a study must have for any comparison, to follow "It needs".
+    needs: str = "an experiment with the systems that it compares"
+
+
+def has_papers_settings(cell: Cell, system: str, **keys: Any) -> bool:
+    """Whether every seed decoded it with these keys, and with the papers' values for all others."""
+    expected = Setting(**keys).effective()
+    return all(Setting(**run.record["systems"][system]["setting"]).effective() == expected for run in cell.runs)
 
 
 def difference(cell: Cell, first: str, second: str, metric: str = "", quantity: str = "score") -> Contrast:

@@ -6,6 +6,7 @@ from gecflow.report.published import published_tables
 from gecflow.report.results import Results
 from gecflow.report.score_tables import choices, details, votes_needed
 from gecflow.report.table import Table, write_tables
+from gecflow.report.weights import mixed_weights
 from gecflow.study.plan import Plan
 
 
@@ -21,6 +22,7 @@ def experiment_tables(results: Results) -> list[Table]:
 
 def write_experiment_tables(plan: Plan, name: str) -> None:
     results = Results(plan, name)
+    mixed_weights(plan, filter(None, [name, results.spec.tuner]))
     for_paper = [] if results.spec.is_sweep else paper_tables(kind_of(results.spec).title, results)
     write_tables(plan.layout.table(name), experiment_tables(results), for_paper)
 

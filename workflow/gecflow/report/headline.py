@@ -14,6 +14,11 @@ def headline_tables(evidence: Evidence) -> list[Table]:
     return [table for tables in _headlines(evidence).values() for table in tables]
 
 
+def conclusions(evidence: Evidence) -> list[str]:
+    kinds = {spec.kind: kind_of(spec) for spec in evidence.study.experiments.values()}
+    return [paragraph for kind in kinds.values() for paragraph in kind.conclusions(evidence)]
+
+
 def opening_tables(evidence: Evidence) -> list[Table]:
     """The kinds' own headlines, and then the main differences of the other experiments."""
     headlines = _headlines(evidence)

@@ -37,6 +37,16 @@ class Kind(Experiment):
         """What all experiments of this kind put at the top of the results page, in place of their differences."""
         return []
 
+    @classmethod
+    def conclusions(cls, evidence: Evidence) -> list[str]:
+        """What all experiments of this kind have found, as plain paragraphs that open the results page."""
+        return []
+
+    @classmethod
+    def behind_claims(cls, evidence: Evidence) -> list[Table]:
+        """Tables that a reader of its claims' verdicts needs too."""
+        return []
+
     def figure_name(self, name: str) -> str | None:
         return name if type(self).draw is not Kind.draw else None
 

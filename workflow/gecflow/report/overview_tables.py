@@ -10,6 +10,7 @@ from gecflow.report.published import published_tables
 from gecflow.report.summary import write_summary
 from gecflow.report.table import Row, Table, write_tables
 from gecflow.report.verdicts import claim_tables
+from gecflow.report.weights import mixed_weights
 from gecflow.study.plan import Plan
 from gecflow.study.records import read_record
 from gecflow.study.seeds import owner_of
@@ -18,6 +19,7 @@ _UNREAD = {"skipped": "Rows skipped", "unaligned": "Not aligned"}
 
 
 def write_overview(plan: Plan) -> None:
+    mixed_weights(plan)  # refuses them before any table is written
     overview = overview_tables(plan)
     for name, tables in overview.items():
         write_tables(plan.layout.table(name), tables)

@@ -13,7 +13,7 @@ from gecflow.report.browser import browser_data
 from gecflow.report.claims import Evidence
 from gecflow.report.experiment import experiment_tables
 from gecflow.report.findings import findings_of
-from gecflow.report.headline import headline_tables, main_differences
+from gecflow.report.headline import conclusions, headline_tables, main_differences
 from gecflow.report.kind import kind_of
 from gecflow.report.overview_tables import overview_tables
 from gecflow.report.stages import stages_of, what_was_run
@@ -58,12 +58,14 @@ def render_page(evidence: Evidence, sentences: dict[str, Any]) -> str:
         study=plan.study,
         version=__version__,
         what_was_run=what_was_run(evidence),
+        conclusions=conclusions(evidence),
         findings=findings_of(evidence),
         warnings=[row["Warning"] for row in warnings_table(evidence).rows],
         differences=main_differences(everything),
         headlines=headline_tables(evidence),
         claims=verdicts,
-        verdicts=[_verdict(evidence, claim, behind_verdicts[0]) for claim in verdicts.rows],
+        behind_claims=behind_verdicts[:-1],
+        verdicts=[_verdict(evidence, claim, behind_verdicts[-1]) for claim in verdicts.rows],
         sections=sections,
         titles={results.name: kind_of(results.spec).title for results in everything},
         figures=figures,

@@ -22,12 +22,21 @@ def published_tables(kind: str) -> list[Table]:
 
 
 def published_baseline(corpus: str, metric: str) -> tuple[str, float] | None:
-    """The model to beat and its score, if the kNN paper has one for that whole corpus."""
-    table, baseline = _published()["main"], _published()["baseline"]
-    if column := baseline["columns"].get(f"{corpus} {metric}"):
-        row = next(row for row in table["rows"] if row[:2] == [baseline["model"], "plain"])
-        return baseline["model"], row[table["columns"].index(column)]
-    return None
+    """The score of the model that had no pre-training, if the kNN paper has one for that whole corpus."""
+    model, scores = _published()["baseline"]["model"], published_by_store_size(corpus, metric)
+    return (model, scores[model][0]) if scores else None
+
+
+def published_by_store_size(corpus: str, metric: str) -> dict[str, dict[int, float]]:
+    """The kNN paper's scores on that whole corpus, by model and by pairs in a synthetic store. Plain search has 0."""
+    table, sizes = _published()["main"], _published()["store-pairs"]
+    scores: dict[str, dict[int, float]] = {}
+    if column := _published()["baseline"]["columns"].get(f"{corpus} {metric}"):
+        for row in table["rows"]:
+            if row[1] in sizes:
+                cell = row[table["columns"].index(column)]
+                scores.setdefault(row[0], {})[sizes[row[1]]] = cell[0] if isinstance(cell, list) else cell
+    return scores
 
 
 def published_scale() -> dict[str, str]:

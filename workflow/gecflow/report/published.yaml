@@ -77,7 +77,10 @@ diversity:
     - [CoNLL-2014, "global, n=20", 57.89, 25.61, 79.67]
     - [CoNLL-2014, "local, n=20", 59.40, 36.38, 84.65]
 
-# The row of `main` that a study's headline shows, and its columns by corpus and metric.
+# The systems of `main` that a figure of store size shows.
+store-pairs: {plain: 0, Synthetic 2M: 2000000, Synthetic 20M: 20000000, Synthetic 40M: 40000000, Synthetic Full: 147000000}
+
+# The model of `main` that had no pre-training, and that table's columns by corpus and metric.
 baseline:
   model: EB-GEC Base
   columns: {conll14 m2: CoNLL-2014 M2 F0.5, fce-test errant: FCE ERRANT F0.5, jfleg-test gleu: JFLEG GLEU}

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from gecflow.report.cells import cells_of
 from gecflow.report.published import published_scale
 from gecflow.report.table import Table
+from gecflow.report.weights import mixed_weights
 from gecflow.study.plan import Plan
 from gecflow.study.records import read_record
 from gecflow.study.seeds import runs_of
@@ -47,18 +48,3 @@ def scale_table(plan: Plan) -> Table:
 
 def _listed(values: Iterable[str | int | None]) -> str:
     return "; ".join(f"{value:,}" if isinstance(value, int) else value for value in dict.fromkeys(values) if value)
-
-
-def mixed_weights(plan: Plan) -> list[str]:
-    """Statistics can be gathered from several machines, whose rounding gives one recipe different weights."""
-    weights: dict[str, dict[str, list[str]]] = {}  # by run and by fingerprint, the experiments
-    for name in plan.study.experiments:
-        for run in (run for cell in cells_of(plan, name).values() if cell.is_model for run in cell.runs):
-            weights.setdefault(run.name, {}).setdefault(run.record["inputs"]["model"], []).append(name)
-    return [
-        f"The weights of {model} differ between these groups of experiments: "
-        + " and ".join(f"({', '.join(dict.fromkeys(names))})" for names in groups.values())
-        + "."
-        for model, groups in weights.items()
-        if len(groups) > 1
-    ]

@@ -2,9 +2,11 @@
 
 from gecflow.files import write_text
 from gecflow.report.claims import Evidence
-from gecflow.report.headline import opening_tables
-from gecflow.report.scale import mixed_weights, scale_table
-from gecflow.report.table import Row, Table, to_markdown
+from gecflow.report.headline import conclusions, opening_tables
+from gecflow.report.scale import scale_table
+from gecflow.report.table import Row, Table, paragraph_to_markdown, to_markdown
+from gecflow.report.verdicts import NOT_COUNTED, NOT_TESTABLE
+from gecflow.report.weights import mixed_weights
 from gecflow.study.job_warnings import study_warnings
 from gecflow.study.plan import Plan
 
@@ -25,6 +27,7 @@ def write_summary(plan: Plan, verdicts: Table, comparisons: Table, evidence: Evi
     parts = [
         f"# Results of the {study.name} study\n",
         *([f"{study.about.strip()}\n"] if study.about else []),
+        *map(paragraph_to_markdown, conclusions(evidence)),
         "gecflow computes this page from the per-sentence counts in `statistics/`. Intervals and p-values come from "
         f"a paired bootstrap with {study.resamples:,} resamples, so they cover {covered}.\n",
         *(to_markdown(table) for table in tables if table.rows),
@@ -40,11 +43,13 @@ def warnings_table(evidence: Evidence) -> Table:
 
 
 def _claims(verdicts: Table, comparisons: Table) -> Table:
-    rows = []
+    rows, counted = [], [row for row in comparisons.rows if NOT_COUNTED not in row["Verdict"]]
     for claim in verdicts.rows:
-        own = sorted((row for row in comparisons.rows if row["Claim"] == claim["Claim"]), key=_favour, reverse=True)
+        own = sorted((row for row in counted if row["Claim"] == claim["Claim"]), key=_favour, reverse=True)
         verdict = f"{claim['Verdict']} ({claim['For']} for, {claim['Against']} against, {claim['Open']} open)"
-        opening = {"Claim": f"{claim['Claim']}. {claim['Statement']}", "Verdict": verdict if own else claim["Verdict"]}
+        is_judged = claim["Verdict"] != NOT_TESTABLE
+        verdict = f"{verdict if is_judged else claim['Verdict']}. {claim['Note']}".removesuffix(". ")
+        opening = {"Claim": f"{claim['Claim']}. {claim['Statement']}", "Verdict": verdict}
         extremes = [
             {"Comparison": f"{row['Model']} on {row['Set']}, {row['Comparison']}"}
             | {key: row[key] for key in ("Effect", "Low", "High")}

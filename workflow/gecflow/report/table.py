@@ -106,6 +106,10 @@ def _slug(title: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", title.lower())[:6])
 
 
+def paragraph_to_markdown(text: str) -> str:
+    return f"{_escape_markdown(text)}\n"
+
+
 def to_markdown(table: Table) -> str:
     header, *rows = table.cells(_escape_markdown, star="\\*")
     rule = ["--:" if table.is_numeric(column) else "---" for column in table.columns]

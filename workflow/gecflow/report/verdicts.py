@@ -1,17 +1,35 @@
 """From the claims' comparisons to verdicts."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from gecflow.report.claims import Claim, Evidence
-from gecflow.report.kind import Kind
+from gecflow.report.claims import Claim, Contrast, Evidence
+from gecflow.report.kind import Kind, kind_of
 from gecflow.report.results import tested
-from gecflow.report.table import Table
+from gecflow.report.table import Row, Table
 from gecflow.study.experiments import KINDS
 from gecflow.study.plan import Plan
 from gecflow.study.seeds import runs_of
 
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
+MIXED, NOT_TESTABLE = "mixed", "not testable"
+NOT_COUNTED = "not counted"
+
+_RULE = (
+    "A claim is supported if some comparisons on test sets are for it and none against, and contradicted in the "
+    "opposite case. It is mixed if there are some of each, and inconclusive if all are open."
+)
+_METHOD = "A positive effect favours the claim. A comparison decides if its 95% interval, Low to High, excludes zero."
+
+
+class _Judged(NamedTuple):
+    """One comparison, or several that must hold jointly."""
+
+    model: str
+    set: str
+    what: str
+    verdict: str
 
 
 def comparison_verdict(low: float, high: float) -> str:
@@ -20,8 +38,9 @@ def comparison_verdict(low: float, high: float) -> str:
 
 def claim_verdict(verdicts: Iterable[str]) -> str:
     found = set(verdicts)
-    decided = found - {INCONCLUSIVE}
-    return decided.pop() if len(decided) == 1 else INCONCLUSIVE if found else "not tested"
+    if decided := found - {INCONCLUSIVE}:
+        return decided.pop() if len(decided) == 1 else MIXED
+    return INCONCLUSIVE if found else NOT_TESTABLE
 
 
 def claims_of(plan: Plan) -> list[Claim]:
@@ -34,31 +53,65 @@ def claims_of(plan: Plan) -> list[Claim]:
 
 
 def claim_tables(plan: Plan) -> list[Table]:
-    """Each claim's verdict, and each comparison's."""
+    """Each claim's verdict first, and each comparison's last."""
     evidence, study, summary, details = Evidence(plan), plan.study, [], []
     if not (claims := claims_of(plan)):
         return [Table("The papers' claims", [], "They are judged in a study that sets papers: true.")]
-    for number, claim, contrasts_of in claims:
-        contrasts = list(contrasts_of(evidence))
-        on_test = [contrast for contrast in contrasts if study.sets[contrast.set].role == "test"]
-        verdicts: Counter[str] = Counter()
-        for contrast in on_test or contrasts:
-            test = tested(contrast.values)
-            verdicts[verdict := comparison_verdict(*test.ci)] += 1
-            row = {"Claim": number, "Model": contrast.model, "Set": contrast.set, "Comparison": contrast.what}
-            details.append(row | {"Effect": test.delta, "Low": test.ci[0], "High": test.ci[1], "Verdict": verdict})
-        sets = "test" if on_test else "dev" if contrasts else ""
-        counts = {"For": verdicts[SUPPORTED], "Against": verdicts[CONTRADICTED], "Open": verdicts[INCONCLUSIVE]}
-        summary.append(
-            {"Claim": number, "Statement": claim, "Verdict": claim_verdict(verdicts), "Sets": sets, **counts}
-        )
+    for claim in claims:
+        found = list(claim.contrasts(evidence))
+        contrasts = [one for one in found if study.sets[one.set].role == "test"] or [
+            one._replace(aside=one.aside or "comparisons on dev sets") for one in found
+        ]
+        summary.append(_verdict_row(claim, contrasts))
+        details += [_comparison_row(claim, contrast) for contrast in contrasts]
     seeds = "seeds" if any(len(runs_of(study, name)) > 1 for name in study.models) else f"seed ({study.seed})"
-    scope = (
-        f"Verdicts hold for this study's models, data sizes and {seeds}, and not beyond. A claim is "
-        "supported if some comparison supports it and none contradicts it. Dev sets count only if no test set was run."
-    )
-    method = (
-        "A positive effect favours the claim. A comparison decides if its 95% interval, Low to High, excludes zero."
-    )
+    scope = f"Verdicts hold for this study's models, data sizes and {seeds}, and not beyond. {_RULE}"
     title = "The papers' claims" if study.papers else "Claims"
-    return [Table(title, summary, scope, in_csv=False), Table("Every comparison", details, method)]
+    kinds = dict.fromkeys(type(kind_of(spec)) for spec in study.experiments.values())
+    judged = (kind for kind in kinds if not set(claims).isdisjoint(kind.claims))
+    further = [table for kind in judged for table in kind.behind_claims(evidence) if table.rows]
+    return [Table(title, summary, scope, in_csv=False), *further, Table("Every comparison", details, _METHOD)]
+
+
+def _comparison_row(claim: Claim, contrast: Contrast) -> Row:
+    test = tested(contrast.values)
+    (low, high), verdict = test.ci, comparison_verdict(*test.ci)
+    row: Row = {"Claim": claim.number, "Model": contrast.model, "Set": contrast.set, "Comparison": contrast.what}
+    row |= {"Effect": test.delta, "Low": low, "High": high}
+    return row | {"Verdict": f"{verdict}, {NOT_COUNTED}" if contrast.aside else verdict}
+
+
+def _verdict_row(claim: Claim, contrasts: list[Contrast]) -> Row:
+    counted = list(_judge(one for one in contrasts if not one.aside))
+    verdicts = Counter(one.verdict for one in counted)
+    verdict = claim_verdict(verdicts)
+    notes = [f"It needs {claim.needs}, on a test set."] if verdict == NOT_TESTABLE else []
+    notes += [_what_separates(counted)] if verdict == MIXED else []
+    notes += dict.fromkeys(one.context for one in contrasts if one.context and not one.aside)
+    for reason in dict.fromkeys(one.aside for one in contrasts if one.aside):
+        alone = claim_verdict(one.verdict for one in _judge(one for one in contrasts if one.aside == reason))
+        notes.append(f"Not counted: {reason}, by which it would be {alone}.")
+    row: Row = {"Claim": claim.number, "Statement": claim.statement, "Verdict": verdict}
+    row |= {"For": verdicts[SUPPORTED], "Against": verdicts[CONTRADICTED], "Open": verdicts[INCONCLUSIVE]}
+    return row | {"Note": " ".join(notes)}
+
+
+def _judge(contrasts: Iterable[Contrast]) -> Iterator[_Judged]:
+    groups: dict[tuple[str, str, str], set[str]] = {}
+    for one in contrasts:
+        verdict = comparison_verdict(*tested(one.values).ci)
+        groups.setdefault((one.model, one.set, one.jointly or one.what), set()).add(verdict)
+    for key, verdicts in groups.items():
+        yield _Judged(*key, next(worst for worst in (CONTRADICTED, INCONCLUSIVE, SUPPORTED) if worst in verdicts))
+
+
+def _what_separates(comparisons: list[_Judged]) -> str:
+    """By the coarsest description under which none is both for and against the claim."""
+    for form in ("on {set}", "for {model}", "for {model} on {set}", "for {model} on {set} with {what}"):
+        holds, fails = (
+            dict.fromkeys(form.format(**one._asdict()) for one in comparisons if one.verdict == verdict)
+            for verdict in (SUPPORTED, CONTRADICTED)
+        )
+        if holds.keys().isdisjoint(fails):
+            break
+    return f"It holds {' and '.join(holds)}, and fails {' and '.join(fails)}."

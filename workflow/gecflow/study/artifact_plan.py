@@ -1,5 +1,6 @@
 """The first half of a study's plan: what the jobs that make its datasets, models and datastores read."""
 
+from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
@@ -54,9 +55,12 @@ class ArtifactPlan:
             (model, store) for model in self.study.models for store in self.study.datastores if (model, store) in used
         ]
 
-    def used_datasets(self) -> list[str]:
-        used = [self.study.models[name].data for name in self.used_models()]
-        used += [dataset for _, store in self.used_datastores() for dataset in self.store_datasets(store)]
+    def used_datasets(self, runs: Collection[str] | None = None) -> list[str]:
+        """By those runs, or by all."""
+        runs = self.used_models() if runs is None else runs
+        used = [self.study.models[name].data for name in runs]
+        stores = (store for run, store in self.used_datastores() if run in runs)
+        used += [dataset for store in stores for dataset in self.store_datasets(store)]
         for name in used:
             used += filter(None, [name and self.study.datasets[name].like])
         return [name for name in self.study.datasets if name in used]

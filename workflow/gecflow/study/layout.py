@@ -109,6 +109,9 @@ class Layout:
     def statistics(self, experiment: str, model: str, set_name: str) -> Path:
         return self.root / "statistics" / "decoded" / experiment / model / f"{set_name}.counts.xz"
 
+    def edits(self, experiment: str, model: str, set_name: str) -> Path:
+        return self.root / "edits" / experiment / model / f"{set_name}.json.xz"
+
     @property
     def summary(self) -> Path:
         return self.root / "README.md"

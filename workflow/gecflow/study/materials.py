@@ -18,6 +18,11 @@ class Materials(Section):
         default=None, description="Python files with your own metrics, methods, kinds of experiment or model families."
     )
     papers: bool = Field(default=False, description="Show the two papers' figures beside ours, and judge their claims.")
+    portable: bool = Field(
+        default=False,
+        description="Keep each system's output in git as edits, and do not run a model again whose committed "
+        "statistics match the config.",
+    )
     seed: Seed = Field(default=0, description="For synthesis, indexes, the bootstrap and, without `seeds`, training.")
     seeds: Seeds | None = Field(default=None, description="Train and decode each trained model once for each.")
     device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$", description="cpu, cuda or cuda:N.")
@@ -55,6 +60,11 @@ class Materials(Section):
         spec = self.models[model]
         value = getattr(spec, key)
         return self.inherited(spec.continues, key) if value is None and spec.continues else value
+
+    def lineage(self, model: str) -> list[str]:
+        """The model, the one that it continues, and so on."""
+        continued = self.models[model].continues
+        return [model, *(self.lineage(continued) if continued else [])]
 
     def wording(self, model: str) -> dict[str, str | None]:
         """Its `prefix` and `prompt`. A model that gives neither has those of the model that it continues."""

@@ -146,7 +146,7 @@ class Plan(ArtifactPlan):
             decisive += [self.study.ensembles[model].model_dump(), dev, choosing, METRICS.digests(choosing)]
         if model not in self.study.models:  # an ensemble's voters may be among them too
             decisive.append(sorted(self.study.retokenize or []))
-        return signature("score", *decisive)
+        return signature("score", *decisive, *(["portable"] if self.study.portable else []))
 
     def output_manifests(self, experiment: str) -> list[Path]:
         return [self.layout.outputs(experiment, *cell) / MANIFEST for cell in self.cells(experiment)]

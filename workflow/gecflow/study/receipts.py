@@ -20,6 +20,7 @@ from gecflow.study.ensembles import choosing_set
 from gecflow.study.hashes import content_hash
 from gecflow.study.plan import Plan
 from gecflow.study.records import read_record, write_record
+from gecflow.study.units import must_score_again
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,8 @@ _TRAINING_STAGES = ("train", "fairseq-train")
 def is_outdated(plan: Plan, stage: str, *names: str) -> bool:
     """Whether a job that has run must run again, for a reason that Snakemake cannot see."""
     path = plan.layout.receipt(stage, *names)
+    if stage == "score" and must_score_again(plan, *names):
+        return True
     if not path.is_file():
         return False
     receipt, present = read_record(path), present_facts(plan, stage, *names)

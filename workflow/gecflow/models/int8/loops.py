@@ -7,6 +7,8 @@ the same way whatever the other rows are.
 They share one file because Numba keeps compiled code until the file of the function itself changes.
 """
 
+from typing import Any
+
 import numba
 import numpy as np
 from numba import prange
@@ -19,7 +21,7 @@ ZERO_POINT = 128
 MIXING_PASSES = 6
 
 # Sums may be reordered, so that they are vectorised. Infinity and NaN keep their meaning.
-_OPTIONS = {"cache": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"cache": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 _within_a_row, _over_rows = numba.njit(**_OPTIONS), numba.njit(parallel=True, **_OPTIONS)
 numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # type: ignore[attr-defined]  # PyTorch's threads
 _F = np.float32  # a bare constant would be a float64, and halve a loop's speed

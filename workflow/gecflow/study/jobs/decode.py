@@ -63,6 +63,7 @@ def decode_shard(plan: Plan, experiment: str, model_name: str, set_name: str, sh
             "commit": current_commit(),
             "device": plan.study.device,
             "precision": plan.study.precision,
+            "shortcuts": "exact",
             "threads": torch.get_num_threads(),
             "torch": str(torch.__version__),
             "inputs": {"model": model.fingerprint, "source": sha256_of(source_path(plan, set_name))},

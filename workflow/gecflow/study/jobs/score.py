@@ -17,9 +17,11 @@ from gecflow.study.jobs.outside import hold_vote, own_edits, read_output_file
 from gecflow.study.jobs.prose import retokenised
 from gecflow.study.jobs.scorers import merit, open_scorer, statistics_of
 from gecflow.study.jobs.sets import reference_paths, source_path
+from gecflow.study.output_edits import restore_outputs, save_output_edits
 from gecflow.study.outputs import Outputs
 from gecflow.study.plan import Plan
 from gecflow.study.records import write_record
+from gecflow.study.units import cell_digest
 
 if TYPE_CHECKING:
     from gecflow.models.model import Model
@@ -55,7 +57,20 @@ def score_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
         texts = {path.name: sha256_of(path) for path in sorted(folder.iterdir()) if path.suffix != ".zip"}
         write_record(folder / MANIFEST, **facts, files=texts, set=sha256_of(layout.set(set_name) / MANIFEST))
     save_statistics(layout.statistics(*cell), statistics)
+    if study.portable:
+        best = {name: [found[0].text for found in lists] for name, lists in decoded.hypotheses.items()}
+        save_output_edits(layout.edits(*cell), read_lines(source_path(plan, set_name)), best)
+        facts["decided_by"] = cell_digest(plan, *cell)
     write_record(layout.record("decoded", *cell), **facts)
+
+
+def restore_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
+    """The best outputs of a cell that another machine decoded."""
+    layout, cell, source = plan.layout, (experiment, model, set_name), source_path(plan, set_name)
+    with atomic_path(layout.outputs(*cell)) as folder:
+        for name, lines in restore_outputs(layout.edits(*cell), read_lines(source), source).items():
+            write_lines(folder / f"{name}.txt", lines)
+        write_record(folder / MANIFEST, restored_from=sha256_of(layout.edits(*cell)))
 
 
 def _join_shards(plan: Plan, experiment: str, model: str, set_name: str) -> Decoded:

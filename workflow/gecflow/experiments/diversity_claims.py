@@ -1,0 +1,59 @@
+"""The claims of Hotate, Kaneko and Komachi (2020), as comparisons among the systems of `diversity` experiments."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
+
+from gecflow.report.cells import Cell
+from gecflow.report.claims import Claim, Contrast, Evidence, difference, has_papers_settings
+from gecflow.study.experiments import PLAIN
+from gecflow.study.materials import Materials
+
+# From a cell and the names of local search and of its rival.
+Compare = Callable[[Cell, str, str], Contrast]
+
+
+def _contrasts(compare: Compare, rival: str, evidence: Evidence) -> Iterator[Contrast]:
+    """One for each cell and length of list at which both searches have the paper's settings."""
+    for results in evidence.experiments("diversity"):
+        sizes = sorted({system["setting"]["nbest"] for system in results.cells[0].systems.values()})
+        for cell, size in product(results.cells, sizes):
+            names = {search: f"{search}-n{size}" for search in ("local", rival)}
+            if all(has_papers_settings(cell, name, search=key, beam=size, nbest=size) for key, name in names.items()):
+                is_ours = _has_supervised_gate(evidence.study, cell.model)
+                aside = f"{cell.model}, whose gate has a loss of its own" if is_ours else ""
+                yield compare(cell, *names.values())._replace(aside=aside)
+
+
+def _has_supervised_gate(study: Materials, model: str) -> bool:
+    recipes = (study.models[name].recipe for name in study.lineage(model))
+    return any(recipe.gate_loss_weight for recipe in recipes if recipe)
+
+
+def _keeps_quality(cell: Cell, local: str, plain: str) -> Contrast:
+    return difference(cell, local, plain).with_allowance(1)
+
+
+def _is_nearer_references(cell: Cell, local: str, rival: str) -> Contrast:
+    references = cell.measure(local.replace("local", "references"), "word-types")
+    own, other = (abs(cell.measure(system, "word-types") - references) for system in (local, rival))
+    what = f"distance from the references' word types: ({cell.label(rival)}) − local"
+    return Contrast(cell.model, cell.set, what, other - own)
+
+
+def _claim(number: str, statement: str, compare: Compare, rival: str) -> Claim:
+    needs = "a diversity experiment at the paper's settings, with a copy gate that has no loss of its own"
+    return Claim(number, statement, partial(_contrasts, compare, rival), needs)
+
+
+def _against_each_rival(number: str, statement: str, compare: Compare) -> Iterator[Claim]:
+    for letter, rival in (("a", PLAIN), ("b", "global")):
+        yield _claim(number + letter, f"{statement} than {rival} search", compare, rival)
+
+
+CLAIMS = (
+    *_against_each_rival("D1", "Local search covers more references", partial(difference, metric="coverage")),
+    *_against_each_rival("D2", "Local search keeps correct text better", partial(difference, metric="df")),
+    _claim("D3", "Local search costs almost no 1-best quality", _keeps_quality, PLAIN),
+    *_against_each_rival("D4", "Local search is nearer the references in word types", _is_nearer_references),
+)

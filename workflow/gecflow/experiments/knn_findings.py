@@ -1,0 +1,146 @@
+"""What `main` experiments say of kNN-GEC at the paper's settings: claims K1 to K4, and the same in plain sentences."""
+
+from collections.abc import Iterator
+from itertools import combinations, pairwise
+from typing import NamedTuple
+
+from gecflow.metrics.formulas import Values
+from gecflow.report.cells import Cell
+from gecflow.report.claims import Claim, Contrast, Evidence, difference, has_papers_settings
+from gecflow.report.results import tested
+from gecflow.report.table import Row
+from gecflow.study.experiments import PLAIN
+
+
+class _Retrieval(NamedTuple):
+    cell: Cell
+    system: str
+
+    @property
+    def gain(self) -> Values:
+        return self.cell.measure(self.system) - self.cell.measure(PLAIN)
+
+    @property
+    def store(self) -> str:
+        return str(self.cell.systems[self.system]["setting"]["datastore"])
+
+
+def _by_size(evidence: Evidence, synthetic: bool) -> Iterator[list[_Retrieval]]:
+    """For each model and set that has any, its systems from the smallest store up."""
+    for cell in evidence.cells("main"):
+        if has_papers_settings(cell, PLAIN) and (systems := evidence.knn_systems(cell, synthetic)):
+            yield [_Retrieval(cell, system) for system in systems]
+
+
+def _trained_alike(evidence: Evidence) -> Iterator[list[_Retrieval]]:
+    """Models on one set with one authentic store, that were all trained on its data or all not. The weakest first."""
+    groups: dict[tuple[str, str, bool], dict[str, _Retrieval]] = {}
+    for *_, largest in _by_size(evidence, synthetic=False):
+        cell, store = largest.cell, largest.store
+        groups.setdefault((cell.set, store, evidence.was_trained_on(cell.model, store)), {})[cell.model] = largest
+    return (sorted(group.values(), key=lambda one: one.cell.score(PLAIN)) for group in groups.values())
+
+
+def _with_authentic_store(evidence: Evidence) -> Iterator[_Retrieval]:
+    """Those whose metric has a precision and a recall."""
+    return (one for own in _by_size(evidence, synthetic=False) for one in own if "recall" in one.cell.summary(PLAIN))
+
+
+def _raises_precision(evidence: Evidence) -> Iterator[Contrast]:
+    return (difference(cell, system, PLAIN, quantity="precision") for cell, system in _with_authentic_store(evidence))
+
+
+def _lowers_recall(evidence: Evidence) -> Iterator[Contrast]:
+    return (difference(cell, PLAIN, system, quantity="recall") for cell, system in _with_authentic_store(evidence))
+
+
+def _stronger_gain_less(evidence: Evidence) -> Iterator[Contrast]:
+    for group in _trained_alike(evidence):
+        for weaker, stronger in combinations(group, 2):
+            cell, what = weaker.cell, f"gain of {weaker.cell.model} − gain of {stronger.cell.model}"
+            both_lose = weaker.gain[0] < 0 and stronger.gain[0] < 0
+            context = f"On {cell.set}, {cell.model} and {stronger.cell.model} both lose by retrieval."
+            yield Contrast(cell.model, cell.set, what, weaker.gain - stronger.gain, context if both_lose else "")
+
+
+def _larger_helps(evidence: Evidence) -> Iterator[Contrast]:
+    for stores in _by_size(evidence, synthetic=True):
+        if len(stores) > 1:
+            contrast = difference(cell := stores[0].cell, stores[-1].system, stores[0].system)
+            context = (
+                f"On {cell.set} every store lowers {cell.model}'s score, so there larger stores at best hurt less."
+            )
+            yield contrast._replace(context=context) if all(one.gain[0] < 0 for one in stores) else contrast
+
+
+def _synthetic_helps(evidence: Evidence) -> Iterator[Contrast]:
+    return (difference(*stores[-1], PLAIN) for stores in _by_size(evidence, synthetic=True))
+
+
+_AS_PUBLISHED = "at the paper's settings"
+_AUTHENTIC = f"an authentic store {_AS_PUBLISHED}, and a metric of edits"
+CLAIMS = (
+    Claim("K1a", "kNN raises precision", _raises_precision, _AUTHENTIC),
+    Claim("K1b", "kNN lowers recall", _lowers_recall, _AUTHENTIC),
+    Claim(
+        "K2",
+        "Stronger base models gain less",
+        _stronger_gain_less,
+        f"two models with one authentic store {_AS_PUBLISHED}, both trained on its data or neither",
+    ),
+    Claim("K3", "Larger datastores help", _larger_helps, f"two synthetic stores {_AS_PUBLISHED}"),
+    Claim("K4", "Synthetic examples can help", _synthetic_helps, f"a synthetic store {_AS_PUBLISHED}"),
+)
+
+
+def steps_in_size(evidence: Evidence) -> Iterator[Row]:
+    """What each step from one synthetic store to the next gains, and what it costs."""
+    for stores in _by_size(evidence, synthetic=True):
+        for smaller, larger in pairwise(stores):
+            before, after = evidence.store_record(*smaller), evidence.store_record(*larger)
+            cell, test = larger.cell, tested(larger.gain - smaller.gain)
+            row: Row = {"Model": cell.model, "Set": cell.set, "From pairs": before["pairs"], "To pairs": after["pairs"]}
+            row |= {"Gain": test.delta, "Low": test.ci[0], "High": test.ci[1]}
+            row["More MB"] = (after["bytes"] - before["bytes"]) / 1e6
+            yield row | {"More building, s": float(after["seconds"] - before["seconds"])}
+
+
+def in_words(evidence: Evidence) -> Iterator[str]:
+    """A paragraph for each test set."""
+    authentic, synthetic = (list(_by_size(evidence, synthetic)) for synthetic in (False, True))
+    for name in (name for name, spec in evidence.study.sets.items() if spec.role == "test"):
+        if tried := [one for stores in authentic + synthetic for one in stores if one.cell.set == name]:
+            sizes = (stores for stores in synthetic if len(stores) > 1 and stores[0].cell.set == name)
+            models = (group for group in _trained_alike(evidence) if len(group) > 1 and group[0].cell.set == name)
+            by_size = (_with_size(evidence, stores[0], stores[-1]) for stores in sizes)
+            yield " ".join([_helps_or_hurts(tried), *by_size, *(_with_strength(one[0], one[-1]) for one in models)])
+
+
+def _helps_or_hurts(tried: list[_Retrieval]) -> str:
+    cell = tried[0].cell
+    helped = [one for one in tried if tested(one.gain).ci[0] > 0]
+    hurt = [one for one in tried if tested(one.gain).ci[1] < 0]
+    sentences = [
+        f"On {cell.set}, retrieval {_AS_PUBLISHED} clearly helped in {len(helped)} of {len(tried)} comparisons with "
+        f"plain search, and clearly hurt in {len(hurt)}."
+    ]
+    for verb, group in (("helped", helped), ("hurt", hurt)):
+        if most := max(group, key=lambda one: abs(one.gain[0]), default=None):
+            where = f"{most.cell.model} with the store {most.store}"
+            sentences.append(f"It {verb} most for {where}, by {abs(most.gain[0]):.2f} {most.cell.title()}.")
+    return " ".join(sentences)
+
+
+def _with_size(evidence: Evidence, smallest: _Retrieval, largest: _Retrieval) -> str:
+    first, last = (evidence.store_record(*one)["pairs"] for one in (smallest, largest))
+    return (
+        f"As {largest.cell.model}'s synthetic store grew from {first:,} to {last:,} pairs, its difference from plain "
+        f"search went from {smallest.gain[0]:+.2f} to {largest.gain[0]:+.2f}."
+    )
+
+
+def _with_strength(weakest: _Retrieval, strongest: _Retrieval) -> str:
+    weak, strong = (
+        f"{one.cell.model}, by {one.gain[0]:+.2f} from {one.cell.score(PLAIN):.2f}" for one in (weakest, strongest)
+    )
+    return f"The store {weakest.store} moved the weaker model, {weak}, and the stronger, {strong}."
