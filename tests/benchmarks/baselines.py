@@ -1,4 +1,4 @@
-"""The usual ways to decode and to compute keys, each with sentences sorted by length and a batch size to tune."""
+"""The usual ways to decode, each with sentences sorted by length and a batch size to tune."""
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
@@ -69,25 +69,6 @@ class Transformers:
             return [" ".join(text.split()) for text in self.tokenizer.batch_decode(outputs, skip_special_tokens=True)]
 
         return in_sorted_batches(sources, batch_size, run, self._subwords)
-
-    @torch.inference_mode()
-    def compute_keys(self, pairs, batch_size):
-        """Through the encoder and the decoder alone, which spares the baseline the vocabulary projection."""
-        start = self.vocabulary.start
-
-        def run(batch):
-            sources = self._encode([pair.source for pair in batch])
-            inputs = [[*start, *self.vocabulary.encode_target(pair.target)[:-1]] for pair in batch]
-            self.network.get_decoder()(
-                input_ids=self._padded(inputs).input_ids,
-                encoder_hidden_states=self.network.get_encoder()(**sources).last_hidden_state,
-                encoder_attention_mask=sources.attention_mask,
-                use_cache=False,
-            )
-            keys = self.keys.half().cpu().numpy()
-            return [rows[len(start) - 1 : len(tokens)] for rows, tokens in zip(keys, inputs, strict=True)]
-
-        return in_sorted_batches(pairs, batch_size, run, lambda pair: self._subwords(pair.target))
 
 
 class TransformersAfterPrompt:

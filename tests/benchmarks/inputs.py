@@ -22,11 +22,12 @@ from gecflow.synthesis.profile import learn_profile, save_profile
 
 ROOT = Path(__file__).parents[2]
 CACHE = ROOT / ".bench_cache"
-# The small study's model and data. Sentences to decode come from corpora that it is not trained on.
-BASE, RECIPE = "google-t5/t5-small", Recipe(steps=200, learning_rate=5e-4)
+# The models train briefly, on the small study's data. Sentences to decode come from other corpora.
+T5, T5_RECIPE = "google-t5/t5-small", Recipe(steps=100, learning_rate=7e-4)
+BART, BART_RECIPE = "facebook/bart-base", Recipe(steps=50, batch_size=8, learning_rate=8e-5)
 TRAINING_CORPORA, DECODED_CORPORA = ("conll13", "jfleg-dev"), ("conll14", "jfleg-test")
 DECODER_ONLY, PROMPT = "HuggingFaceTB/SmolLM2-135M-Instruct", "Correct the grammar: {source}"
-ADAPTER = Recipe(steps=40, batch_size=4, learning_rate=1e-3, lora=Lora(), gradient_checkpointing=False)
+ADAPTER = Recipe(steps=30, batch_size=4, learning_rate=1e-3, lora=Lora(), gradient_checkpointing=False)
 
 
 def records(name, files=slice(None)):
@@ -67,14 +68,20 @@ def error_profile():
 def trained_model():
     from gecflow.models.training import train
 
-    return _kept("t5-small", lambda path: train(BASE, learner_pairs(None), path, RECIPE))
+    return _kept("t5-small", lambda path: train(T5, learner_pairs(None), path, T5_RECIPE))
+
+
+def trained_bart():
+    from gecflow.models.training import train
+
+    return _kept("bart-base", lambda path: train(BART, learner_pairs(None), path, BART_RECIPE))
 
 
 def decoder_only_model_and_datastore():
     from gecflow.models.training import train
 
-    model = _kept("smollm2", lambda path: train(DECODER_ONLY, learner_pairs(None), path, ADAPTER, prompt=PROMPT))
-    return model, _datastore_of(model, pairs=500)
+    model = _kept("SmolLM2-135M", lambda path: train(DECODER_ONLY, learner_pairs(None), path, ADAPTER, prompt=PROMPT))
+    return model, _datastore_of(model, pairs=300)
 
 
 def add_model_options(parser):

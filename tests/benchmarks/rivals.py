@@ -1,6 +1,9 @@
-"""The rows that compare gecflow with other tools, each at its best batch size, and with its own other ways."""
+"""The rows that compare gecflow with other tools, each at its best batch size, and with its own other ways.
 
-from functools import partial
+`ours` and `earlier` come from `checkouts.process_for`. `fast` is the precision that is set beside float32.
+"""
+
+from functools import cache, partial
 
 import transformers
 
@@ -12,56 +15,68 @@ from tests.benchmarks.table import Row
 from tests.benchmarks.timing import best_batch_size, timed
 from tests.benchmarks.works import SETTINGS
 
-PLAIN = "Plain beam search"
+PLAIN, LAMBDAS = "Beam 5", "Ten values of λ"
+(BEAM,) = SETTINGS["plain"]
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
 
 
-def against_other_tools(ours, task, scratch, arguments):
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    precision, sentences, (beam,) = arguments.precision, task.sentences, SETTINGS["plain"]
-    model = load_model(task.model, device=task.device, precision=precision)
-    usual, store = Transformers(task.model, model), Datastore(task.datastore, model)
-    plain, knn = (ours("decode", precision, settings) for settings in ("plain", "knn"))
-    by_transformers = partial(_decoded_by, usual, sentences, store)
-
-    usual.decode(sentences[:1], 1, *SETTINGS["knn"], store)  # loads the index
-    size = best_batch_size(lambda size: by_transformers("plain", size).seconds, len(sentences))
-    rival = f"transformers, batch {size}"
-    yield Row(PLAIN, rival, lambda _: by_transformers("plain", size), plain)
-    yield Row("One kNN setting", rival, lambda _: by_transformers("knn", size), knn)
-    yield Row("10 values of λ", rival, lambda _: by_transformers("lambdas", size), ours("decode", precision, "lambdas"))
-    singly = ours("decode", precision, "greedy", True)
-    yield Row("One sentence at a time, greedy", "transformers", lambda _: by_transformers("greedy", 1), singly)
-    with_a_hook = partial(timed, usual.compute_keys, task.read_pairs())
-    yield _tuned("Datastore keys", "transformers with a hook", with_a_hook, task.pairs, ours("keys", precision))
-
-    for compute_type in (precision, "int8") if task.device == "cpu" else (precision,):
-        engine = CTranslate2(task.model, model, scratch / "ctranslate2", compute_type)
-        engine.decode(sentences[:1], beam, 1)
-        by_engine = partial(timed, engine.decode, sentences, beam)
-        yield _tuned(PLAIN, f"CTranslate2 in {compute_type}", by_engine, len(sentences), plain)
-    if arguments.fairseq:
-        by_fairseq = partial(FairseqBart(task.model, scratch / "fairseq").timed_decode, sentences, beam)
-        yield _tuned(PLAIN, "fairseq-generate", by_fairseq, len(sentences), plain)
-
-    yield Row(PLAIN, "ours with no shortcuts", ours("decode", precision, "plain", False, False), plain)
-    yield Row("One kNN setting", "our plain search", plain, knn)
+def against_ctranslate2(ours, task, fast, scratch):
+    engine = CTranslate2(task.model, load_model(task.model, device=task.device), scratch / "ctranslate2", fast)
+    engine.decode(task.sentences[:1], BEAM, 1)
+    rival = _at_best_size(f"CTranslate2 in {fast}", partial(timed, engine.decode, task.sentences, BEAM), task.sentences)
+    row, plain = partial(Row, task.model.name, fast), ours("decode", fast, "plain")
+    yield row(PLAIN, *rival, plain)
+    yield row(f"{PLAIN}, no shortcuts", *rival, ours("decode", fast, "plain", False))
+    yield row(PLAIN, "ours in float32", ours("decode", "float32", "plain"), plain)
 
 
-def decoder_only_rows(ours, task, precision):
-    model = load_model(task.model, device=task.device, precision=precision)
-    usual, store = TransformersAfterPrompt(task.model, model), Datastore(task.datastore, model)
-    by_transformers = partial(_decoded_by, usual, task.sentences, store)
-    size = best_batch_size(lambda size: by_transformers("plain", size).seconds, len(task.sentences))
-    for work, settings in ((PLAIN, "plain"), ("10 values of λ", "lambdas")):
-        baseline = partial(lambda settings, _: by_transformers(settings, size), settings)
-        yield Row(f"{work}, SmolLM2-135M", f"transformers, batch {size}", baseline, ours("decode", precision, settings))
+def against_fairseq(ours, task, scratch):
+    decode = partial(FairseqBart(task.model, scratch / "fairseq").timed_decode, task.sentences, BEAM)
+    rival = _at_best_size("fairseq-generate", decode, task.sentences)
+    return Row(task.model.name, "float32", PLAIN, *rival, ours("decode", "float32", "plain"))
 
 
-def _decoded_by(usual, sentences, store, settings, size):
-    return timed(lambda: [text for one in SETTINGS[settings] for text in usual.decode(sentences, size, one, store)])
+def against_transformers(ours, task, fast):
+    model = load_model(task.model, device=task.device)
+    is_prompted, store = model.network.architecture.is_decoder_only, Datastore(task.datastore, model)
+    usual = (TransformersAfterPrompt if is_prompted else Transformers)(task.model, model)
+
+    def decoded(settings, size):
+        texts = (text for one in SETTINGS[settings] for text in usual.decode(task.sentences, size, one, store))
+        return timed(list, texts)
+
+    store.load()
+    size = best_batch_size(lambda size: decoded("plain", size).seconds, len(task.sentences))
+    side = cache(lambda settings: lambda _: decoded(settings, size))
+    for work, rival, settings in ((PLAIN, "transformers", "plain"), (LAMBDAS, "transformers and FAISS", "lambdas")):
+        for precision in ("float32", fast):
+            sides = side(settings), ours("decode", precision, settings)
+            yield Row(task.model.name, precision, work, f"{rival}, batch {size}", *sides)
 
 
-def _tuned(work, rival, timed_at, count, ours):
-    size = best_batch_size(lambda size: timed_at(size).seconds, count)
-    return Row(work, f"{rival}, batch {size}", lambda _: timed_at(size), ours)
+def against_plain_search(ours, task, fast):
+    row, knn = partial(Row, task.model.name, fast, "One kNN setting"), ours("decode", fast, "knn")
+    yield row("our beam 5", ours("decode", fast, "plain"), knn)
+    yield row("our beam 5, no shortcuts", ours("decode", fast, "plain", False), knn)
+
+
+def against_earlier(ours, task, fast, earlier, revision):
+    """The earlier revision runs in float32."""
+    for precision, work, name, *options in (
+        ("float32", PLAIN, "decode", "plain"),
+        ("float32", LAMBDAS, "decode", "lambdas"),
+        ("float32", "Keys", "keys"),
+        (fast, "Keys", "keys"),
+        (fast, "Pairs to an IVF-PQ store", "store"),
+    ):
+        sides = earlier(name, "float32", *options), ours(name, precision, *options)
+        yield Row(task.model.name, precision, work, revision, *sides)
+    for work, name in (("Corrupted pairs", "corrupted"), ("Single-error pairs", "single_errors")):
+        yield Row("", "", work, revision, earlier(name), ours(name))
+
+
+def _at_best_size(rival, timed_at, items):
+    size = best_batch_size(lambda size: timed_at(size).seconds, len(items))
+    return f"{rival}, batch {size}", lambda _: timed_at(size)

@@ -15,34 +15,37 @@ RUNS = 3
 class Row(NamedTuple):
     """Each side takes a run's number. A side that several rows share is run once for all of them."""
 
+    model: str
+    precision: str  # ours
     work: str
     rival: str
     baseline: Callable[[int], Timed]
     ours: Callable[[int], Timed]
 
 
-def measure(rows):
+def measure(rows, count):
     """Each side's runs. They take turns, so that a slow spell of the machine does not fall on one side alone."""
     runs = {side: [] for row in rows for side in (row.baseline, row.ours)}
-    for run in range(RUNS):
-        print(f"run {run + 1} of {RUNS}", file=sys.stderr)
+    for run in range(count):
+        print(f"run {run + 1} of {count}", file=sys.stderr)
         for side, timings in runs.items():
             timings.append(side(run))
     return runs
 
 
 def table(rows, runs):
-    yield "| Work | Baseline | Baseline, s | Ours, s | Ratio | Ratio of CPU time | Same output |"
-    yield "|---|---|--:|--:|--:|--:|--:|"
+    yield "| Work | Model | Ours in | Baseline | Baseline, s | Ours, s | Ratio | Same output |"
+    yield "|---|---|---|---|--:|--:|--:|--:|"
     for row in rows:
         sides = runs[row.baseline], runs[row.ours]
-        wall, cpu = ([[getattr(run, clock) for run in side] for side in sides] for clock in ("seconds", "cpu_seconds"))
-        cells = [row.work, row.rival, *map(with_spread, wall), _ratio(*wall), _ratio(*cpu), _agreement(*sides)]
+        seconds = [[run.seconds for run in side] for side in sides]
+        figures = *map(with_spread, seconds), _ratio(*seconds), _agreement(*sides)
+        cells = [row.work, row.model, row.precision, row.rival, *figures]
         yield f"| {' | '.join(cells)} |"
 
 
 def _ratio(baseline, ours):
-    return "" if None in baseline else f"{statistics.median(baseline) / statistics.median(ours):.2f}×"
+    return f"{statistics.median(baseline) / statistics.median(ours):.2f}×"
 
 
 def _agreement(baseline, ours):

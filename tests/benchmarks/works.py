@@ -24,12 +24,12 @@ from gecflow.synthesis.targeted import extract_targeted
 from tests.benchmarks.timing import timed
 
 _LAMBDAS = [Setting(), *(Setting(datastore="store", lambda_=step / 10) for step in range(1, 10))]
-SETTINGS = {"plain": _LAMBDAS[:1], "knn": _LAMBDAS[5:6], "lambdas": _LAMBDAS, "greedy": [Setting(beam=1)]}
+SETTINGS = {"plain": _LAMBDAS[:1], "knn": _LAMBDAS[5:6], "lambdas": _LAMBDAS}
 
 
 class Task(NamedTuple):
     model: Path
-    datastore: Path
+    datastore: Path | None
     device: str
     sentences: tuple[str, ...]  # to decode
     pairs_file: Path
@@ -42,13 +42,12 @@ class Task(NamedTuple):
         return list(islice(iter_pairs(self.pairs_file), self.pairs))
 
 
-def decode(task, run, precision, settings, singly=False, shortcuts=True):
-    model, store = _loaded(task, precision)
-    decoder = Decoder(model, {"store": store}, shortcuts=None if shortcuts else NO_SHORTCUTS, show_progress=False)
-    calls = [[sentence] for sentence in task.sentences] if singly else [task.sentences]
+def decode(task, run, precision, settings, shortcuts=True):
+    model, stores = _loaded(task, precision)
+    decoder = Decoder(model, stores, shortcuts=None if shortcuts else NO_SHORTCUTS, show_progress=False)
 
     def work():
-        results = [result for sentences in calls for result in decoder.decode(sentences, SETTINGS[settings])]
+        results = list(decoder.decode(task.sentences, SETTINGS[settings]))
         return [hypotheses[0].text for by_setting in zip(*results, strict=True) for hypotheses in by_setting]
 
     return timed(work)
@@ -91,9 +90,9 @@ def single_errors(task, run):
 def _loaded(task, precision):
     """After a first decoding, which packs the weights and loads the index."""
     model = load_model(task.model, device=task.device, precision=precision)
-    opened = Datastore(task.datastore, model)
-    list(Decoder(model, {"store": opened}, show_progress=False).decode(task.sentences[:1], SETTINGS["knn"]))
-    return model, opened
+    stores = {"store": Datastore(task.datastore, model)} if task.datastore else {}
+    list(Decoder(model, stores, show_progress=False).decode(task.sentences[:1], SETTINGS["knn" if stores else "plain"]))
+    return model, stores
 
 
 def _unseen_text(task, block):
