@@ -13,7 +13,8 @@ from gecflow.datastore.shard import compute_keys
 from gecflow.errors import GecflowError
 from gecflow.models.architecture import Architecture
 from gecflow.models.devices import check_int8
-from gecflow.models.int8.linear import Int8Linear
+from gecflow.models.int8.linear import Int8Linear, RectifiedLinear
+from gecflow.models.int8.products import ConvolutionProduct, MatrixProduct
 from gecflow.models.int8.rowwise import RowAttention, RowNorm, activate
 from gecflow.models.kernels import Linear
 from gecflow.models.layers import ACTIVATIONS
@@ -51,6 +52,26 @@ def test_an_outlier_does_not_drown_the_rest_of_its_row():
     linear, given = torch.nn.Linear(512, 96, bias=False), torch.randn(8, 512)
     given[:, 7], linear.weight[:, 7] = 60, 0  # plain rounding would be out by 14%
     assert relative_errors(Int8Linear(linear)(given), linear(given)).max() < 0.06
+
+
+@pytest.mark.parametrize("product", [MatrixProduct, ConvolutionProduct])
+@pytest.mark.parametrize(("rows", "width", "outputs"), [(1, 64, 1), (9, 34, 77), (130, 512, 96)])
+def test_both_forms_of_the_product_sum_integers_exactly(product, rows, width, outputs):
+    torch.manual_seed(0)
+    given, weights = torch.randint(256, (rows, width)), torch.randint(-63, 64, (outputs, width))
+    found = product(weights.to(torch.int8), torch.full((outputs,), 0.5))(given.to(torch.uint8))
+    assert found.equal(given @ weights.T / 2)
+
+
+@torch.no_grad()
+def test_relu_with_its_product_is_close_to_float32s_however_many_units_are_active():
+    torch.manual_seed(0)
+    linear, given = torch.nn.Linear(67, 41), torch.rand(69, 67) + 0.1
+    given[torch.arange(67) >= torch.arange(69)[:, None]] *= -1  # row r has r active units
+    given[68, 3] = torch.nan
+    found = RectifiedLinear(linear)(given)
+    assert relative_errors(found, linear(given.relu()))[:68].max() < 0.01
+    assert found[68].isnan().all()
 
 
 def test_a_product_holds_on_a_processor_without_vnni():
@@ -144,10 +165,10 @@ def test_a_querys_bits_are_those_of_its_stored_key(tmp_path, family):
 
 
 def test_a_store_records_its_precision_and_serves_the_model_in_another(tmp_path):
-    save_tiny(tmp_path / "model")
-    build_datastore(load_model(tmp_path / "model", precision="int8"), [Pair("a b c", "d e f")], tmp_path / "store")
+    name = "google-t5/t5-small"  # a tiny random model's keys lie closer together than int8's rounding
+    build_datastore(load_model(name, precision="int8"), [Pair("a b c", "d e f")], tmp_path / "store")
     assert json.loads((tmp_path / "store/manifest.json").read_text())["precision"] == "int8"
-    model = load_model(tmp_path / "model")
+    model = load_model(name)
     decoder = Decoder(model, {"store": Datastore(tmp_path / "store", model)})
     [[[found]]] = decoder.decode(["a b c"], [Setting(datastore="store", lambda_=1, k=1)])
     assert found.text == "d e f"

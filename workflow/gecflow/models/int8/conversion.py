@@ -4,7 +4,7 @@ from functools import partial
 
 from torch import nn
 
-from gecflow.models.int8.linear import Int8Linear, use_pytorchs_thread_count
+from gecflow.models.int8.linear import Int8Linear, RectifiedLinear, use_pytorchs_thread_count
 from gecflow.models.int8.rowwise import RowAttention, RowNorm, activate
 from gecflow.models.kernels import Linear
 from gecflow.models.layers import Layer
@@ -23,7 +23,7 @@ def convert_to_int8(network: Network) -> None:
 
 def _replace_parts(module: nn.Module) -> None:
     if isinstance(module, Layer):
-        module.activate = partial(activate, module.architecture)
+        _replace_activation(module)
     for name, part in list(module.named_children()):
         if isinstance(part, Linear):
             setattr(module, name, Int8Linear(part))
@@ -31,3 +31,10 @@ def _replace_parts(module: nn.Module) -> None:
             setattr(module, name, RowNorm(part))
         else:
             _replace_parts(part)
+
+
+def _replace_activation(layer: Layer) -> None:
+    if layer.architecture.activation == "relu" and not layer.architecture.gated:
+        layer.activate, layer.feed_out = nn.Identity(), RectifiedLinear(layer.feed_out)  # type: ignore[assignment]
+    else:
+        layer.activate = partial(activate, layer.architecture)

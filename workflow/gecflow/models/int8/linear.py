@@ -4,36 +4,55 @@ Each row of the input and of the weights has a scale of its own, so no row affec
 alike, which leaves their product as it is and evens out outliers (Ashkboos et al. 2024).
 """
 
-from functools import cache
-
 import numba
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from gecflow.models.int8 import loops
-
-_NO_WEIGHT_OFFSET = torch.zeros(1, dtype=torch.long)
-_USUAL_ROWS = 64
+from gecflow.models.int8.products import ConvolutionProduct, MatrixProduct, has_vnni
 
 
 class Int8Linear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        weights, scales = _quantised(linear.weight.detach(), _weight_levels(), len(linear.weight))
-        self._packed = _pack((weights ^ loops.ZERO_POINT).view(torch.int8))
-        self._scales = torch.from_numpy(scales) / 2**loops.MIXING_PASSES
-        self._bias = np.zeros(len(weights), np.float32) if linear.bias is None else linear.bias.detach().numpy()
+        product, levels = (MatrixProduct, 127) if has_vnni() else (ConvolutionProduct, 63)  # 7 bits cannot overflow
+        unsigned, scales = _quantised(linear.weight.detach(), levels, len(linear.weight))
+        weights = (unsigned ^ loops.ZERO_POINT).view(torch.int8)
+        self._multiply = product(weights, torch.from_numpy(scales) / 2**loops.MIXING_PASSES)
+        # What an input of zeros gives. oneDNN could subtract it too, but would work it out on every call.
+        self._offsets = self._multiply(torch.full_like(unsigned[:1], loops.ZERO_POINT))[0].numpy()
+        self._bias = _bias_of(linear)
 
     def forward(self, rows: Tensor) -> Tensor:
         quantised, scales = _quantised(rows, 127, _rounded_up(len(rows)))
-        products = _multiply(quantised, self._packed, self._scales)[: len(rows)]
-        loops.rescale(products.numpy(), scales, self._bias)
+        products = self._multiply(quantised)[: len(rows)]
+        loops.rescale(products.numpy(), self._offsets, scales, self._bias)
         return products
+
+
+class RectifiedLinear(nn.Module):
+    """ReLU and the product after it. A trained ReLU lets few numbers through, so most weights need not be read."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        by_input = linear.weight.detach().T.contiguous()
+        scales = by_input.abs().amax(1).clamp(min=1e-30) / 127
+        self._weights, self._scales = (by_input / scales[:, None]).round().to(torch.int8).numpy(), scales.numpy()
+        self._bias = _bias_of(linear)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        out = np.empty((len(rows), len(self._bias)), np.float32)
+        loops.multiply_rectified(rows.numpy(), self._weights, self._scales, self._bias, out)
+        return torch.from_numpy(out)
 
 
 def use_pytorchs_thread_count() -> None:
     numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+
+
+def _bias_of(linear: nn.Linear) -> loops.Floats:
+    return np.zeros(linear.out_features, np.float32) if linear.bias is None else linear.bias.detach().numpy()
 
 
 def _quantised(rows: Tensor, levels: int, height: int) -> tuple[Tensor, loops.Floats]:
@@ -47,20 +66,3 @@ def _rounded_up(rows: int) -> int:
     """To one of eight sizes in each doubling, since oneDNN compiles a kernel for every number of rows."""
     step = 1 << max(0, rows.bit_length() - 4)
     return -(-rows // step) * step
-
-
-def _pack(weights: Tensor) -> Tensor:
-    return torch.ops.onednn.qlinear_prepack(weights, [_USUAL_ROWS, weights.shape[1]])
-
-
-def _multiply(rows: Tensor, packed: Tensor, scales: Tensor) -> Tensor:
-    return torch.ops.onednn.qlinear_pointwise.default(
-        rows, 1.0, loops.ZERO_POINT, packed, scales, _NO_WEIGHT_OFFSET, None, 1.0, 0, torch.float32, "none", [], ""
-    )
-
-
-@cache
-def _weight_levels() -> int:
-    """Without VNNI, a processor adds two products in 16 bits. They then overflow unless weights keep to 7 bits."""
-    rows, weights = torch.full((8, 64), 255, dtype=torch.uint8), torch.full((64, 64), 127, dtype=torch.int8)
-    return 127 if (_multiply(rows, _pack(weights), torch.ones(64)) == 64 * 127 * 127).all() else 63

@@ -39,11 +39,11 @@ def quantise(rows: Floats, levels: int, out: NDArray[np.uint8], scales: Floats) 
 
 
 @_over_rows
-def rescale(products: Floats, scales: Floats, bias: Floats) -> None:
+def rescale(products: Floats, offsets: Floats, scales: Floats, bias: Floats) -> None:
     for row in prange(len(products)):
         cells, scale = products[row], scales[row]
         for column in range(len(cells)):
-            cells[column] = cells[column] * scale + bias[column]
+            cells[column] = (cells[column] - offsets[column]) * scale + bias[column]
 
 
 @_over_rows
@@ -58,6 +58,13 @@ def activate(rows: Floats, linear: float, cubic: float, out: Floats) -> None:
     """x · sigmoid(linear · x + cubic · x³), or ReLU if `linear` is 0. Rows twice as wide as `out` are gated."""
     for row in prange(len(rows)):
         _activate(rows[row], _F(linear), _F(cubic), out[row])
+
+
+@_over_rows
+def multiply_rectified(rows: Floats, weights: NDArray[np.int8], scales: Floats, bias: Floats, out: Floats) -> None:
+    """ReLU(rows) · weights + bias, reading only the weights [inputs, outputs] of inputs that are not 0."""
+    for row in prange(len(rows)):
+        _multiply_rectified(rows[row], weights, scales, bias, out[row])
 
 
 @_over_rows
@@ -133,6 +140,25 @@ def _activate(row: Floats, linear: np.float32, cubic: np.float32, out: Floats) -
     gated = row[len(out) :]
     for column in range(len(gated)):
         out[column] *= gated[column]
+
+
+@_within_a_row
+def _multiply_rectified(row: Floats, weights: NDArray[np.int8], scales: Floats, bias: Floats, out: Floats) -> None:
+    active, factors, count = np.empty(len(row) + 4, np.int64), np.empty(len(row) + 4, np.float32), 0
+    for unit in range(len(row)):
+        active[count] = unit
+        count += not row[unit] <= 0  # NaN is kept. An `if` here would be mispredicted all the time.
+    for term in range(count):
+        factors[term] = row[active[term]] * scales[active[term]]
+    active[count : count + 4], factors[count : count + 4] = 0, 0
+    for column in range(len(out)):
+        out[column] = bias[column]
+    for term in range(0, count, 4):  # four at a time, so that `out` is read and written less
+        w, x = weights[active[term]], weights[active[term + 1]]
+        y, z = weights[active[term + 2]], weights[active[term + 3]]
+        a, b, c, d = factors[term], factors[term + 1], factors[term + 2], factors[term + 3]
+        for column in range(len(out)):
+            out[column] += a * _F(w[column]) + b * _F(x[column]) + c * _F(y[column]) + d * _F(z[column])
 
 
 @_within_a_row
