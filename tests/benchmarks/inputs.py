@@ -15,6 +15,7 @@ from gecflow.corpora.pair import Pair
 from gecflow.corpora.pair_files import iter_pairs, write_pairs
 from gecflow.corpora.reading import iter_records
 from gecflow.datastore.build import build_datastore
+from gecflow.datastore.index_options import IndexOptions
 from gecflow.files import read_lines, write_lines
 from gecflow.models.model import load_model
 from gecflow.models.recipe import Lora, Recipe
@@ -112,11 +113,10 @@ def _kept(name, make):
 
 
 def _datastore_of(folder, pairs=None):
-    model = load_model(folder)
-    name = f"store-{model.fingerprint[:12]}"
-    return _kept(
-        name, lambda path: build_datastore(model, islice(iter_pairs(learner_pairs(), quiet=True), pairs), path)
-    )
+    """In IVF-PQ, as a store of a real study's size is."""
+    model, stored = load_model(folder), islice(iter_pairs(learner_pairs(), quiet=True), pairs)
+    make = partial(build_datastore, model, stored, options=IndexOptions(exact_limit=0))
+    return _kept(f"ivfpq-{model.fingerprint[:12]}", make)
 
 
 def _shuffled(items):
