@@ -1,18 +1,12 @@
 """The two operations that decide decoding speed on a CPU. Elsewhere they are PyTorch's own."""
 
-import os
-from functools import cache
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_BLOCK = 64
+from gecflow.onednn import can_pack, pack, packed_linear
 
-# oneDNN and PyTorch's wrapper around it each keep a kernel for every number of rows they have seen, and decoding
-# sees hundreds. At the default capacities, memory grows by a gigabyte over a long file.
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
-os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
+_BLOCK = 64
 
 
 class Linear(nn.Linear):
@@ -26,25 +20,6 @@ class Linear(nn.Linear):
         if self._packed is None:
             self._packed = pack(self.weight)
         return packed_linear(rows, self._packed, self.bias)
-
-
-def can_pack(weight: Tensor) -> bool:
-    return weight.is_cpu and _is_packable(weight.dtype)
-
-
-@cache
-def _is_packable(dtype: torch.dtype) -> bool:
-    if not torch.backends.mkldnn.is_available():
-        return False
-    return dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
-
-
-def pack(weight: Tensor) -> Tensor:
-    return torch.ops.mkldnn._reorder_linear_weight(weight, _BLOCK)
-
-
-def packed_linear(rows: Tensor, packed: Tensor, bias: Tensor | None) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(rows, packed, bias, "none", [], "")
 
 
 def top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from random import Random
 
 from gecflow.synthesis.lexicon import is_word
 from gecflow.synthesis.profile import LONGEST_PHRASE, Confusion, Profile
-from gecflow.synthesis.slips import Slip, insert_before, replace
+from gecflow.synthesis.slips import Slip, insert_before
 from gecflow.synthesis.words import Word
 
 # The Penn tags of the words that each type applies to. Inflection, case and order are left to the rules: they
@@ -62,10 +63,11 @@ class LearnedErrors:
             phrase = " ".join(member.lower for member in span)
             if phrase not in self._phrase_starts:
                 break
+            kinds = _fitting_kinds(tuple((member.tag, member.is_auxiliary) for member in span))
             for key in ((None, phrase, None), (before, phrase, None), (None, phrase, last.lower)):
                 for (tag, wrong), weight in self._errors.get(key, {}).items():
-                    if _fits(tag, span):
-                        yield replace(tag, word, wrong, weight, len(span))
+                    if tag[2:] in kinds:
+                        yield Slip(tag, word.index, word.index + len(span), wrong, weight)
 
 
 def _is_repeatable(confusion: Confusion, times_seen: int) -> bool:
@@ -97,8 +99,8 @@ def _words_in(key: _Key) -> list[str]:
     return " ".join(filter(None, key)).split()
 
 
-def _fits(tag: str, span: list[Word]) -> bool:
-    kind = tag[2:]
-    if kind not in ("OTHER", "SPELL") and any(word.is_auxiliary for word in span):
-        return False
-    return all(word.tag.startswith(_PENN_TAGS[kind]) for word in span)
+@cache
+def _fitting_kinds(span: tuple[tuple[str, bool], ...]) -> frozenset[str]:
+    """The types that apply to a phrase, given each word's Penn tag and whether it is an auxiliary."""
+    kinds = ("OTHER", "SPELL") if any(is_auxiliary for _, is_auxiliary in span) else _PENN_TAGS
+    return frozenset(kind for kind in kinds if all(tag.startswith(_PENN_TAGS[kind]) for tag, _ in span))

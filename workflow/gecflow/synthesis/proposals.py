@@ -1,7 +1,7 @@
 """Parsing sentences and listing the errors that each allows: the slow part, which workers share."""
 
 import math
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from multiprocessing import get_context
@@ -64,31 +64,37 @@ class _Proposer:
         self._seed = seed
 
     def propose(self, chunk: Chunk) -> list[Proposals]:
-        docs = parse(load_spacy(), (text for _, text in chunk), batch_size=len(chunk))
-        return [
-            Proposals(text.split(), self._edits(words_of(doc), Random(f"{self._seed}:{position}")))
-            for (position, text), doc in zip(chunk, docs, strict=True)
-        ]
+        from gecflow.synthesis.quick_parser import quick_parser  # imports torch
+
+        with quick_parser():
+            docs = parse(load_spacy(), (text for _, text in chunk), batch_size=len(chunk))
+            return [
+                Proposals(text.split(), self._edits(words_of(doc), Random(f"{self._seed}:{position}")))
+                for (position, text), doc in zip(chunk, docs, strict=True)
+            ]
 
     def _edits(self, words: Sequence[Word], rng: Random) -> list[Edit]:
         rules = (self._learned.slips_at, *_RULES)
         slips = [slip for word in words for rule in rules for slip in rule(word, rng) if slip.tag in self._tags]
         # Sorting by exponential draws is weighted sampling without replacement.
         slips.sort(key=lambda slip: -math.log(1 - rng.random()) / slip.weight)
-        edits: list[Edit] = []
-        kept: Counter[str] = Counter()
+        edits: dict[Edit, None] = {}  # an ordered set
+        kept = dict.fromkeys(self._tags, 0)
         for slip in slips:
             if kept[slip.tag] < _EDITS_PER_TAG and (edit := as_edit(slip, words)) and edit not in edits:
-                edits.append(edit)
+                edits[edit] = None
                 kept[slip.tag] += 1
-        return edits
+        return list(edits)
 
 
 _worker: _Proposer
 
 
 def _start_worker(profile: Profile, tags: frozenset[str], seed: int) -> None:
+    import torch
+
     global _worker
+    torch.set_num_threads(1)  # the workers already share out the cores
     _worker = _Proposer(profile, tags, seed)
 
 

@@ -52,8 +52,8 @@ def as_edit(slip: Slip, words: Sequence[Word]) -> Edit | None:
         elif end == 0 and words[0].is_plain and following != "I":
             wrong, end = f"{wrong} {following.lower()}", 1
         wrong = wrong[:1].upper() + wrong[1:]
-    if tag != "R:ORTH":
-        wrong = " ".join("I" if token == "i" else token for token in wrong.split())
-    if wrong == " ".join(word.text for word in words[start:end]):
+    if tag != "R:ORTH" and (wrong == "i" or not wrong.isalpha()):
+        wrong = " ".join(["I" if token == "i" else token for token in wrong.split()])
+    if wrong == " ".join([word.text for word in words[start:end]]):
         return None
     return Edit(start, end, wrong, tag)

@@ -21,6 +21,8 @@ def extract_targeted(
     Each edit of a pair is tried, with the other edits applied to the source. Reading stops with the chunk that
     fills the last tag.
     """
+    from gecflow.synthesis.quick_parser import quick_parser  # imports torch
+
     if per_tag < 1:
         raise GecflowError(f"the number of pairs per tag must be at least 1; got {per_tag}")
     found: dict[str, dict[Pair, None]] = {tag: {} for tag in checked_tags(tags)}  # ordered sets
@@ -28,14 +30,15 @@ def extract_targeted(
     stream = chunks(pairs, _PAIRS_PER_CHUNK)
     with progress_bar("Extracting by tag", "pairs", total=per_tag * len(found)) as progress:
         while wanted and (chunk := next(stream, None)):
-            candidates = [
-                (tag, single)
-                for pair, edits in zip(chunk, annotator.annotate(chunk), strict=True)
-                for tag, single in _with_one_edit(pair, edits)
-                if tag in wanted and single not in found[tag]
-            ]
-            # A tag depends on the parse, which changes once the other errors are gone.
-            checked = annotator.annotate(single for _, single in candidates)
+            with quick_parser():
+                candidates = [
+                    (tag, single)
+                    for pair, edits in zip(chunk, annotator.annotate(chunk), strict=True)
+                    for tag, single in _with_one_edit(pair, edits)
+                    if tag in wanted and single not in found[tag]
+                ]
+                # A tag depends on the parse, which changes once the other errors are gone.
+                checked = annotator.annotate(single for _, single in candidates)
             for (tag, single), edits in zip(candidates, checked, strict=True):
                 if tag in wanted and single not in found[tag] and [edit.tag for edit in edits] == [tag]:
                     found[tag][single] = None
