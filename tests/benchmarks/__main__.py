@@ -13,7 +13,7 @@ from tests.benchmarks.checkouts import export, process_for
 from tests.benchmarks.table import RUNS, measure, table
 from tests.benchmarks.works import Task
 
-# Sentences to decode, those of them for the decoder-only model, pairs to store and sentences to corrupt.
+# Sentences to decode, those of them for the decoder-only model, pairs for keys and sentences to corrupt.
 SIZES = {"sentences": 32, "prompted": 6, "pairs": 200, "clean": 500}
 PARTS = ("bart", "t5", "earlier", "decoder-only")
 

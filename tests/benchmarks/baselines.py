@@ -19,6 +19,12 @@ def length_limit(subwords):
     return int(1.5 * subwords) + 11
 
 
+def texts_of(tokenizer, rows):
+    """Still tokenised. By default T5's tokenizer would join punctuation to its word."""
+    texts = tokenizer.batch_decode(rows, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+    return [" ".join(text.split()) for text in texts]
+
+
 class KnnProcessor(LogitsProcessor):
     def __init__(self, baseline, store, setting):
         self.baseline, self.store, self.setting = baseline, store, setting
@@ -66,7 +72,7 @@ class Transformers:
                 ),
                 logits_processor=[KnnProcessor(self, store, setting)] if setting.datastore else [],
             )
-            return [" ".join(text.split()) for text in self.tokenizer.batch_decode(outputs, skip_special_tokens=True)]
+            return texts_of(self.tokenizer, outputs)
 
         return in_sorted_batches(sources, batch_size, run, self._subwords)
 
@@ -131,6 +137,6 @@ class CTranslate2:
                 max_decoding_length=length_limit(max(map(len, batch))),
             )
             numbers = [self.tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
-            return [" ".join(text.split()) for text in self.tokenizer.batch_decode(numbers, skip_special_tokens=True)]
+            return texts_of(self.tokenizer, numbers)
 
         return in_sorted_batches([names(self.vocabulary.encode_source(source)) for source in sources], batch_size, run)

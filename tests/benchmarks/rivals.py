@@ -69,7 +69,6 @@ def against_earlier(ours, task, fast, earlier, revision):
         ("float32", LAMBDAS, "decode", "lambdas"),
         ("float32", "Keys", "keys"),
         (fast, "Keys", "keys"),
-        (fast, "Pairs to an IVF-PQ store", "store"),
     ):
         sides = earlier(name, "float32", *options), ours(name, precision, *options)
         yield Row(task.model.name, precision, work, revision, *sides)

@@ -50,9 +50,9 @@ def _ratio(baseline, ours):
 
 def _agreement(baseline, ours):
     """The share of equal outputs. Where one side has more, those count as different."""
-    runs = [(theirs.outputs, own.outputs) for theirs, own in zip(baseline, ours, strict=True) if own.outputs]
+    runs = [(theirs.outputs, own.outputs) for theirs, own in zip(baseline, ours, strict=True)]
     same = sum(sum(map(_is_same, *run)) for run in runs)
-    return f"{same / sum(max(map(len, run)) for run in runs):.1%}" if runs else ""
+    return f"{same / sum(max(map(len, run)) for run in runs):.1%}"
 
 
 def _is_same(first, second):

@@ -1,5 +1,7 @@
 """gecflow's side of each comparison. It uses only what version 0.1.0 offers, so that any revision can run it."""
 
+import json
+import resource
 import tempfile
 from functools import cache
 from itertools import islice
@@ -63,10 +65,14 @@ def keys(task, run, precision):
     return timed(work)
 
 
-def store(task, run, precision):
-    model, pairs = _loaded(task, precision)[0], task.read_pairs()
+def store_in_stages(task, run, precision):
+    """The entries; the seconds for keys, for the index and in all; and this process's peak memory in MB."""
+    model, pairs = load_model(task.model, precision=precision), islice(iter_pairs(task.pairs_file), task.pairs)
     with tempfile.TemporaryDirectory() as scratch:
-        return timed(build_datastore, model, pairs, Path(scratch, "store"), IndexOptions(exact_limit=0))
+        seconds = timed(build_datastore, model, pairs, Path(scratch, "store"), IndexOptions(exact_limit=0)).seconds
+        shard = json.loads(next(Path(scratch, "store").glob("*/manifest.json")).read_text())
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return shard["entries"], shard["seconds"], seconds - shard["seconds"], seconds, peak
 
 
 def corrupted(task, run):
