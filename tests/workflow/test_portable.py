@@ -128,6 +128,7 @@ def test_edits_give_back_any_output(tmp_path_factory, pairs):
     )
     save_output_edits(path, sources, {"system": lines})
     assert restore_outputs(path, sources, Path("source")) == {"system": lines}
+    assert restore_outputs(path, [*sources, "", " "], Path("source")) == {"system": lines}
 
 
 def test_a_damaged_file_of_edits_is_named(tmp_path):

@@ -4,6 +4,7 @@ import hashlib
 import json
 import lzma
 from collections.abc import Mapping, Sequence
+from itertools import chain, repeat
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -52,11 +53,12 @@ def restore_outputs(path: Path, sources: Sequence[str], source_path: Path) -> di
     return {
         name: [
             " ".join(apply_edits(source.split(), (Edit(*edit) for edit in edits)))
-            for source, edits in zip(sources, sentences, strict=True)
+            for source, edits in zip(chain(sources, repeat("")), sentences, strict=False)
         ]
         for name, sentences in content.systems.items()
     }
 
 
 def _digest(sources: Sequence[str]) -> str:
-    return hashlib.sha256("\n".join(" ".join(source.split()) for source in sources).encode()).hexdigest()
+    """Blank lines at the end, which editors add and remove, do not count."""
+    return hashlib.sha256("\n".join(" ".join(source.split()) for source in sources).rstrip().encode()).hexdigest()
