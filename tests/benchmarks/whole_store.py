@@ -24,7 +24,6 @@ def main():
     parser.add_argument("--precision", default="int8")
     parser.add_argument("--against", metavar="REVISION", help="also build the last size with it, in float32")
     arguments = parser.parse_args()
-    os.environ["TQDM_DISABLE"] = "1"  # for the processes that are timed
     with tempfile.TemporaryDirectory() as scratch:
         pairs_file, most = Path(scratch, "pairs.tsv"), max(arguments.pairs)
         print(f"{inputs.describe_machine()}\nCorrupting {most:,} sentences took {make_pairs(pairs_file, most):.0f} s\n")
