@@ -1,4 +1,8 @@
-"""From Wikipedia's sentences to a finished IVF-PQ store of t5-small: where the time goes, and the peak memory."""
+"""From Wikipedia's sentences to a finished IVF-PQ store of t5-small: where the time goes, and the peak memory.
+
+A spawned process imports its parent's script again, unless that is a package's `__main__`. That import would fix
+gecflow's revision before `process_for` could choose one.
+"""
 
 import argparse
 import math
