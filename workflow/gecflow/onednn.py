@@ -6,7 +6,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-_USUAL_ROWS = 64
+USUAL_ROWS = 64  # the height of input that weights are packed for
 
 # oneDNN and PyTorch's wrapper around it each keep a kernel for every number of rows they have seen, and decoding
 # sees hundreds. At the default capacities, memory grows by a gigabyte over a long file.
@@ -26,7 +26,7 @@ def _is_packable(dtype: torch.dtype) -> bool:
 
 
 def pack(weight: Tensor) -> Tensor:
-    return torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
+    return torch.ops.mkldnn._reorder_linear_weight(weight, USUAL_ROWS)
 
 
 def packed_linear(rows: Tensor, packed: Tensor, bias: Tensor | None) -> Tensor:

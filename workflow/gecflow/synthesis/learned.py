@@ -7,7 +7,7 @@ from random import Random
 
 from gecflow.synthesis.lexicon import is_word
 from gecflow.synthesis.profile import LONGEST_PHRASE, Confusion, Profile
-from gecflow.synthesis.slips import Slip, insert_before
+from gecflow.synthesis.slips import Slip, insert_before, replace
 from gecflow.synthesis.words import Word
 
 # The Penn tags of the words that each type applies to. Inflection, case and order are left to the rules: they
@@ -67,7 +67,7 @@ class LearnedErrors:
             for key in ((None, phrase, None), (before, phrase, None), (None, phrase, last.lower)):
                 for (tag, wrong), weight in self._errors.get(key, {}).items():
                     if tag[2:] in kinds:
-                        yield Slip(tag, word.index, word.index + len(span), wrong, weight)
+                        yield replace(tag, word, wrong, weight, len(span))
 
 
 def _is_repeatable(confusion: Confusion, times_seen: int) -> bool:

@@ -8,15 +8,16 @@ from functools import cache
 import torch
 from torch import Tensor
 
+from gecflow.onednn import USUAL_ROWS
+
 _NO_WEIGHT_OFFSET = torch.zeros(1, dtype=torch.long)
-_USUAL_ROWS = 64
 _PLAIN_FLOAT_OUTPUT: tuple[object, ...] = (1.0, 0, torch.float32, "none", [], "")
 _POINTWISE = ([1, 1], [0, 0], [1, 1], 1)  # stride, padding, dilation and groups
 
 
 class MatrixProduct:
     def __init__(self, weights: Tensor, scales: Tensor) -> None:
-        packed = torch.ops.onednn.qlinear_prepack(weights, [_USUAL_ROWS, weights.shape[1]])
+        packed = torch.ops.onednn.qlinear_prepack(weights, [USUAL_ROWS, weights.shape[1]])
         self._arguments = (1.0, 0, packed, scales, _NO_WEIGHT_OFFSET, None, *_PLAIN_FLOAT_OUTPUT)
 
     def __call__(self, rows: Tensor) -> Tensor:
@@ -27,7 +28,7 @@ class ConvolutionProduct:
     """As a 1 × 1 convolution. Without VNNI, oneDNN's matrix product rearranges the weights anew on every call."""
 
     def __init__(self, weights: Tensor, scales: Tensor) -> None:
-        usual_image = [1, weights.shape[1], 1, _USUAL_ROWS]
+        usual_image = [1, weights.shape[1], 1, USUAL_ROWS]
         packed = torch.ops.onednn.qconv_prepack(weights[:, :, None, None], scales, 1.0, 0, *_POINTWISE, usual_image)
         self._arguments = (1.0, 0, packed, scales, _NO_WEIGHT_OFFSET, None, *_POINTWISE, *_PLAIN_FLOAT_OUTPUT)
 
