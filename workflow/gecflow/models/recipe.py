@@ -21,6 +21,11 @@ class Lora(BaseModel):
         description="The matrices to adapt, by transformers' names, such as `[q_proj, v_proj]`. "
         "The default is every attention and feed-forward matrix.",
     )
+    int8_base: bool = Field(
+        default=False,
+        description="Multiply by the frozen weights in int8, which is quicker. It needs the CPU, and takes the place "
+        "of `mixed_precision`.",
+    )
 
 
 class Recipe(BaseModel):

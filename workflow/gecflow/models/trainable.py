@@ -30,6 +30,10 @@ class Trainable(nn.Module):
         if recipe.lora:
             self.backbone: Any = load_backbone(checkpoint, frozen_dtype, recipe.dropout)
             self.adapted = add_adapter(self.backbone, checkpoint, recipe.lora)
+            if recipe.lora.int8_base:
+                from gecflow.models.int8.frozen import freeze_in_int8
+
+                freeze_in_int8(self.backbone)
         else:
             self.backbone = merged_backbone(checkpoint, torch.float32, recipe.dropout)
             if recipe.freeze_embeddings:
