@@ -2,6 +2,7 @@ import pytest
 
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.setting import Setting
+from gecflow.decoding.shortcuts import NO_SHORTCUTS
 from gecflow.decoding.spelling import respell
 from gecflow.models.model import load_model
 from tests.tiny import save_tiny
@@ -42,3 +43,13 @@ def test_only_the_settings_that_ask_read_the_respelled_source(tmp_path):
     assert [one.score for one in found] == pytest.approx([one.score for one in expected], abs=1e-4)
     (((voted,),),) = decoder.decode(["we recieve it"], [Setting(spell=True, keep_bias=100, vote=0.5)])
     assert (voted.text, [edit.replacement for edit, _ in voted.votes]) == ("we receive it", ["receive"])
+
+
+def test_a_respelled_source_is_searched_only_for_the_settings_that_read_it(tmp_path):
+    save_tiny(tmp_path, words=["we", "receive", "recieve", "it", "a", "b"])
+    settings = [Setting(beam=4), Setting(beam=1, spell=True)]
+    together, apart = (Decoder(load_model(tmp_path), shortcuts=NO_SHORTCUTS) for _ in range(2))
+    (found,) = together.decode(["we recieve it"], settings)
+    expected = [best for setting in settings for ((best,),) in apart.decode(["we recieve it"], [setting])]
+    assert [best.text for (best,) in found] == [best.text for best in expected]
+    assert together.rows_computed == apart.rows_computed

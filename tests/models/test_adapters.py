@@ -9,8 +9,11 @@ from safetensors.torch import load_file
 from gecflow import GecflowError, Pair, load_model
 from gecflow.corpora.pair_files import write_pairs
 from gecflow.models import training
+from gecflow.models.checkpoint import Checkpoint
 from gecflow.models.recipe import Lora, Recipe, Scratch
+from gecflow.models.trainable import Trainable
 from gecflow.models.training import train
+from gecflow.models.training_batches import make_batch
 from tests.models.test_model import assert_equals_transformers
 from tests.tiny import save_tiny
 
@@ -48,6 +51,28 @@ def test_only_the_adapter_is_stored_and_it_loads_as_in_peft(tmp_path, pairs, fam
     assert [path.name for path in (tmp_path / "out").glob("*.safetensors")] == ["adapter_model.safetensors"]
     assert len(load_file(tmp_path / "out/adapter_model.safetensors")) == 2 * matrices
     assert_equals_transformers(load_model(tmp_path / "out"), PeftModel.from_pretrained(base, tmp_path / "out"), *TEXTS)
+
+
+@pytest.mark.parametrize("family", ["t5", "gated-t5", "bart", "qwen2"])
+@pytest.mark.parametrize("recomputes", [False, True])
+def test_a_base_in_int8_gives_nearly_float32s_gradient(tmp_path, pairs, family, recomputes):
+    save_tiny(tmp_path / "base", family)
+    checkpoint, gradients = Checkpoint(tmp_path / "base"), []
+    batch = make_batch(list(map(Pair, *TEXTS)), checkpoint.vocabulary(), 20, torch.device("cpu"))
+    for in_int8 in (False, True):
+        recipe = Recipe(steps=4, learning_rate=2e-2, lora=Lora(int8_base=in_int8), gradient_checkpointing=recomputes)
+        torch.manual_seed(0)
+        model = Trainable(checkpoint, recipe).train()
+        model.loss(batch).backward()
+        gradients.append(torch.cat([one.grad.flatten() for one in model.parameters() if one.requires_grad]))
+    exact, rounded = gradients
+    assert not rounded.equal(exact) and torch.cosine_similarity(rounded, exact, 0) > 0.95
+    assert (rounded.norm() / exact.norm()).item() == pytest.approx(1, rel=0.1)
+
+    train(tmp_path / "base", pairs, tmp_path / "out", recipe)
+    assert losses(tmp_path / "out")[-1] < losses(tmp_path / "out")[0]
+    adapted = PeftModel.from_pretrained(save_tiny(tmp_path / "again", family), tmp_path / "out")
+    assert_equals_transformers(load_model(tmp_path / "out"), adapted, *TEXTS)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from gecflow.report.verdicts import claim_tables
 from gecflow.study.experiments import Findings
 from gecflow.study.plan import Plan
 from gecflow.study.records import write_record
+from gecflow.study.seeds import owner_of
 
 # By system: (tp, fp, fn) of every sentence where the claims hold, and where they fail.
 COUNTS = {
@@ -90,14 +91,16 @@ def made_up_plan(study=STUDY, case_of=lambda set_name: TRUE):
                     "setting": one.setting.model_dump(by_alias=True),
                     "baseline": [one.baseline_model or model, one.baseline],
                 }
-                for one in spec.systems(model, Findings(tags=["M:DET"]))
+                for one in spec.systems(owner_of(model), Findings(tags=["M:DET"]))
             }
             metrics, names = (
                 plan.metrics(name, set_name),
                 [*systems, "references-n5", "references-n10"],
             )
             statistics = {
-                f"{one}/{metric}": made_up(model, one, metric, case_of(set_name)) for one in names for metric in metrics
+                f"{one}/{metric}": made_up(owner_of(model), one, metric, case_of(set_name))
+                for one in names
+                for metric in metrics
             }
             write_record(plan.layout.record("decoded", name, model, set_name), systems=systems, metrics=metrics)
             save_statistics(plan.layout.statistics(name, model, set_name), statistics)
@@ -168,6 +171,22 @@ def test_larger_stores_that_all_lower_the_score_are_said_to_hurt_less(monkeypatc
     assert "clearly helped in 2 of 4 comparisons with plain search, and clearly hurt in 2" in paragraph
     assert "It hurt most for finetuned with the store synthetic-30, by 40.00 M2 F0.5." in paragraph
     assert "grew from 30 to 480 pairs, its difference from plain search went from -40.00 to -10.00" in paragraph
+
+
+def test_a_larger_store_with_fewer_seeds_decides_and_no_store_counts_twice(monkeypatch):
+    study = STUDY.replace("{steps: 1, copy_head: true}", "{steps: 1, copy_head: true}, seeds: [0, 1]")
+    study = study.replace("  targeted: {data", "  large: {data: synthetic, pairs: 900}\n  targeted: {data")
+    study += "  more: {<<: *all, kind: main, seeds: 0, datastores: [synthetic-30, synthetic-480, large]}\n"
+    monkeypatch.setitem(COUNTS, "finetuned/large-lambda0.5", [(2, 18, 18)])
+    plan = made_up_plan(study)
+    assert [run for run, store in plan.used_datastores() if store == "large"] == ["finetuned"]
+    judged, steps, comparisons = claim_tables(plan)
+    assert [row["Verdict"] for row in judged.rows if row["Claim"] in ("K3", "K4")] == ["contradicted"] * 2
+    assert all(row["Comparison"].endswith("1 of its 2 seeds") for row in comparisons.rows if row["Claim"] == "K4")
+    assert [(row["To pairs"], row["Seeds"]) for row in steps.rows if row["Set"] == "test"] == [(480, 2), (900, 1)]
+    paragraph = conclusions(Evidence(plan))[0]
+    assert "of 5 comparisons" in paragraph and paragraph.count("grew from") == 1
+    assert "to 900 pairs, its difference from plain search went from +0.00 to -40.00, with 1 of its 2" in paragraph
 
 
 def made_up(model, system, metric, case):

@@ -66,10 +66,12 @@ def made_up_plan(study, methods):
     for name, spec in plan.study.experiments.items():
         for model, set_name in plan.cells(name):
             systems, statistics = {}, {}
-            for one in spec.systems(model, Findings(methods=methods)):
+            is_vote = model in plan.study.ensembles
+            for one in [spec.plain_system()] if is_vote else spec.systems(model, Findings(methods=methods)):
                 setting = one.setting.model_dump(by_alias=True)
                 systems[one.name] = {"label": one.label, "setting": setting, "baseline": [model, one.baseline]}
-                score = SCORES[set_name][one.name.split("-")[0]] + (model == "two") * (1 if set_name == "dev" else -1)
+                score = SCORES[set_name][model if is_vote else one.name.split("-")[0]]
+                score += (model == "two") * (1 if set_name == "dev" else -1)
                 statistics[f"{one.name}/m2"] = Statistics("m2", "", np.array([(score, 100 - score, 100 - score)] * 3))
             facts = {"systems": systems, "metrics": ["m2"], "sentences": 3}
             weights = {"model": name if model == "two" else "the same"}
@@ -86,6 +88,16 @@ def test_dev_alone_chooses_the_model_and_the_method(plan):
     assert [row["test M2 F0.5"] for row in scores] == pytest.approx(
         [60, 55, 58, 62, 59, 54, 57, 61, 57, 47.84, 50.01, 62.11]
     )
+
+
+@pytest.mark.parametrize(("on_dev", "winner", "on_test"), [(52, "vote", 10), (50, "two", 57)])
+def test_an_ensemble_is_chosen_by_its_dev_score_too(monkeypatch, on_dev, winner, on_test):
+    study = STUDY.replace("sets: test,", "systems: vote, sets: [dev, test],")
+    monkeypatch.setitem(SCORES, "dev", SCORES["dev"] | {"store": 1, "best": 40, "vote": on_dev})
+    monkeypatch.setitem(SCORES, "test", SCORES["test"] | {"vote": 10})
+    plan = made_up_plan(study + "ensembles: {vote: {of: [new-methods/one/plain, two], min_votes: 2}}", METHODS)
+    (chosen,) = headline_tables(Evidence(plan))[1].rows
+    assert (chosen["Model"], chosen["Test"]) == (winner, pytest.approx(on_test))
 
 
 def test_the_best_new_method_and_the_best_retrieval_meet_their_rivals(plan):

@@ -28,7 +28,10 @@ def changed(tmp_path, old, new, config=DEMO):
 def test_each_shipped_study_loads_and_the_full_ones_have_the_papers_experiments(path):
     study = load_study(path)
     kinds = {experiment.kind for experiment in study.experiments.values()}
-    assert kinds >= (KINDS.keys() - {"models", "error-types"} if study.papers or study.name == "demo" else {"main"})
+    if study.papers or study.name == "demo":
+        assert kinds >= KINDS.keys() - {"models", "error-types"}
+    else:
+        assert kinds & {"main", "precision-recall"}
 
 
 @pytest.mark.parametrize(
@@ -51,6 +54,8 @@ def test_each_shipped_study_loads_and_the_full_ones_have_the_papers_experiments(
         ('"R:PREP", "R:VERB', '"R:PERP", "R:VERB', "'R:PERP' is not an ERRANT tag; .* 'R:PREP'"),
         ("    sets: dev", "    sets: test", "test is a test set, and settings are chosen only on"),
         (", dev: dev}", "}", "tuned_by: test needs `dev:`"),
+        ("lambdas: [0.5]", "seeds: [7]", "experiments.main.seeds: .* has no seed 7, only 0"),
+        ("steps: 25", "steps: 25, mixed_precision: true, lora: {int8_base: true}", "give only one of them"),
         ("copy_head: true", "copy_head: false", "local search needs a copy head"),
         ("continues: pretrained", "continues: finetuned", "are made from one another"),
         ("datastore: targeted", "datastore: authentic", "only they, take a `per_tag` store"),

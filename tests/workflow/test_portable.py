@@ -11,6 +11,7 @@ from gecflow.cli.main import main
 from gecflow.errors import GecflowError
 from gecflow.study.output_edits import restore_outputs, save_output_edits
 from gecflow.study.plan import Plan
+from gecflow.study.records import read_record
 from gecflow.study.units import finished_elsewhere
 from tests.workflow.jobs import CONFIG, jobs_of_study, run_jobs
 from tests.workflow.studies import jobs_in, make_study, read_table, run
@@ -38,7 +39,12 @@ ensembles:
 experiments:
   tune: {models: tiny, sets: dev, datastores: stored, grid: {lambda: [0.2, 0.9]}}
   main: {models: tiny, systems: vote, sets: test, datastores: stored, tuned_by: tune}
-  example-match: {models: tiny, sets: test, datastores: stored, reuses: main}
+  example-match: &examples {models: tiny, sets: test, datastores: stored, reuses: main}
+  one-seed:
+    <<: *examples
+    kind: example-match
+    seeds: 1
+    decoding: {examples: search}
 """
 OUTPUTS, RUNS = "results/shared/artifacts/outputs/main", ["first", "tiny", "tiny@seed1"]
 
@@ -77,6 +83,11 @@ def test_a_clone_gets_every_output_and_the_report_without_training_or_decoding(f
     assert {"train/tiny", "decode/main/tiny/test/0"} <= jobs_in(run(clone, "snakemake", "-n", "tables"))
 
 
+def test_an_experiment_runs_only_its_seeds_and_decodes_nothing_anew_for_other_examples(first_machine):
+    (record,) = (first_machine / "results/shared/statistics/decoded/one-seed").rglob("*.json")
+    assert record.parent.name == "tiny@seed1" and read_record(record)["costs"]["rows"] == 0
+
+
 def test_only_a_missing_unit_is_made_and_rerun_makes_a_finished_one(clone):
     assert "train/tiny" in jobs_in(run(clone, "snakemake", "-n", "model-tiny", "--config", "rerun=true"))
     shutil.rmtree("results/shared/statistics/decoded/main/tiny@seed1")
@@ -104,6 +115,12 @@ def test_a_unit_is_not_finished_once_anything_behind_it_has_changed(clone, file,
 
 def test_what_only_the_report_reads_leaves_units_finished(clone):
     CONFIG.write_text(STUDY.replace("resamples: 200", "resamples: 50\nabout: Ours.").replace("threads: 1", ""))
+    assert finished_elsewhere(Plan(CONFIG)) == RUNS
+
+
+def test_a_renamed_study_keeps_its_units(clone):
+    CONFIG.write_text(STUDY.replace("name: shared", "name: renamed"))
+    Path("results/shared").rename("results/renamed")
     assert finished_elsewhere(Plan(CONFIG)) == RUNS
 
 

@@ -1,15 +1,14 @@
 """Decoding sentences under a list of settings in one pass.
 
 Sentences are taken a window at a time. Each setting's methods first say what the model is to read. Each distinct
-reading is then searched once under each distinct search, in batches of like length. Last, each setting's methods turn
-its search's list into its outputs.
+reading is then searched once under each search that wants it, in batches of like length. Last, each setting's
+methods turn its search's list into its outputs.
 """
 
 import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain
 from typing import NamedTuple
 
 import torch
@@ -35,6 +34,8 @@ log = logging.getLogger(__name__)
 
 # For one sentence: each setting's hypotheses, best first.
 Results = list[list[Hypothesis]]
+# For one reading: each search's hypotheses, by its position among the distinct searches.
+_Found = dict[int, list[Hypothesis]]
 
 _SENTENCES_PER_WINDOW = 1024
 _TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 32768}
@@ -45,6 +46,18 @@ class _Route(NamedTuple):
 
     hooks: Hooks
     search: int  # its position among the distinct searches
+
+
+def _by_searches(readings: Iterable[Sequence[str]], routes: Sequence[_Route]) -> dict[tuple[int, ...], list[str]]:
+    """The distinct readings, grouped by the searches that want them. `readings` is [sentences, routes]."""
+    wanted: dict[str, set[int]] = {}
+    for of_sentence in readings:
+        for reading, route in zip(of_sentence, routes, strict=True):
+            wanted.setdefault(reading, set()).add(route.search)
+    groups: dict[tuple[int, ...], list[str]] = {}
+    for reading, positions in wanted.items():
+        groups.setdefault(tuple(sorted(positions)), []).append(reading)
+    return groups
 
 
 class _Tally:
@@ -113,12 +126,15 @@ class Decoder:
                 for window in chunks((" ".join(source.split()) for source in sources), _SENTENCES_PER_WINDOW):
                     # For each sentence, what the model reads of it under each setting.
                     readings = {text: [route.hooks.read(text) for route in routes] for text in window}
-                    distinct = list(dict.fromkeys(chain.from_iterable(readings.values())))
-                    found: dict[str, Results] = {}  # by reading, with a list for each search
-                    window_end = bar.n + len(window)
-                    for batch in self._batches(distinct, searches):
-                        found |= self._search(batch, searches)
-                        bar.update(len(batch) * len(readings) // len(distinct))  # the bar counts sentences
+                    groups = _by_searches(readings.values(), routes)
+                    found: dict[str, _Found] = {}  # by reading
+                    window_end, reading_count = bar.n + len(window), sum(map(len, groups.values()))
+                    for positions, texts in groups.items():
+                        own = [searches[position] for position in positions]
+                        for batch in self._batches(texts, own):
+                            for text, lists in self._search(batch, own).items():
+                                found[text] = dict(zip(positions, lists, strict=True))
+                            bar.update(len(batch) * len(readings) // reading_count)  # the bar counts sentences
                     bar.update(window_end - bar.n)
                     for text in window:
                         yield [
@@ -192,7 +208,7 @@ class Decoder:
         with_actions = {setting.datastore for setting in settings if setting.uses_actions}
         return Predictions(width, queries, source_length, with_actions)
 
-    def _outputs(self, source: str, found: Results | None, route: _Route, tally: _Tally) -> list[Hypothesis]:
+    def _outputs(self, source: str, found: _Found | None, route: _Route, tally: _Tally) -> list[Hypothesis]:
         """A source that could not be read, or for which no output could be finished, passes through."""
         if found is None:
             return [Hypothesis(source, 0.0)]

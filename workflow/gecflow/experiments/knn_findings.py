@@ -1,6 +1,6 @@
 """What `main` experiments say of kNN-GEC at the paper's settings: claims K1 to K4, and the same in plain sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -24,12 +24,31 @@ class _Retrieval(NamedTuple):
     def store(self) -> str:
         return str(self.cell.systems[self.system]["setting"]["datastore"])
 
+    @property
+    def place(self) -> tuple[str, str, str]:
+        return self.cell.model, self.cell.set, self.store
+
 
 def _by_size(evidence: Evidence, synthetic: bool) -> Iterator[list[_Retrieval]]:
     """For each model and set that has any, its systems from the smallest store up."""
     for cell in evidence.cells("main"):
         if has_papers_settings(cell, PLAIN) and (systems := evidence.knn_systems(cell, synthetic)):
             yield [_Retrieval(cell, system) for system in systems]
+
+
+def _widest_series(evidence: Evidence) -> Iterator[list[_Retrieval]]:
+    """The series of synthetic stores, less any that another experiment extends for the same model and set."""
+    series = list(_by_size(evidence, synthetic=True))
+    places = [{one.place for one in stores} for stores in series]
+    return (stores for stores, own in zip(series, places, strict=True) if not any(own < other for other in places))
+
+
+def _best_measured(retrievals: Iterable[_Retrieval]) -> list[_Retrieval]:
+    """One for each model, set and store: of those that several experiments have, the one with the most seeds."""
+    best: dict[tuple[str, str, str], _Retrieval] = {}
+    for one in retrievals:
+        best[one.place] = max(best.get(one.place, one), one, key=lambda found: len(found.cell.runs))
+    return list(best.values())
 
 
 def _trained_alike(evidence: Evidence) -> Iterator[list[_Retrieval]]:
@@ -64,7 +83,7 @@ def _stronger_gain_less(evidence: Evidence) -> Iterator[Contrast]:
 
 
 def _larger_helps(evidence: Evidence) -> Iterator[Contrast]:
-    for stores in _by_size(evidence, synthetic=True):
+    for stores in _widest_series(evidence):
         if len(stores) > 1:
             contrast = difference(cell := stores[0].cell, stores[-1].system, stores[0].system)
             context = (
@@ -74,7 +93,7 @@ def _larger_helps(evidence: Evidence) -> Iterator[Contrast]:
 
 
 def _synthetic_helps(evidence: Evidence) -> Iterator[Contrast]:
-    return (difference(*stores[-1], PLAIN) for stores in _by_size(evidence, synthetic=True))
+    return (difference(*stores[-1], PLAIN) for stores in _widest_series(evidence))
 
 
 _AS_PUBLISHED = "at the paper's settings"
@@ -95,22 +114,24 @@ CLAIMS = (
 
 def steps_in_size(evidence: Evidence) -> Iterator[Row]:
     """What each step from one synthetic store to the next gains, and what it costs."""
-    for stores in _by_size(evidence, synthetic=True):
-        for smaller, larger in pairwise(stores):
-            before, after = evidence.store_record(*smaller), evidence.store_record(*larger)
-            cell, test = larger.cell, tested(larger.gain - smaller.gain)
-            row: Row = {"Model": cell.model, "Set": cell.set, "From pairs": before["pairs"], "To pairs": after["pairs"]}
-            row |= {"Gain": test.delta, "Low": test.ci[0], "High": test.ci[1]}
-            row["More MB"] = (after["bytes"] - before["bytes"]) / 1e6
-            yield row | {"More building, s": float(after["seconds"] - before["seconds"])}
+    most_seeds_last = sorted(_by_size(evidence, synthetic=True), key=lambda stores: len(stores[0].cell.runs))
+    steps = {(one.place, other.place): (one, other) for stores in most_seeds_last for one, other in pairwise(stores)}
+    for smaller, larger in steps.values():
+        before, after = evidence.store_record(*smaller), evidence.store_record(*larger)
+        cell, test = larger.cell, tested(larger.gain - smaller.gain)
+        row: Row = {"Model": cell.model, "Set": cell.set, "From pairs": before["pairs"], "To pairs": after["pairs"]}
+        row |= {"Seeds": len(cell.runs)} if len(most_seeds_last[-1][0].cell.runs) > 1 else {}
+        row |= {"Gain": test.delta, "Low": test.ci[0], "High": test.ci[1]}
+        row["More MB"] = (after["bytes"] - before["bytes"]) / 1e6
+        yield row | {"More building, s": float(after["seconds"] - before["seconds"])}
 
 
 def in_words(evidence: Evidence) -> Iterator[str]:
     """A paragraph for each test set."""
-    authentic, synthetic = (list(_by_size(evidence, synthetic)) for synthetic in (False, True))
+    series = [stores for synthetic in (False, True) for stores in _by_size(evidence, synthetic)]
     for name in (name for name, spec in evidence.study.sets.items() if spec.role == "test"):
-        if tried := [one for stores in authentic + synthetic for one in stores if one.cell.set == name]:
-            sizes = (stores for stores in synthetic if len(stores) > 1 and stores[0].cell.set == name)
+        if tried := _best_measured(one for stores in series for one in stores if one.cell.set == name):
+            sizes = (stores for stores in _widest_series(evidence) if len(stores) > 1 and stores[0].cell.set == name)
             models = (group for group in _trained_alike(evidence) if len(group) > 1 and group[0].cell.set == name)
             by_size = (_with_size(evidence, stores[0], stores[-1]) for stores in sizes)
             yield " ".join([_helps_or_hurts(tried), *by_size, *(_with_strength(one[0], one[-1]) for one in models)])
@@ -127,7 +148,8 @@ def _helps_or_hurts(tried: list[_Retrieval]) -> str:
     for verb, group in (("helped", helped), ("hurt", hurt)):
         if most := max(group, key=lambda one: abs(one.gain[0]), default=None):
             where = f"{most.cell.model} with the store {most.store}"
-            sentences.append(f"It {verb} most for {where}, by {abs(most.gain[0]):.2f} {most.cell.title()}.")
+            size = f"{abs(most.gain[0]):.2f} {most.cell.title()}"
+            sentences.append(f"It {verb} most for {where}, by {size}{most.cell.seed_caveat}.")
     return " ".join(sentences)
 
 
@@ -135,7 +157,7 @@ def _with_size(evidence: Evidence, smallest: _Retrieval, largest: _Retrieval) ->
     first, last = (evidence.store_record(*one)["pairs"] for one in (smallest, largest))
     return (
         f"As {largest.cell.model}'s synthetic store grew from {first:,} to {last:,} pairs, its difference from plain "
-        f"search went from {smallest.gain[0]:+.2f} to {largest.gain[0]:+.2f}."
+        f"search went from {smallest.gain[0]:+.2f} to {largest.gain[0]:+.2f}{largest.cell.seed_caveat}."
     )
 
 

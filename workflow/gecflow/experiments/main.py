@@ -90,7 +90,7 @@ class Main(KindWithStores):
                     panel.vlines(list(line), *([plain + test.ci[end] for test in tests] for end in (0, 1)), colour)
                 if results.study.papers:
                     _draw_published(panel, results.study, set_name)
-                panel.set(title=f"{model} on {set_name}", ylabel=cell.title())
+                panel.set(title=f"{model} on {set_name}{cell.seed_caveat}", ylabel=cell.title())
                 panel.set(xlabel="Sentence pairs in the datastore", xscale="log")
 
     def _by_size(self, results: Results, cell: Cell) -> dict[str, dict[int, str]]:

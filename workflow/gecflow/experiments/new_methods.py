@@ -63,7 +63,7 @@ class NewMethods(Kind):
         ranked = sorted(_entrants(evidence), key=lambda entrant: -entrant.sign * entrant.on_dev)
         if not ranked:
             return []
-        sets, models = list(evidence.study.sets), list(evidence.study.models)
+        sets, models = list(evidence.study.sets), [*evidence.study.models, *evidence.study.ensembles]
         cells = sorted(
             dict.fromkeys(entrant.cell for entrant in ranked),
             key=lambda cell: (sets.index(cell.set), models.index(cell.model)),
@@ -102,9 +102,19 @@ def _entrants(evidence: Evidence) -> Iterator[Entrant]:
     for results in evidence.experiments("new-methods"):
         tuning = evidence.results[str(results.spec.tuner)]
         for cell in results.cells:
-            if cell.is_model and cell.metrics and evidence.study.sets[cell.set].role == "test":
-                dev = tuning.cell(cell.model, str(evidence.study.dev_of(cell.set)))
+            if not cell.metrics or evidence.study.sets[cell.set].role != "test":
+                continue
+            dev_set = str(evidence.study.dev_of(cell.set))
+            if cell.is_model:
+                dev = tuning.cell(cell.model, dev_set)
                 yield from filter(None, (_entrant(cell, system, dev) for system in cell.systems))
+            elif cell.model in evidence.study.ensembles and dev_set in results.spec.sets:
+                dev = results.cell(cell.model, dev_set)
+                yield Entrant(cell, PLAIN, Setting(), cell.label(PLAIN), dev.score(PLAIN), _sign(dev))
+
+
+def _sign(dev: Cell) -> int:
+    return -1 if METRICS[dev.metrics[0]].higher_is_better is False else 1
 
 
 def _entrant(cell: Cell, system: str, dev: Cell) -> Entrant | None:
@@ -119,9 +129,8 @@ def _entrant(cell: Cell, system: str, dev: Cell) -> Entrant | None:
             return None
         labels.append(dev.label(name))
         scores.append(on_dev.statistics[f"{name}/{dev.metrics[0]}"].summary()["score"])
-    score, sign = float(np.mean(scores)), -1 if METRICS[dev.metrics[0]].higher_is_better is False else 1
     label = labels[0] if len(set(labels)) == 1 else cell.label(system)
-    return Entrant(cell, system, Setting(**cell.systems[system]["setting"]), label, score, sign)
+    return Entrant(cell, system, Setting(**cell.systems[system]["setting"]), label, float(np.mean(scores)), _sign(dev))
 
 
 def _knn_of(cell: Cell) -> str | None:

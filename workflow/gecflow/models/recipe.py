@@ -23,8 +23,7 @@ class Lora(BaseModel):
     )
     int8_base: bool = Field(
         default=False,
-        description="Multiply by the frozen weights in int8, which is quicker. It needs the CPU, and takes the place "
-        "of `mixed_precision`.",
+        description="Multiply by the frozen weights in int8, which is quicker. It needs the CPU.",
     )
 
 
@@ -80,8 +79,14 @@ class Recipe(BaseModel):
     def recomputes_activations(self) -> bool:
         return self.lora is not None if self.gradient_checkpointing is None else self.gradient_checkpointing
 
+    @property
+    def has_int8_base(self) -> bool:
+        return self.lora is not None and self.lora.int8_base
+
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
+        if self.has_int8_base and self.mixed_precision:
+            raise ValueError("`int8_base` takes the place of `mixed_precision`, so give only one of them")
         if self.lora and not self.freeze_embeddings:
             raise ValueError("an adapter leaves the embeddings as they are, so freeze_embeddings cannot be false")
         return self

@@ -55,6 +55,8 @@ def train(
         raise GecflowError(f"{base}: a fairseq checkpoint can be decoded with, but not trained by a `recipe`")
     if isinstance(base, Scratch) and recipe.lora:
         raise GecflowError("an adapter needs a trained base, and cannot be trained from scratch")
+    if recipe.has_int8_base and place.type != "cpu":
+        raise GecflowError(f"`int8_base` needs the CPU; on {device} use `mixed_precision` in its place")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     pairs = list(iter_pairs(pairs_file, quiet=True))

@@ -46,12 +46,19 @@ class Cell:
     def __init__(self, plan: Plan, experiment: str, model: str, set_name: str) -> None:
         self.model, self.set, self._study = model, set_name, plan.study
         self.is_model = model in plan.study.models
-        self.runs = [Run(plan, experiment, run, set_name) for run in runs_of(plan.study, model, set_name)]
+        spec = plan.study.experiments[experiment]
+        self.runs = [Run(plan, experiment, run, set_name) for run in spec.runs(plan.study, model, set_name)]
         self.record = self.runs[0].record
         self.systems: dict[str, dict[str, Any]] = self.record["systems"]
         self.metrics: list[str] = self.record["metrics"]
-        self._own_titles = plan.study.experiments[experiment].analysed_metrics
+        self._own_titles = spec.analysed_metrics
         self._measured: dict[tuple[Any, ...], Values] = {}
+
+    @property
+    def seed_caveat(self) -> str:
+        """To end a phrase with, if the experiment has only some of the model's seeds."""
+        trained = len(runs_of(self._study, self.model, self.set))
+        return f", with {len(self.runs)} of its {trained} seeds" if len(self.runs) < trained else ""
 
     def title(self, metric: str = "") -> str:
         metric = metric or self.metrics[0]

@@ -93,4 +93,4 @@ def difference(cell: Cell, first: str, second: str, metric: str = "", quantity: 
     """The first system's quantity less the second's."""
     what = f"{cell.title(metric) if quantity == 'score' else quantity}: ({cell.label(first)}) − ({cell.label(second)})"
     values = cell.measure(first, metric, quantity) - cell.measure(second, metric, quantity)
-    return Contrast(cell.model, cell.set, what, values)
+    return Contrast(cell.model, cell.set, what + cell.seed_caveat, values)

@@ -68,6 +68,8 @@ def bootstrap_note(results: Results) -> str:
     study = results.study
     over = " of sentences and seeds" if any(len(cell.runs) > 1 for cell in results.cells) else ""
     method = f"Paired bootstrap, {study.resamples:,} resamples{over}, seed {study.seed}."
+    if results.spec.seeds:
+        method += f" Of the models' seeds, this experiment has only {', '.join(map(str, results.spec.seeds))}."
     return f"{method} Δ low to Δ high is the 95% interval."
 
 

@@ -13,7 +13,7 @@ from gecflow.manifest import MANIFEST
 from gecflow.models.dependencies import plugin_digests
 from gecflow.study.config import load_study
 from gecflow.study.layout import DATA, Layout, corpus_paths
-from gecflow.study.seeds import runs_of, seed_of
+from gecflow.study.seeds import seed_of
 from gecflow.study.versions import signature
 
 OPEN_END = "end"
@@ -37,8 +37,8 @@ class ArtifactPlan:
 
     def used_models(self) -> list[str]:
         """The runs of the models in experiments, and the runs that they continue."""
-        named = [model for experiment in self.study.experiments.values() for model in experiment.models]
-        used = [run for model in named for run in runs_of(self.study, model)]
+        experiments = self.study.experiments.values()
+        used = [run for spec in experiments for model in spec.models for run in spec.runs(self.study, model)]
         for name in used:
             used += filter(None, [self.study.models[name].continues])
         return [name for name in self.study.models if name in used]
@@ -48,7 +48,7 @@ class ArtifactPlan:
             (run, store)
             for experiment in self.study.experiments.values()
             for model in experiment.models
-            for run in runs_of(self.study, model)
+            for run in experiment.runs(self.study, model)
             for store in experiment.datastores_for(model)
         }
         return [

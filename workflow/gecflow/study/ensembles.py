@@ -9,7 +9,6 @@ from gecflow.study.experiments import PLAIN
 from gecflow.study.layout import Layout
 from gecflow.study.schema import Study
 from gecflow.study.section import nearest
-from gecflow.study.seeds import runs_of
 
 
 class Voter(NamedTuple):
@@ -27,7 +26,8 @@ def voters_of(study: Study, ensemble: str, set_name: str) -> list[Voter]:
             voters += [Voter(path, path) for path in study.outputs[name][set_name]]
         else:
             experiment, model, system = _decoded_system(study, name, set_name)
-            folders = [layout.outputs(experiment, run, set_name) for run in runs_of(study, model)]
+            runs = study.experiments[experiment].runs(study, model)
+            folders = [layout.outputs(experiment, run, set_name) for run in runs]
             voters += [Voter(folder / f"{system}.txt", folder / MANIFEST) for folder in folders]
     return voters
 

@@ -13,6 +13,7 @@ from gecflow.study.experiments import PLAIN, Experiment, GridUse
 from gecflow.study.layout import OVERVIEW_TABLES
 from gecflow.study.schema import Study
 from gecflow.study.section import unknown_names
+from gecflow.study.seeds import runs_of, seed_of
 
 
 def unknown_names_in(study: Study, name: str) -> Iterator[str]:
@@ -54,6 +55,7 @@ def _faults(study: Study, name: str) -> Iterator[str]:
     for set_name in spec.sets:
         yield from _set_faults(study, spec, set_name)
     for model in spec.models:
+        yield from _seed_faults(study, name, model)
         for store in spec.datastores_for(model):
             if bool(study.datastores[store].per_tag) != spec.takes_targeted_stores:
                 yield f"datastores: {store} does not fit; targeted experiments, and only they, take a `per_tag` store"
@@ -64,6 +66,16 @@ def _faults(study: Study, name: str) -> Iterator[str]:
         decoded = [f"{model}/{one.name}" for model in spec.models for one in study.foreseen_systems(name, model)]
         plain = [model for model in spec.models if f"{model}/{PLAIN}" in decoded]
         yield from unknown_names("baseline", [spec.baseline], [*spec.outside, *plain, *decoded], "system")
+
+
+def _seed_faults(study: Study, name: str, model: str) -> Iterator[str]:
+    spec, trained = study.experiments[name], [seed_of(study, run) for run in runs_of(study, model)]
+    for seed in spec.seeds or []:
+        if seed not in trained:
+            yield f"seeds: {model} has no seed {seed}, only {', '.join(map(str, trained))}"
+    tuner = study.tuner_of(name, model)
+    if tuner and not set(spec.runs(study, model)) <= set(tuner.runs(study, model)):
+        yield f"seeds: each seed tunes for itself, and {spec.tuner} leaves out some of these"
 
 
 def _set_faults(study: Study, spec: Experiment, set_name: str) -> Iterator[str]:

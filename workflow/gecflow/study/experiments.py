@@ -17,7 +17,8 @@ from gecflow.plugins import Registry
 from gecflow.study.layout import Layout
 from gecflow.study.materials import Materials
 from gecflow.study.outputs import Outputs
-from gecflow.study.section import LISTED, Name, Names, Section
+from gecflow.study.section import LISTED, Name, Names, Section, Seeds
+from gecflow.study.seeds import runs_of, seed_of
 
 KINDS: Registry[type["Experiment"]] = Registry("kind of experiment", "gecflow.experiments")
 
@@ -83,6 +84,10 @@ class Experiment(Section):
         default=None, description="An experiment whose output is taken wherever model, set and setting are the same."
     )
 
+    seeds: Seeds | None = Field(
+        default=None, description="Decode with only these of its models' seeds, as for stores that are costly to build."
+    )
+
     # Replaces the sets' own metrics.
     own_metrics: ClassVar[tuple[str, ...]] = ()
     # The titles of what `analyse` measures in place of a registered metric. These need the model, and no gold.
@@ -141,6 +146,13 @@ class Experiment(Section):
 
     def figure_name(self, name: str) -> str | None:
         return None
+
+    def runs(self, study: Materials, name: str, set_name: str | None = None) -> list[str]:
+        """Those of a model or outside system that take part."""
+        runs = runs_of(study, name, set_name)
+        return (
+            [run for run in runs if seed_of(study, run) in self.seeds] if self.seeds and name in self.models else runs
+        )
 
     @property
     def quotes_corpus(self) -> bool:

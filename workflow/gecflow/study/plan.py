@@ -20,7 +20,7 @@ from gecflow.study.seeds import owner_of, runs_of, seed_of
 from gecflow.study.versions import signature
 
 # These keys of an experiment say which cells it has, and do not change what a cell holds.
-_KEYS_OF_CELLS = {"models", "sets", "outside", "baseline", "reuses", "datastores"}
+_KEYS_OF_CELLS = {"models", "sets", "outside", "baseline", "reuses", "datastores", "seeds"}
 
 
 class Plan(ArtifactPlan):
@@ -31,7 +31,7 @@ class Plan(ArtifactPlan):
             (run, set_name)
             for name in [*spec.models, *spec.outside]
             for set_name in spec.sets
-            for run in runs_of(self.study, name, set_name)
+            for run in spec.runs(self.study, name, set_name)
         ]
 
     def all_runs(self) -> list[str]:

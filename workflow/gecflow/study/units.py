@@ -20,7 +20,9 @@ def cell_digest(plan: Plan, experiment: str, run: str, set_name: str) -> str | N
     """None unless it is a model's cell in a portable study."""
     if not (plan.study.portable and run in plan.study.models):
         return None
-    return hashlib.sha256(signature("score", *_decisive(plan, experiment, run, set_name)).encode()).hexdigest()
+    decisive = signature("score", *_decisive(plan, experiment, run, set_name))
+    # Paths name the study's folder, and a study keeps its units when it is renamed.
+    return hashlib.sha256(decisive.replace(f"{plan.layout.root}/", "").encode()).hexdigest()
 
 
 def must_score_again(plan: Plan, *cell: str) -> bool:
