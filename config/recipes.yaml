@@ -17,6 +17,7 @@ datasets:
     corpora: [&conll {corpus: conll13, sentences: [0, -688]}, &jfleg {corpus: jfleg-dev, sentences: [0, -250]}]
   with-zaebuc:
     corpora: [*conll, *jfleg, zaebuc-train]
+  minimal: {corpora: *conll}
 
 models:
   learners: &adapter
@@ -36,11 +37,17 @@ models:
     <<: *adapter
     data: with-zaebuc
     recipe: {<<: *recipe, steps: 300}
+  # Last stages on the data that is most like the test sets.
+  then-conll:
+    continues: with-zaebuc
+    data: minimal
+    recipe: &last-stage {<<: *recipe, steps: 70, learning_rate: 5.0e-4}
+  then-learners: {continues: with-zaebuc, data: learners, recipe: *last-stage}
 
 experiments:
   keep-bias:
     kind: precision-recall
-    models: [learners, with-zaebuc]
+    models: [learners, with-zaebuc, then-conll, then-learners]
     sets: [conll13-dev, jfleg-dev]
     decoding: {beam: 1}
     methods:
