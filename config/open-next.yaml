@@ -67,10 +67,15 @@ models:
     data: authentic
     recipe: {steps: 200, learning_rate: 5.0e-4, unchanged_share: 0.15}
   # As in Zhao et al. (2019): denoising, then learners' pairs, with edited tokens weighing more. The gate has no loss.
-  copy-denoised:
+  # It is held at first, because T5 can copy by itself, and a free gate would close before the head has learned to.
+  copy-held:
     <<: *t5-small
     data: denoising
-    recipe: {steps: 200, learning_rate: 5.0e-4, copy_head: true, edit_weight: 3}
+    recipe: {steps: 80, learning_rate: 5.0e-4, copy_head: true, edit_weight: 3, held_gate: 0.8}
+  copy-denoised:
+    continues: copy-held
+    data: denoising
+    recipe: {steps: 120, learning_rate: 5.0e-4, copy_head: true, edit_weight: 3}
   copy:
     continues: copy-denoised
     data: authentic

@@ -1,5 +1,7 @@
 """The copy mechanism of Zhao et al. (2019), shared by training and decoding."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -23,6 +25,12 @@ class CopyHead(nn.Module):
         nn.init.eye_(self.key.weight)
         for parameter in (self.query.bias, self.gate.weight, self.gate.bias):
             nn.init.zeros_(parameter)
+
+    def hold_gate(self, alpha: float) -> None:
+        """Make α the same for every token, and keep training from changing it."""
+        nn.init.zeros_(self.gate.weight)
+        nn.init.constant_(self.gate.bias, math.log(alpha / (1 - alpha)))
+        self.gate.requires_grad_(False)
 
     def project_source(self, encoded: Tensor) -> tuple[Tensor, Tensor]:
         """Keys [..., source, width] and gate logits [..., source].

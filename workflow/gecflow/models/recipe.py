@@ -68,6 +68,13 @@ class Recipe(BaseModel):
     gate_loss_weight: float = Field(
         default=0.0, ge=0, description="The weight of a loss that teaches the copy gate which tokens are kept."
     )
+    held_gate: float | None = Field(
+        default=None,
+        gt=0,
+        lt=1,
+        description="Hold the copy gate α at this value, so that the head learns to copy before the gate can shun it. "
+        "A model that continues this one starts its gate there.",
+    )
     lora: Lora | None = Field(default=None, description="Train an adapter in place of the model's own weights.")
 
     @property
@@ -85,6 +92,8 @@ class Recipe(BaseModel):
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
+        if self.held_gate and (self.gate_loss_weight or not self.copy_head):
+            raise ValueError("`held_gate` needs `copy_head: true`, and leaves nothing for `gate_loss_weight` to teach")
         if self.has_int8_base and self.mixed_precision:
             raise ValueError("`int8_base` takes the place of `mixed_precision`, so give only one of them")
         if self.lora and not self.freeze_embeddings:

@@ -47,6 +47,8 @@ class Trainable(nn.Module):
         self.copy_head = CopyHead(self._architecture.width) if recipe.copy_head or inherited else None
         if self.copy_head and inherited:
             self.copy_head.load_state_dict(inherited)
+        if self.copy_head and recipe.held_gate:
+            self.copy_head.hold_gate(recipe.held_gate)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         trained = [parameter for parameter in self.backbone.parameters() if parameter.requires_grad]
