@@ -67,19 +67,18 @@ models:
     data: authentic
     recipe: {steps: 200, learning_rate: 5.0e-4, unchanged_share: 0.15}
   # As in Zhao et al. (2019): denoising, then learners' pairs, with edited tokens weighing more. The gate has no loss.
-  # It is held at first, because T5 can copy by itself, and a free gate would close before the head has learned to.
+  # T5 can copy by itself, so the gate is held open until the last stage. Set free any earlier, it learned nothing on dev.
   copy-held:
     <<: *t5-small
     data: denoising
     recipe: {steps: 80, learning_rate: 5.0e-4, copy_head: true, edit_weight: 3, held_gate: 0.8}
-  copy-denoised:
+  copy-held-wide:
     continues: copy-held
-    data: denoising
-    recipe: {steps: 120, learning_rate: 5.0e-4, copy_head: true, edit_weight: 3}
-  copy:
-    continues: copy-denoised
     data: authentic
-    recipe: {steps: 200, learning_rate: 5.0e-4, copy_head: true, edit_weight: 1.8}
+    recipe:
+      <<: &copying {steps: 75, learning_rate: 5.0e-4, copy_head: true, edit_weight: 1.8, max_words: 50}
+      held_gate: 0.97
+  copy: {continues: copy-held-wide, data: authentic, recipe: *copying}
 
 datastores:
   # Re-ranking keeps the approximate search of the larger stores from passing for an effect of their size.

@@ -14,6 +14,7 @@ from gecflow.decoding.setting import Setting
 from gecflow.errors import GecflowError
 from gecflow.models import training
 from gecflow.models.checkpoint import Checkpoint
+from gecflow.models.gate import measure_gate
 from gecflow.models.model import load_model
 from gecflow.models.recipe import Lora, Recipe, Scratch
 from gecflow.models.trainable import Trainable
@@ -69,6 +70,18 @@ def test_a_model_trained_from_scratch_learns_its_task(tmp_path, pairs_file):
     results = Decoder(load_model(tmp_path / "model")).decode(unseen, [Setting()])
     right = sum(result[0][0].text == f"{source} a" for source, result in zip(unseen, results, strict=True))
     assert right > 0.9 * len(unseen) > 500
+
+
+def test_a_held_gate_stays_while_the_head_learns_and_moves_in_the_next_stage(tmp_path, pairs_file):
+    save_tiny(tmp_path / "base")
+    pairs = list(iter_pairs(pairs_file))[:20]
+    train(tmp_path / "base", pairs_file, tmp_path / "held", Recipe(steps=3, copy_head=True, held_gate=0.8))
+    train(tmp_path / "held", pairs_file, tmp_path / "free", Recipe(steps=3))
+    held, free = (measure_gate(tmp_path / name, pairs) for name in ("held", "free"))
+    assert [held["alpha_kept"], held["alpha_edited"]] == pytest.approx([0.8, 0.8], abs=1e-5)
+    assert 1e-4 < abs(free["alpha_kept"] - 0.8) < 0.2
+    query = Checkpoint(tmp_path / "held").copy_head_weights()["query.weight"]
+    assert not query.equal(torch.eye(len(query)))
 
 
 @pytest.mark.parametrize("family", ["bart", "t5", "llama"])

@@ -147,6 +147,16 @@ def test_a_supervised_gate_is_not_the_papers_model():
     assert "finetuned, whose gate has a loss of its own, by which it would be supported" in found["D3"]["Note"]
 
 
+@pytest.mark.parametrize(("auc", "verdict"), [(0.49, "not testable"), (0.7, "supported")])
+def test_a_gate_that_knows_nothing_fails_the_premise_of_local_search(auc, verdict):
+    study = STUDY.replace("metrics: m2}", "metrics: m2, dev: dev}")
+    plan = made_up_plan(study.replace("datasets:", "  dev: {corpus: demo-dev, role: dev}\ndatasets:"))
+    write_record(plan.layout.record("gates", "finetuned", "dev"), auc=auc)
+    rows = [row for row in claim_tables(plan)[0].rows if row["Claim"].startswith("D")]
+    assert {row["Verdict"] for row in rows} == {verdict}
+    assert ("from edited ones (AUC 0.49 on dev)" in rows[0]["Note"]) == (auc < 0.5)
+
+
 def test_gains_are_compared_only_between_models_that_were_trained_alike():
     assert (
         claims(STUDY.replace("base: b, data: authentic", "base: b, data: synthetic"))["K2"]["Verdict"] == "not testable"

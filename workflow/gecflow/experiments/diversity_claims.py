@@ -3,14 +3,19 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
+from statistics import fmean
 
 from gecflow.report.cells import Cell
 from gecflow.report.claims import Claim, Contrast, Evidence, difference, has_papers_settings
 from gecflow.study.experiments import PLAIN
 from gecflow.study.materials import Materials
+from gecflow.study.records import read_record
 
 # From a cell and the names of local search and of its rival.
 Compare = Callable[[Cell, str, str], Contrast]
+
+# The claims' premise is a gate that is higher for kept tokens. One that knows nothing has an AUC of 0.5.
+_LEAST_AUC = 0.55
 
 
 def _contrasts(compare: Compare, rival: str, evidence: Evidence) -> Iterator[Contrast]:
@@ -20,9 +25,18 @@ def _contrasts(compare: Compare, rival: str, evidence: Evidence) -> Iterator[Con
         for cell, size in product(results.cells, sizes):
             names = {search: f"{search}-n{size}" for search in ("local", rival)}
             if all(has_papers_settings(cell, name, search=key, beam=size, nbest=size) for key, name in names.items()):
-                is_ours = _has_supervised_gate(evidence.study, cell.model)
-                aside = f"{cell.model}, whose gate has a loss of its own" if is_ours else ""
-                yield compare(cell, *names.values())._replace(aside=aside)
+                yield compare(cell, *names.values())._replace(aside=_why_not_counted(evidence, cell))
+
+
+def _why_not_counted(evidence: Evidence, cell: Cell) -> str:
+    """Empty if the model is the one that the claims are about."""
+    if _has_supervised_gate(evidence.study, cell.model):
+        return f"{cell.model}, whose gate has a loss of its own"
+    if dev := evidence.study.dev_of(cell.set):
+        auc = fmean(read_record(evidence.plan.layout.record("gates", run.name, dev))["auc"] for run in cell.runs)
+        if auc < _LEAST_AUC:
+            return f"{cell.model}, whose gate does not tell kept tokens from edited ones (AUC {auc:.2f} on {dev})"
+    return ""
 
 
 def _has_supervised_gate(study: Materials, model: str) -> bool:
@@ -42,7 +56,7 @@ def _is_nearer_references(cell: Cell, local: str, rival: str) -> Contrast:
 
 
 def _claim(number: str, statement: str, compare: Compare, rival: str) -> Claim:
-    needs = "a diversity experiment at the paper's settings, with a copy gate that has no loss of its own"
+    needs = "a diversity experiment at the paper's settings, with a working copy gate that has no loss of its own"
     return Claim(number, statement, partial(_contrasts, compare, rival), needs)
 
 
