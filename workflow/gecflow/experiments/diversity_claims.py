@@ -56,7 +56,7 @@ def _is_nearer_references(cell: Cell, local: str, rival: str) -> Contrast:
 
 
 def _claim(number: str, statement: str, compare: Compare, rival: str) -> Claim:
-    needs = "a diversity experiment at the paper's settings, with a working copy gate that has no loss of its own"
+    needs = "a diversity experiment at the paper's settings, with a copy gate that has no loss of its own"
     return Claim(number, statement, partial(_contrasts, compare, rival), needs)
 
 
