@@ -32,7 +32,7 @@ class _Product(torch.autograd.Function):
         return _multiply(linear.forwards, inputs)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return _multiply(context.linear.backwards, gradient), None
 
 
