@@ -83,6 +83,8 @@ def made_up_plan(study=STUDY, case_of=lambda set_name: TRUE):
     for model, store in plan.used_datastores():
         size = plan.study.datastores[store].pairs or 1
         write_record(plan.layout.record("datastores", model, store), entries=size, pairs=size, bytes=size, seconds=size)
+    for set_name in plan.study.sets:
+        write_record(plan.layout.record("gates", "finetuned", set_name), auc=0.9)
     for name, spec in plan.study.experiments.items():
         for model, set_name in plan.cells(name):
             systems = {
