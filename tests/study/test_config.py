@@ -4,6 +4,7 @@ import pytest
 
 from gecflow.errors import GecflowError
 from gecflow.study.config import load_study
+from gecflow.study.ensembles import voters_of
 from gecflow.study.experiments import KINDS, Findings
 from gecflow.study.plan import Plan
 
@@ -126,6 +127,22 @@ def test_each_system_is_tested_against_the_right_baseline():
     assert baselines("targeted-mix")["authentic-targeted-lambda0.5"] == (None, "authentic-lambda0.5")
     assert baselines("finetune-vs-knn", "pretrained")["authentic-lambda0.5"] == ("finetuned", "plain")
     assert baselines("diversity")["local-n10"] == (None, "plain-n10")
+
+
+def test_a_model_votes_with_all_its_seeds_though_the_first_experiment_has_only_one(tmp_path):
+    (tmp_path / "study.yaml").write_text("""
+        name: votes
+        seeds: [0, 1, 2]
+        sets: {test: {corpus: demo-test, metrics: m2}}
+        datasets: {pairs: {corpora: demo-train}}
+        models: {ours: {base: a, data: pairs, recipe: {steps: 1}}}
+        ensembles: {vote: {of: ours, min_votes: 2}}
+        experiments:
+          first: {kind: main, models: ours, sets: test, seeds: 0}
+          main: {models: ours, systems: vote, sets: test}
+    """)
+    voters = voters_of(load_study(tmp_path / "study.yaml"), "vote", "test")
+    assert [voter.text.parents[1].name for voter in voters] == ["ours", "ours@seed1", "ours@seed2"]
 
 
 def test_the_best_new_method_is_never_the_papers_own():

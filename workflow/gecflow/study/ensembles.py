@@ -54,4 +54,5 @@ def _decoded_system(study: Study, name: str, set_name: str) -> tuple[str, str, s
     if len(set(settings.values())) > 1:
         choices = " or ".join(f"{experiment}/{model}/{system}" for experiment in settings)
         raise GecflowError(f"experiments decode {name} on {set_name} in different ways; write {choices}")
-    return next(iter(settings)), model, system
+    with_most_seeds = max(settings, key=lambda experiment: len(study.experiments[experiment].runs(study, model)))
+    return with_most_seeds, model, system
