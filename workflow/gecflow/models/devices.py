@@ -26,9 +26,9 @@ def has_native_bfloat16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def check_int8(device: torch.device) -> None:
+def check_int8(device: torch.device, on_a_gpu: str = "bfloat16") -> None:
     if device.type != "cpu":
-        raise GecflowError("int8 runs on a CPU only; on a GPU use bfloat16")
+        raise GecflowError(f"int8 runs on a CPU only; on a GPU use {on_a_gpu}")
     if not torch.backends.mkldnn.is_available():
         raise GecflowError("int8 needs oneDNN, which this build of PyTorch lacks; use float32")
 

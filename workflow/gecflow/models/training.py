@@ -20,7 +20,7 @@ from gecflow.files import atomic_path, sha256_of
 from gecflow.manifest import MANIFEST, make_manifest, write_manifest
 from gecflow.models.backbone import describe_base
 from gecflow.models.checkpoint import Checkpoint
-from gecflow.models.devices import has_native_bfloat16, resolve_device
+from gecflow.models.devices import check_int8, has_native_bfloat16, resolve_device
 from gecflow.models.fairseq.checkpoint import is_fairseq
 from gecflow.models.model_files import MODEL_FILES, MODEL_FORMAT
 from gecflow.models.recipe import Recipe, Scratch
@@ -55,8 +55,8 @@ def train(
         raise GecflowError(f"{base}: a fairseq checkpoint can be decoded with, but not trained by a `recipe`")
     if isinstance(base, Scratch) and recipe.lora:
         raise GecflowError("an adapter needs a trained base, and cannot be trained from scratch")
-    if recipe.has_int8_base and place.type != "cpu":
-        raise GecflowError(f"`int8_base` needs the CPU; on {device} use `mixed_precision` in its place")
+    if recipe.has_int8_base:
+        check_int8(place, on_a_gpu="`mixed_precision` in place of `int8_base`")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     pairs = list(iter_pairs(pairs_file, quiet=True))
