@@ -13,7 +13,9 @@ from gecflow.report.claims import Evidence
 from gecflow.report.experiment import write_experiment_tables
 from gecflow.report.headline import headline_tables
 from gecflow.report.overview_tables import write_overview
+from gecflow.report.results import Results
 from gecflow.report.scale import scale_table
+from gecflow.report.score_tables import choices
 from gecflow.study.experiments import Findings
 from gecflow.study.plan import Plan
 from gecflow.study.records import write_record
@@ -115,6 +117,15 @@ def test_a_method_behind_the_spell_checker_is_not_credited_with_its_gain():
     methods = METHODS | {"voting": {"vote": 0.5, "spell": True}, "spelling": {"spell": True}}
     rows = headline_tables(Evidence(made_up_plan(study, methods)))[2].rows[1:3]
     assert [(row["Against"], round(row["Δ"])) for row in rows] == [("spelling, tuned on dev", -1), ("plain", 3)]
+
+
+def test_a_choice_that_loses_to_plain_search_on_dev_is_shown_to(plan):
+    path = plan.layout.record("decoded", "precision-recall", "one", "dev")
+    record = json.loads(path.read_text())
+    (system,) = (name for name in record["systems"] if name.startswith("bias"))
+    path.write_text(json.dumps(record | {"chosen": [{"method": "bias", "system": system}]}))
+    (row,) = choices("", Results(plan, "precision-recall"), "").rows
+    assert (row["Score"], row["Plain search"]) == pytest.approx((20, 30))
 
 
 def test_statistics_from_two_trainings_of_one_model_are_refused(plan):

@@ -128,7 +128,7 @@ def _entrant(cell: Cell, system: str, dev: Cell) -> Entrant | None:
         if (name := next(iter(same + won), None)) is None:
             return None
         labels.append(dev.label(name))
-        scores.append(on_dev.statistics[f"{name}/{dev.metrics[0]}"].summary()["score"])
+        scores.append(on_dev.score(name))
     label = labels[0] if len(set(labels)) == 1 else cell.label(system)
     return Entrant(cell, system, Setting(**cell.systems[system]["setting"]), label, float(np.mean(scores)), _sign(dev))
 

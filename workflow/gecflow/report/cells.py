@@ -36,6 +36,10 @@ class Run:
     def statistics(self) -> dict[str, Statistics]:
         return load_statistics(self._path)
 
+    def score(self, system: str) -> float:
+        """By the first metric."""
+        return float(self.statistics[f"{system}/{self.record['metrics'][0]}"].summary()["score"])
+
 
 class Cell:
     """`record`, `systems` and `statistics` are the first seed's. The other methods cover all seeds.

@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gecflow.metrics.bootstrap import stars
+from gecflow.report.cells import Cell, Run
 from gecflow.report.results import Result, Results
 from gecflow.report.table import PValue, Row, Starred, Table
+from gecflow.study.experiments import PLAIN
 from gecflow.study.seeds import seed_of
 
 _QUANTITIES = {"precision": "P", "recall": "R", "tp": "TP", "fp": "FP", "fn": "FN"}
@@ -80,10 +82,17 @@ def choices(title: str, tuning: Results, order: str, models: Sequence[str] | Non
         for run in cell.runs if models is None or cell.model in models else []:
             seed = {"Seed": seed_of(tuning.study, run.name)} if len(cell.runs) > 1 else {}
             rows += [
-                {"Model": cell.model, **seed, "Set": cell.set, "Chosen": cell.label(choice["system"])}
+                {"Model": cell.model, **seed, "Set": cell.set} | _choice(cell, run, choice["system"])
                 for choice in run.record.get("chosen", [])
             ]
-    return Table(title, rows, f"The best of the experiment {tuning.name}{order}.", in_csv=False)
+    note = f"The best of the experiment {tuning.name}{order}. The best of a grid is kept even if plain search beats it."
+    return Table(title, rows, note, in_csv=False)
+
+
+def _choice(cell: Cell, run: Run, system: str) -> Row:
+    columns = {"Score": system, "Plain search": PLAIN} if PLAIN in cell.systems else {"Score": system}
+    scores = {column: run.score(name) for column, name in columns.items()}
+    return {"Chosen": cell.label(system), "Metric": cell.title(), **scores}
 
 
 def votes_needed(results: Results) -> Table:
