@@ -97,6 +97,11 @@ class Entrant(NamedTuple):
     on_dev: float
     sign: int = 1  # -1 where a lower score is better
 
+    @property
+    def setting_by_seed(self) -> list[Setting]:
+        """`setting` is the first of them."""
+        return [Setting(**run.record["systems"][self.system]["setting"]) for run in self.cell.runs]
+
 
 def _entrants(evidence: Evidence) -> Iterator[Entrant]:
     for results in evidence.experiments("new-methods"):
@@ -129,7 +134,7 @@ def _entrant(cell: Cell, system: str, dev: Cell) -> Entrant | None:
             return None
         labels.append(dev.label(name))
         scores.append(on_dev.score(name))
-    label = labels[0] if len(set(labels)) == 1 else cell.label(system)
+    label = labels[0] if len(set(labels)) == 1 else f"by seed, {'; '.join(labels)}"
     return Entrant(cell, system, Setting(**cell.systems[system]["setting"]), label, float(np.mean(scores)), _sign(dev))
 
 
@@ -182,28 +187,31 @@ def _choice(winner: Entrant) -> Row:
 def _tests(cell: Cell, ranked: list[Entrant]) -> Iterator[Row]:
     """`ranked` are the cell's entrants, from the best on dev down."""
     tuned = [entrant for entrant in ranked if entrant.system.endswith(_TUNED)]
-    if best := next((entrant for entrant in tuned if entrant.setting.is_beyond_papers), None):
+    # Seeds may choose different methods, so the best new one is a system of its own wherever there is a store.
+    new = [one for one in ranked if one.system == BEST_NEW] + [one for one in tuned if one.setting.is_beyond_papers]
+    if best := next(iter(new), None):
         # Against the paper's untuned setting, tuning alone would look like a merit of the method.
         if knn := _tuned_knn(ranked) or _knn_of(cell):
             yield _test("Best new method", best, knn)
         # What a method that only changes the source gains, as the spell-checker does, is no merit of the search.
-        control = next((one for one in tuned if _only_reads_like(one.setting, best.setting)), None)
+        control = next((one for one in tuned if _only_reads_like(one.setting, best)), None)
         yield _test("Best new method", best, control.system if control else PLAIN)
         if control:
             yield _test("Changing the source alone", control, PLAIN)
     # Retrieval may only make the model edit more or less, which following the source can do without a store.
     retrieval = next((one for one in tuned if one.setting.datastore), None)
     without_store = next((one for one in tuned if one.setting.follows_source and not one.setting.datastore), None)
-    if retrieval and retrieval is not best:
+    if retrieval and (not best or retrieval.setting_by_seed != best.setting_by_seed):
         yield _test("Best retrieval", retrieval, PLAIN)
     if retrieval and without_store:
         yield _test("Best retrieval", retrieval, without_store.system)
 
 
-def _only_reads_like(control: Setting, setting: Setting) -> bool:
-    """Whether `control` has just those methods of `setting` that change what the model reads, and at least one."""
-    reading = {name for name, method in setting.methods.items() if method.has_hook("read")}
-    return bool(reading) and control != setting and control.methods.keys() == reading
+def _only_reads_like(control: Setting, entrant: Entrant) -> bool:
+    """Whether `control` has just those methods that change what the entrant reads in any seed, and at least one."""
+    settings = entrant.setting_by_seed
+    reading = {name for setting in settings for name, method in setting.methods.items() if method.has_hook("read")}
+    return bool(reading) and any(control != setting for setting in settings) and control.methods.keys() == reading
 
 
 def _test(role: str, entrant: Entrant, rival: str) -> Row:
