@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from gecflow.errors import GecflowError
-from gecflow.metrics.statistics import Statistics, save_statistics
+from gecflow.metrics.statistics import Statistics, load_statistics, save_statistics
 from gecflow.report.claims import Evidence
 from gecflow.report.experiment import write_experiment_tables
 from gecflow.report.headline import headline_tables
@@ -17,8 +17,9 @@ from gecflow.report.results import Results
 from gecflow.report.scale import scale_table
 from gecflow.report.score_tables import choices
 from gecflow.study.experiments import Findings
+from gecflow.study.job_warnings import study_warnings
 from gecflow.study.plan import Plan
-from gecflow.study.records import write_record
+from gecflow.study.records import read_record, write_record
 
 STUDY = """
 name: made-up
@@ -117,6 +118,33 @@ def test_a_method_behind_the_spell_checker_is_not_credited_with_its_gain():
     methods = METHODS | {"voting": {"vote": 0.5, "spell": True}, "spelling": {"spell": True}}
     rows = headline_tables(Evidence(made_up_plan(study, methods)))[2].rows[1:3]
     assert [(row["Against"], round(row["Δ"])) for row in rows] == [("spelling, tuned on dev", -1), ("plain", 3)]
+
+
+def test_where_seeds_choose_different_methods_the_test_is_of_the_score_that_is_shown():
+    study = STUDY.replace("one: {base: a}", "one: {base: a, data: pairs, seeds: [0, 1], recipe: {steps: 1}}")
+    study = study.replace("bias: {keep_bias: 1}", "bias: {keep_bias: 1, spell: true}, spelling: {spell: true}")
+    methods = METHODS | {"bias": {"keep_bias": 1, "spell": True}, "spelling": {"spell": True}}
+    plan = made_up_plan(study, methods)
+    cell = ("new-methods", "one@seed1", "test")
+    record, statistics = read_record(path := plan.layout.record("decoded", *cell)), plan.layout.statistics(*cell)
+    record["systems"]["best-on-dev"]["setting"] = record["systems"]["bias-tuned"]["setting"]
+    path.write_text(json.dumps(record))
+    counts = load_statistics(statistics)
+    save_statistics(statistics, counts | {"best-on-dev/m2": counts["bias-tuned/m2"]})
+
+    scores, _, tests = (table.rows for table in headline_tables(Evidence(plan)))
+    assert scores[3] == {"System": "one, the best new method on dev", "test M2 F0.5": pytest.approx((62 + 70) / 2)}
+    assert [(row["Against"], round(row["Δ"])) for row in tests[:2]] == [
+        ("knn, tuned on dev", 66 - 58),
+        ("spelling, tuned on dev", 66 - 63),
+    ]
+    assert "by seed, voting, vote=0.5; bias" in tests[0]["System"]
+
+
+def test_a_fault_that_many_systems_share_is_one_warning(plan):
+    lines = ["a, on dev: 1 of 3 ran on", "b, on dev: 2 of 3 ran on", "c, on dev: 1 of 3 ran on"]
+    write_record(plan.layout.record("warnings", "score", "precision-recall", "one", "dev"), warnings=lines)
+    assert study_warnings(plan) == [f"{lines[0]} (likewise for 1 more)", lines[1]]
 
 
 def test_a_choice_that_loses_to_plain_search_on_dev_is_shown_to(plan):

@@ -39,5 +39,18 @@ def keeping_warnings(plan: Plan, stage: str, *names: str) -> Iterator[None]:
 
 def study_warnings(plan: Plan) -> list[str]:
     """Those of the jobs that the config now has, each once."""
-    paths = (plan.layout.record("warnings", *job) for job in plan.jobs())
-    return list(dict.fromkeys(line for path in paths if path.is_file() for line in read_record(path)["warnings"]))
+    lines: list[str] = []
+    for stage, *names in plan.jobs():
+        if (path := plan.layout.record("warnings", stage, *names)).is_file():
+            warnings = read_record(path)["warnings"]
+            lines += _once_for_all_systems(warnings) if stage == "score" else warnings
+    return list(dict.fromkeys(lines))
+
+
+def _once_for_all_systems(warnings: list[str]) -> Iterator[str]:
+    """Each reads "SYSTEM: fault". The systems of a grid share most faults, which would bury the other warnings."""
+    by_fault: dict[str, list[str]] = {}
+    for warning in warnings:
+        by_fault.setdefault(warning.partition(": ")[2] or warning, []).append(warning)
+    for first, *others in by_fault.values():
+        yield f"{first} (likewise for {len(others)} more)" if others else first
