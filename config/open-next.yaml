@@ -5,6 +5,8 @@ about: >-
   t5-small, flan-t5-large with an adapter and a copy model, each with three seeds, on open corpora and in int8.
   JFLEG dev is among Flan's training tasks, so flan's dev scores there are flattered. JFLEG test and CoNLL-2014 are not
   among those tasks, but whether they stood in any model's pre-training text could not be checked.
+  flan's seed 0 ran twice, since its first machine was lost before any test set was scored. Both runs gave the same
+  weights and the same outputs on dev.
 papers: true
 portable: true
 seeds: [0, 1, 2]
