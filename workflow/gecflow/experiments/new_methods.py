@@ -100,7 +100,7 @@ class Entrant(NamedTuple):
     @property
     def setting_by_seed(self) -> list[Setting]:
         """`setting` is the first of them."""
-        return [Setting(**run.record["systems"][self.system]["setting"]) for run in self.cell.runs]
+        return [run.setting(self.system) for run in self.cell.runs]
 
 
 def _entrants(evidence: Evidence) -> Iterator[Entrant]:
@@ -126,8 +126,8 @@ def _entrant(cell: Cell, system: str, dev: Cell) -> Entrant | None:
     """None for a system that was not tried on dev. Each seed has chosen for itself, and the dev score is their mean."""
     labels, scores = [], []
     for on_test, on_dev in zip(cell.runs, dev.runs, strict=True):
-        setting = Setting(**on_test.record["systems"][system]["setting"])
-        same = [name for name, tried in on_dev.record["systems"].items() if Setting(**tried["setting"]) == setting]
+        setting = on_test.setting(system)
+        same = [name for name in on_dev.record["systems"] if on_dev.setting(name) == setting]
         # The test's own `decoding` may have changed the setting that won.
         won = [one["system"] for one in on_dev.record.get("chosen", []) if one["method"] + _TUNED == system]
         if (name := next(iter(same + won), None)) is None:
@@ -135,7 +135,7 @@ def _entrant(cell: Cell, system: str, dev: Cell) -> Entrant | None:
         labels.append(dev.label(name))
         scores.append(on_dev.score(name))
     label = labels[0] if len(set(labels)) == 1 else f"by seed, {'; '.join(labels)}"
-    return Entrant(cell, system, Setting(**cell.systems[system]["setting"]), label, float(np.mean(scores)), _sign(dev))
+    return Entrant(cell, system, cell.runs[0].setting(system), label, float(np.mean(scores)), _sign(dev))
 
 
 def _knn_of(cell: Cell) -> str | None:

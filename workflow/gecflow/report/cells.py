@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gecflow.decoding.setting import Setting
 from gecflow.manifest import MANIFEST
 from gecflow.metrics.formulas import Values
 from gecflow.metrics.scorer import METRICS
@@ -35,6 +36,9 @@ class Run:
     @cached_property
     def statistics(self) -> dict[str, Statistics]:
         return load_statistics(self._path)
+
+    def setting(self, system: str) -> Setting:
+        return Setting(**self.record["systems"][system]["setting"])
 
     def score(self, system: str) -> float:
         """By the first metric."""

@@ -86,7 +86,7 @@ class Claim(NamedTuple):
 def has_papers_settings(cell: Cell, system: str, **keys: Any) -> bool:
     """Whether every seed decoded it with these keys, and with the papers' values for all others."""
     expected = Setting(**keys).effective()
-    return all(Setting(**run.record["systems"][system]["setting"]).effective() == expected for run in cell.runs)
+    return all(run.setting(system).effective() == expected for run in cell.runs)
 
 
 def difference(cell: Cell, first: str, second: str, metric: str = "", quantity: str = "score") -> Contrast:
