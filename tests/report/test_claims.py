@@ -159,6 +159,15 @@ def test_a_gate_that_knows_nothing_fails_the_premise_of_local_search(auc, verdic
     assert ("from edited ones (AUC 0.49 on dev)" in rows[0]["Note"]) == (auc < 0.5)
 
 
+def test_a_claim_to_be_no_worse_does_not_rest_on_a_rival_that_scores_nothing(monkeypatch):
+    monkeypatch.setitem(COUNTS, "finetuned/plain", [(0, 10, 20)])
+    monkeypatch.setitem(RATIOS, "authentic", (5,))
+    monkeypatch.setitem(RATIOS, "synthetic", (0,))
+    found = claims()
+    assert [found[number]["Verdict"] for number in ("D3", "K9")] == ["not testable"] * 2
+    assert "finetuned on test, where authentic scores 5.00 and so nothing could fail" in found["K9"]["Note"]
+
+
 def test_gains_are_compared_only_between_models_that_were_trained_alike():
     assert (
         claims(STUDY.replace("base: b, data: authentic", "base: b, data: synthetic"))["K2"]["Verdict"] == "not testable"

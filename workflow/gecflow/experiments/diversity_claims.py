@@ -6,7 +6,7 @@ from itertools import product
 from statistics import fmean
 
 from gecflow.report.cells import Cell
-from gecflow.report.claims import Claim, Contrast, Evidence, difference, has_papers_settings
+from gecflow.report.claims import Claim, Contrast, Evidence, difference, has_papers_settings, not_lower
 from gecflow.study.experiments import PLAIN
 from gecflow.study.materials import Materials
 from gecflow.study.records import read_record
@@ -25,7 +25,8 @@ def _contrasts(compare: Compare, rival: str, evidence: Evidence) -> Iterator[Con
         for cell, size in product(results.cells, sizes):
             names = {search: f"{search}-n{size}" for search in ("local", rival)}
             if all(has_papers_settings(cell, name, search=key, beam=size, nbest=size) for key, name in names.items()):
-                yield compare(cell, *names.values())._replace(aside=_why_not_counted(evidence, cell))
+                contrast = compare(cell, *names.values())
+                yield contrast._replace(aside=_why_not_counted(evidence, cell) or contrast.aside)
 
 
 def _why_not_counted(evidence: Evidence, cell: Cell) -> str:
@@ -42,10 +43,6 @@ def _why_not_counted(evidence: Evidence, cell: Cell) -> str:
 def _has_supervised_gate(study: Materials, model: str) -> bool:
     recipes = (study.models[name].recipe for name in study.lineage(model))
     return any(recipe.gate_loss_weight for recipe in recipes if recipe)
-
-
-def _keeps_quality(cell: Cell, local: str, plain: str) -> Contrast:
-    return difference(cell, local, plain).with_allowance(1)
 
 
 def _is_nearer_references(cell: Cell, local: str, rival: str) -> Contrast:
@@ -68,6 +65,6 @@ def _against_each_rival(number: str, statement: str, compare: Compare) -> Iterat
 CLAIMS = (
     *_against_each_rival("D1", "Local search covers more references", partial(difference, metric="coverage")),
     *_against_each_rival("D2", "Local search keeps correct text better", partial(difference, metric="df")),
-    _claim("D3", "Local search costs almost no 1-best quality", _keeps_quality, PLAIN),
+    _claim("D3", "Local search costs almost no 1-best quality", partial(not_lower, by=1), PLAIN),
     *_against_each_rival("D4", "Local search is nearer the references in word types", _is_nearer_references),
 )

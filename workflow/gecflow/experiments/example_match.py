@@ -17,7 +17,7 @@ from gecflow.experiments.with_stores import KindWithStores
 from gecflow.files import read_lines, write_lines
 from gecflow.metrics.statistics import Statistics
 from gecflow.report.cells import Cell
-from gecflow.report.claims import Claim, Contrast, Evidence, difference
+from gecflow.report.claims import Claim, Contrast, Evidence, not_lower
 from gecflow.report.results import Results
 from gecflow.report.score_tables import digest
 from gecflow.report.table import Row, Table
@@ -32,7 +32,7 @@ def _synthetic_explains(evidence: Evidence) -> Iterator[Contrast]:
     for cell in evidence.cells("example-match"):
         for authentic in evidence.knn_systems(cell, synthetic=False)[-1:]:
             for synthetic in evidence.knn_systems(cell, synthetic=True):
-                yield difference(cell, synthetic, authentic, "same-tag").with_allowance(5)
+                yield not_lower(cell, synthetic, authentic, "same-tag", by=5)
 
 
 @KINDS.register("example-match")

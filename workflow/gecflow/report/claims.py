@@ -94,3 +94,12 @@ def difference(cell: Cell, first: str, second: str, metric: str = "", quantity: 
     what = f"{cell.title(metric) if quantity == 'score' else quantity}: ({cell.label(first)}) − ({cell.label(second)})"
     values = cell.measure(first, metric, quantity) - cell.measure(second, metric, quantity)
     return Contrast(cell.model, cell.set, what + cell.seed_caveat, values)
+
+
+def not_lower(cell: Cell, first: str, second: str, metric: str = "", *, by: int) -> Contrast:
+    """For a claim that the first system scores no more than so many points below the second."""
+    contrast = difference(cell, first, second, metric).with_allowance(by)
+    if (score := cell.score(second, metric)) > by:
+        return contrast
+    reason = f"{cell.model} on {cell.set}, where {cell.label(second)} scores {score:.2f} and so nothing could fail"
+    return contrast._replace(aside=reason)
