@@ -1,15 +1,24 @@
 """Progress on standard error, for terminals and for log files."""
 
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 from tqdm import tqdm
 
 
-def progress_bar(description: str, unit: str, total: int | None = None, initial: int = 0, shown: bool = True) -> Any:
-    """A bar that stays silent for quick work, and is redrawn rarely when it goes to a log."""
+def progress_bar(
+    description: str,
+    unit: str,
+    total: int | None = None,
+    initial: int = 0,
+    shown: bool = True,
+    items: Iterable[Any] | None = None,
+) -> Any:
+    """A bar that stays silent for quick work, and is redrawn rarely when it goes to a log. It can wrap `items`."""
     interval = 0.5 if sys.stderr.isatty() else 20
     return tqdm(
+        items,
         desc=description,
         unit=f" {unit}",
         total=total,

@@ -93,8 +93,13 @@ class Estimates:
                 sentences = sizes.sentences(study.sets[set_name]) / study.sets[set_name].shards
                 return Cost(self._work(model, sentences * self._passes(experiment, model, set_name), _DECODING))
             case "score", experiment, model, set_name:
-                systems = len(study.foreseen_systems(experiment, owner_of(model))) if model in study.models else 1
-                return Cost(sizes.sentences(study.sets[set_name]) * systems * _SCORING)
+                sentences = sizes.sentences(study.sets[set_name])
+                if model not in study.models:
+                    return Cost(sentences * _SCORING)
+                systems = study.foreseen_systems(experiment, owner_of(model))
+                # A search for examples computes the keys of each corrected sentence.
+                searches = sum(system.setting.examples == "search" for system in systems)
+                return Cost(sentences * len(systems) * _SCORING + self._work(model, sentences * searches, _KEYS))
         return Cost(0)
 
     def _work(self, model: str, sentences: float, rate: float) -> float:

@@ -8,6 +8,7 @@ from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.pair import Pair
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.setting import Setting
+from gecflow.progress import progress_bar
 
 if TYPE_CHECKING:
     from gecflow.models.model import Model
@@ -29,7 +30,8 @@ def explain(
 
     store = Datastore(store_path, model)
     annotated = annotator.annotate(Pair(source, one.text) for source, one in zip(sources, best, strict=True))
-    for source, hypothesis, edits in zip(sources, best, annotated, strict=True):
+    sentences = zip(sources, best, annotated, strict=True)
+    for source, hypothesis, edits in progress_bar("finding examples", "sentences", len(sources), items=sentences):
         if setting.examples == "search":
             examples = search_examples(Pair(source, hypothesis.text), edits, store, model, annotator)
         else:
