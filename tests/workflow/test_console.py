@@ -2,6 +2,8 @@
 
 import logging
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -34,6 +36,21 @@ def test_a_failed_job_shows_its_own_message_and_little_else():
     output = printed_by(".", "snakemake", fails=True)
     assert "score/main/short/test failed" in output and "short.txt:2: 1 lines, but" in output
     assert len(output.splitlines()) < 15 and "gecflow()" not in output
+
+
+def test_a_finished_jobs_log_ends_with_the_peak_memory_of_its_largest_process():
+    Path("config/config.yaml").write_text(STUDY)
+    Path("test.src").write_text("a b\nc d\n")
+    job = "from gecflow.cli.main import main; main(['stage', 'set', 'test'])"
+    worker = "import subprocess, sys; subprocess.run([sys.executable, '-c', 'b\"x\" * 700_000_000']); "
+
+    def peak(program):
+        # Through a shell that forks, since a process starts with the peak of the one that it replaces.
+        command = ["sh", "-c", '"$@"; true', "sh", sys.executable, "-c", program]
+        log = subprocess.run(command, capture_output=True, text=True).stderr
+        return int(re.search(r"took \d+ s, and its largest process (\d+) MB\n$", log)[1])
+
+    assert peak(job) < 700 <= peak(worker + job) < 800
 
 
 def test_snakemakes_own_answers_are_not_hidden():

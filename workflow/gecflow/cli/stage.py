@@ -64,6 +64,7 @@ def run_stage(plan: "Plan", stage: str, *names: str) -> None:
     from filelock import FileLock
 
     from gecflow.study.gpus import own_gpus
+    from gecflow.study.job_usage import logging_usage
     from gecflow.study.job_warnings import keeping_warnings
     from gecflow.study.receipts import leaving_receipt
 
@@ -72,6 +73,7 @@ def run_stage(plan: "Plan", stage: str, *names: str) -> None:
     with (
         FileLock(plan.layout.lock(stage, *names)),
         own_gpus(plan, stage, *names),
+        logging_usage(),
         keeping_warnings(plan, stage, *names),
         leaving_receipt(plan, stage, *names),
     ):
