@@ -48,7 +48,10 @@ class RectifiedLinear(nn.Module):
 
 
 def use_pytorchs_thread_count() -> None:
-    numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+    threads = torch.get_num_threads()
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+    # Numba's first call starts its pool, and that raises the OpenMP count, which PyTorch shares, to every core.
+    torch.set_num_threads(threads)
 
 
 def _bias_of(linear: nn.Linear) -> loops.Floats:
