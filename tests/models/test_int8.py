@@ -80,6 +80,31 @@ def test_a_product_holds_on_a_processor_without_vnni():
     assert subprocess.run([sys.executable, "-m", "pytest", "-q", test], env=older).returncode == 0
 
 
+def test_int8_keeps_to_the_threads_that_a_job_was_given(tmp_path):
+    save_tiny(tmp_path, "t5")
+    program = (
+        "import sys, numba, torch, gecflow; gecflow.load_model(sys.argv[1], precision='int8'); "
+        "print(torch.get_num_threads(), numba.get_num_threads())"
+    )
+    # In a process of its own, since Numba starts its pool once. The pool's size stands for a machine's cores.
+    one_of_three = os.environ | {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "3"}
+    assert subprocess.check_output([sys.executable, "-c", program, tmp_path], env=one_of_three).split() == [b"1", b"1"]
+
+
+def test_int8_does_not_let_each_of_pytorchs_threads_start_more(tmp_path):
+    save_tiny(tmp_path, "t5")
+    program = """
+import sys, psutil, torch, gecflow
+torch.set_num_threads(2)
+gecflow.load_model(sys.argv[1], precision="int8")
+numbers = torch.ones(1000, 1000)
+before = psutil.Process().num_threads()
+numbers.tanh()  # each of PyTorch's threads hands its share to MKL
+print(psutil.Process().num_threads() - before)
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", program, tmp_path])) <= 0
+
+
 @torch.no_grad()
 def test_zeros_give_the_bias_and_what_is_not_finite_stays_so():
     linear, given = torch.nn.Linear(32, 4), torch.zeros(3, 32)

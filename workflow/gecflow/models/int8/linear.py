@@ -4,6 +4,8 @@ Each row of the input and of the weights has a scale of its own, so no row affec
 alike, which leaves their product as it is and evens out outliers (Ashkboos et al. 2024).
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numba
 import numpy as np
 import torch
@@ -49,9 +51,11 @@ class RectifiedLinear(nn.Module):
 
 def use_pytorchs_thread_count() -> None:
     threads = torch.get_num_threads()
+    # Numba's first call starts its pool. That changes the calling thread's OpenMP settings, which PyTorch shares:
+    # it would use every core, and each of its threads might start as many again. So another thread makes that call.
+    with ThreadPoolExecutor(1) as elsewhere:
+        elsewhere.submit(numba.get_num_threads).result()
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
-    # Numba's first call starts its pool, and that raises the OpenMP count, which PyTorch shares, to every core.
-    torch.set_num_threads(threads)
 
 
 def _bias_of(linear: nn.Linear) -> loops.Floats:
