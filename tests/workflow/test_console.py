@@ -87,3 +87,11 @@ def test_the_status_line_follows_jobs_and_the_progress_in_their_logs():
     Path("logs/small/train/t5-small.log").write_text("\rtraining:  10%|█ | 20/200\rtraining:  85%|████ | 170/200")
     assert status.line().startswith("1 of 3 jobs done") and status.line().endswith("running train/t5-small 85%")
     assert minutes_left() < before
+
+
+def test_int8_is_expected_to_shorten_keys_and_decoding_but_not_training():
+    Path("fast.yaml").write_text(f"{SMALL_STUDY.read_text()}\nprecision: int8\n")
+    usual, fast = (Estimates(Plan(config), cores=1) for config in (SMALL_STUDY, Path("fast.yaml")))
+    for job in (("keys", "t5-small", "authentic", "0-1000"), ("decode", "main", "t5-small", "conll14", "0")):
+        assert fast.seconds(*job) < 0.75 * usual.seconds(*job)
+    assert fast.seconds("train", "t5-small") == usual.seconds("train", "t5-small")

@@ -13,6 +13,7 @@ from gecflow.study.sizes import Sizes
 
 # Seconds on one core for each sentence and each million weights.
 _TRAINING, _KEYS, _DECODING = 2.5e-3, 6e-4, 4e-3
+_INT8_SHARE = 0.5  # of float32's time
 # Seconds on one core for each sentence.
 _PER_PAIR = {"read": 1e-4, "denoise": 1e-4, "corrupt": 4e-3}
 _TAGGING, _INDEXING, _SCORING = 4e-3, 5e-3, 2e-3
@@ -65,6 +66,8 @@ class Estimates:
 
     def _cost(self, stage: str, *names: str) -> Cost:
         study, sizes = self._study, self._sizes
+        share = _INT8_SHARE if study.precision == "int8" else 1
+        keys, decoding = share * _KEYS, share * _DECODING
         match stage, *names:
             case "dataset", name:
                 pairs = sizes.dataset_pairs(name)
@@ -77,21 +80,21 @@ class Estimates:
                 return Cost(sizes.sentences(study.sets[name]) * 3 * _TAGGING)
             case "train" | "fairseq-train", model:
                 recipe = study.models[model].recipe
-                stored = 0.02 if recipe and recipe.lora else 1
-                return Cost(
-                    self._work(model, self._pairs_trained_on(model), _TRAINING), 4 * stored * sizes.weights(model)
-                )
+                adapter = recipe.lora if recipe else None
+                rate = _TRAINING * (_INT8_SHARE if adapter and adapter.int8_base else 1)
+                stored = 4 * sizes.weights(model) * (0.02 if adapter else 1)
+                return Cost(self._work(model, self._pairs_trained_on(model), rate), stored)
             case "keys", model, dataset, span:
                 pairs, is_kept = sizes.span_pairs(dataset, span), dataset not in self._plan.passing_datasets()
-                return Cost(self._work(model, pairs, _KEYS), pairs * (_TEXT_BYTES + is_kept * _KEY_BYTES))
+                return Cost(self._work(model, pairs, keys), pairs * (_TEXT_BYTES + is_kept * _KEY_BYTES))
             case "datastore", model, store:
                 pairs = sizes.store_pairs(store)
                 if study.datastores[store].per_tag:
-                    return Cost(self._work(model, pairs, _KEYS), pairs * _KEY_BYTES)
+                    return Cost(self._work(model, pairs, keys), pairs * _KEY_BYTES)
                 return Cost(pairs * _INDEXING, pairs * _INDEX_BYTES)
             case "decode", experiment, model, set_name, _:
                 sentences = sizes.sentences(study.sets[set_name]) / study.sets[set_name].shards
-                return Cost(self._work(model, sentences * self._passes(experiment, model, set_name), _DECODING))
+                return Cost(self._work(model, sentences * self._passes(experiment, model, set_name), decoding))
             case "score", experiment, model, set_name:
                 sentences = sizes.sentences(study.sets[set_name])
                 if model not in study.models:
@@ -99,7 +102,7 @@ class Estimates:
                 systems = study.foreseen_systems(experiment, owner_of(model))
                 # A search for examples computes the keys of each corrected sentence.
                 searches = sum(system.setting.examples == "search" for system in systems)
-                return Cost(sentences * len(systems) * _SCORING + self._work(model, sentences * searches, _KEYS))
+                return Cost(sentences * len(systems) * _SCORING + self._work(model, sentences * searches, keys))
         return Cost(0)
 
     def _work(self, model: str, sentences: float, rate: float) -> float:
