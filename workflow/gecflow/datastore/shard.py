@@ -54,13 +54,16 @@ class StoredPair(NamedTuple):
     places: range  # of its entries in its shard
 
 
-def write_shard(model: Model, pairs: Iterable[Pair], folder: Path) -> None:
-    """Stream one entry per target token to `folder`. Memory does not grow with the number of pairs."""
+def write_shard(model: Model, pairs: Iterable[Pair], folder: Path, total: int | None = None) -> None:
+    """Stream one entry per target token to `folder`. Memory does not grow with the number of pairs.
+
+    `total` is that number, for the progress bar.
+    """
     started, digests = monotonic(), {name: sha256() for name in SHARD_FILES}
     ends, stored, too_long = np.zeros(2, np.int64), 0, 0
     with atomic_path(folder, [*SHARD_FILES, MANIFEST]) as scratch:
         scratch.mkdir()
-        with ExitStack() as stack, progress_bar("keys", "pairs") as bar:
+        with ExitStack() as stack, progress_bar("keys", "pairs", total) as bar:
             files = {name: stack.enter_context(open(scratch / name, "wb")) for name in SHARD_FILES}
             for window in chunks(pairs, _PAIRS_PER_WINDOW):
                 encoded = [

@@ -5,6 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from gecflow.corpora.pair import Pair
 from gecflow.corpora.pair_files import iter_pairs
 from gecflow.datastore.build import Parts, build_datastore, join_shards, write_trained_index
 from gecflow.datastore.layout import STORE_FORMAT, STORE_KIND, content_digest
@@ -29,10 +30,13 @@ def open_model(plan: Plan, name: str) -> Model:
 
 def compute_key_shard(plan: Plan, model: str, dataset: str, span: str) -> None:
     start, stop = span.split("-")
-    pairs = islice(
-        iter_pairs(plan.layout.pairs(dataset), quiet=True), int(start), None if stop == OPEN_END else int(stop)
-    )
-    write_shard(open_model(plan, model), pairs_for(plan.study, model, pairs), plan.layout.keys(model, dataset, span))
+
+    def in_span() -> Iterator[Pair]:
+        whole = iter_pairs(plan.layout.pairs(dataset), quiet=True)
+        return islice(whole, int(start), None if stop == OPEN_END else int(stop))
+
+    pairs, total = pairs_for(plan.study, model, in_span()), sum(1 for _ in in_span())
+    write_shard(open_model(plan, model), pairs, plan.layout.keys(model, dataset, span), total)
 
 
 def train_store_index(plan: Plan, model: str, store: str) -> None:
