@@ -17,6 +17,7 @@ from gecflow.corpora.reading import iter_records
 from gecflow.datastore.build import build_datastore
 from gecflow.datastore.index_options import IndexOptions
 from gecflow.files import read_lines, write_lines
+from gecflow.models.int8.products import has_vnni
 from gecflow.models.model import load_model
 from gecflow.models.recipe import Lora, Recipe
 from gecflow.synthesis.profile import learn_profile, save_profile
@@ -99,7 +100,8 @@ def describe_machine(device="cpu"):
     info = Path("/proc/cpuinfo")
     names = [line.split(":")[1].strip() for line in read_lines(info) if "model name" in line] if info.exists() else []
     processor = next(iter(names), platform.processor())
-    cpu = f"{processor}, {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
+    instructions = f"{torch.backends.cpu.get_cpu_capability()} {'with' if has_vnni() else 'without'} VNNI"
+    cpu = f"{processor}, {instructions}, {torch.get_num_threads()} threads"
     gpu = "" if device == "cpu" else f"{torch.cuda.get_device_name(device)}; "
     return f"{gpu}{cpu}, torch {torch.__version__}"
 
