@@ -5,12 +5,13 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from gecflow.cli.main import main
 from gecflow.report.status import Status
-from gecflow.study.estimates import Estimates
+from gecflow.study.estimates import Estimates, rough_duration
 from gecflow.study.plan import Plan
 from tests.workflow.studies import printed_by
 
@@ -87,6 +88,20 @@ def test_the_status_line_follows_jobs_and_the_progress_in_their_logs():
     Path("logs/small/train/t5-small.log").write_text("\rtraining:  10%|█ | 20/200\rtraining:  85%|████ | 170/200")
     assert status.line().startswith("1 of 3 jobs done") and status.line().endswith("running train/t5-small 85%")
     assert minutes_left() < before
+
+
+def test_the_time_left_falls_while_a_job_without_a_progress_bar_keeps_to_its_estimate(monkeypatch):
+    plan, jobs = Plan(SMALL_STUDY), [("train", "t5-small"), ("decode", "main", "t5-small", "conll14", "0")]
+    estimates, now = Estimates(plan, cores=1), 0
+    monkeypatch.setattr("gecflow.report.status.time", SimpleNamespace(monotonic=lambda: now))
+    status = Status(plan, estimates, lambda: jobs)
+    status.start()
+    status.stop()
+    started = {"event": "job_info", "jobid": 1, "log": ["logs/small/train/t5-small.log"]}
+    status.filter(logging.makeLogRecord({"levelno": logging.INFO, **started}))
+    now = 0.8 * estimates.seconds(*jobs[0])
+    left = sum(estimates.seconds(*job) for job in jobs) - now
+    assert status.line() == f"0 of 2 jobs done, about {rough_duration(left)} left; running train/t5-small"
 
 
 def test_int8_is_expected_to_shorten_keys_and_decoding_but_not_training():

@@ -27,6 +27,8 @@ _OPENING_EVENTS = ("workflow_started", "run_info", "resources_info")
 _OPENING_LINES = ("Building DAG", "Using shell", "Assuming unrestricted", "Conda environments: ignored")
 # So many estimated seconds must be done before the speed so far counts as much as the estimate's.
 _TRUST = 60
+# A job that shows no progress is taken to keep to its estimate, until it would be this far.
+_MOST_ASSUMED = 0.9
 
 
 def job_of(plan: Plan, logs: Iterable[Any]) -> Job | None:
@@ -65,6 +67,7 @@ class Status(logging.Filter):
         super().__init__()
         self._plan, self._estimates, self._unfinished = plan, estimates, unfinished
         self._running: dict[int, Job] = {}
+        self._job_started: dict[Job, float] = {}
         self._finished: list[Job] = []
         self._seconds: dict[Job, float] = {}
         self._left: list[Job] = []
@@ -89,7 +92,8 @@ class Status(logging.Filter):
         job = job_of(self._plan, fields.get("log", ()))
         with self._console:
             if event == "job_info":
-                self._running[fields["jobid"]] = job or (fields["rule_name"],)
+                self._running[fields["jobid"]] = named = job or (fields["rule_name"],)
+                self._job_started[named] = time.monotonic()
                 self._left = self._unfinished()
             elif event == "job_finished" and fields["job_id"] in self._running:
                 self._finished.append(self._running.pop(fields["job_id"]))
@@ -107,11 +111,12 @@ class Status(logging.Filter):
     def line(self) -> str:
         finished = set(self._finished)
         left = [job for job in self._left if job not in finished]
-        shares = {job: self._share_done(job) for job in self._running.values()}
+        shown = {job: self._share_done(job) for job in self._running.values()}
+        shares = {job: share or self._share_assumed(job) for job, share in shown.items()}
         done = sum(map(self._estimate, finished)) + sum(self._estimate(job) * share for job, share in shares.items())
         to_do = sum(self._estimate(job) * (1 - shares.get(job, 0)) for job in left)
         slowness = (_TRUST + time.monotonic() - self._started) / (_TRUST + done)
-        running = ", ".join("/".join(job) + (f" {share:.0%}" if share else "") for job, share in shares.items())
+        running = ", ".join("/".join(job) + (f" {share:.0%}" if share else "") for job, share in shown.items())
         progress = (
             f"{len(finished)} of {len(finished) + len(left)} jobs done, about {rough_duration(to_do * slowness)} left"
         )
@@ -136,6 +141,11 @@ class Status(logging.Filter):
     def _share_done(self, job: Job) -> float:
         """From the last progress bar in its log."""
         return int(found[-1]) / 100 if (found := re.findall(r"(\d+)%\|", self._log_end(job))) else 0
+
+    def _share_assumed(self, job: Job) -> float:
+        """Without it, such a job would pass for a standstill, and the time left would grow for as long as it runs."""
+        seconds = time.monotonic() - self._job_started[job]
+        return min(_MOST_ASSUMED, seconds / max(self._estimate(job), 1))
 
     def _log(self, job: Job) -> Path:
         return Path("logs", self._plan.study.name, f"{'/'.join(job)}.log")
