@@ -1,5 +1,6 @@
 """Exact nearest neighbours by matrix products, on the model's device and without FAISS."""
 
+import mmap
 from collections.abc import Sequence
 
 import torch
@@ -20,9 +21,8 @@ class ExactIndex:
         first = 0
         for shard in shards:
             for block in shard.iter_half_keys(_KEYS_PER_BLOCK[device.type]):
-                keys = torch.from_numpy(block).to(device).float()
-                self._blocks.append((first, pack(keys) if can_pack(keys) else keys, -0.5 * keys.square().sum(1)))
-                first += len(keys)
+                self._blocks.append((first, *_for_products(torch.from_numpy(block).to(device))))
+                first += len(block)
 
     def search(self, queries: Tensor, k: int) -> Hits:
         """With fewer than k columns if the store is that small."""
@@ -37,3 +37,14 @@ class ExactIndex:
         closeness, picked = top_k(torch.cat(found, 1), k)
         distances = (queries.square().sum(1, keepdim=True) - 2 * closeness).clamp(min=0)
         return Hits(distances.cpu().numpy(), torch.cat(entries, 1).gather(1, picked).cpu().numpy())
+
+
+def _for_products(half_keys: Tensor) -> tuple[Tensor, Tensor]:
+    """The keys in float32, packed where oneDNN can, and each one's −|k|²/2."""
+    if not can_pack(half_keys.new_empty(0, dtype=torch.float32)):
+        keys = half_keys.float()
+        return keys, -0.5 * keys.square().sum(1)
+    # Outside the heap, where each passing copy would leave a hole as large as the packed block that stays.
+    pages = mmap.mmap(-1, 4 * half_keys.numel())
+    keys = torch.frombuffer(pages, dtype=torch.float32).view(half_keys.shape).copy_(half_keys)
+    return pack(keys), -0.5 * keys.square_().sum(1)
