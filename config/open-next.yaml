@@ -1,14 +1,16 @@
 # The open study's next edition: three models with three seeds each. docs/studies.md has its design, and how to run it
 # in units. config/README.md explains each key.
 name: open-next
-about: >-
-  t5-small, flan-t5-large with an adapter and a copy model, each with three seeds, on open corpora and in int8.
-  JFLEG dev is among Flan's training tasks, so flan's dev scores there are flattered. JFLEG test and CoNLL-2014 are not
-  among those tasks, but whether they stood in any model's pre-training text could not be checked.
-  Lost machines forced three units to start anew, with the design unchanged. flan's seeds 0 and 1 had scored no test set
-  by then, and both runs of seed 0 gave the same weights and the same outputs on dev. t5-small's seed 2 had scored most of
-  its test sets, and nothing of that run was kept.
-  Seeds ran on processors with and without VNNI, where int8 rounds differently, so their spread includes that.
+about: t5-small, flan-t5-large with an adapter and a copy model, each with three seeds, on open corpora and in int8.
+caveats:
+  - >-
+    JFLEG dev is among Flan's training tasks, so flan's dev scores there are flattered. JFLEG test and CoNLL-2014 are
+    not among those tasks, but whether they stood in any model's pre-training text could not be checked.
+  - >-
+    Lost machines forced three units to start anew, with the design unchanged. flan's seeds 0 and 1 had scored no test
+    set by then, and both runs of seed 0 gave the same weights and the same outputs on dev. t5-small's seed 2 had
+    scored most of its test sets, and nothing of that run was kept.
+  - Seeds ran on processors with and without VNNI, where int8 rounds differently, so their spread includes that.
 papers: true
 portable: true
 seeds: [0, 1, 2]

@@ -28,6 +28,7 @@ OUTPUTS = {
 STUDY = """
 name: files
 about: A toy.
+caveats: [Its <three> sentences are made up.]
 resamples: 200
 corpora: {mine: {format: m2, files: [gold.m2], annotators: 2}}
 sets: {test: {corpus: mine, metrics: m2}}

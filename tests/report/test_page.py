@@ -37,6 +37,7 @@ def lines_shown(page):
 def test_the_first_screen_says_what_was_run_and_each_difference(page):
     summary = page.inner_text("#summary")
     assert "A toy." in summary and "3 systems from output files or votes, on test (3 test sentences)" in summary
+    assert "Its <three> sentences are made up." in summary
     # timid has P 100 and R 33.3, and bold P 75 and R 100.
     assert "71.43" in summary and "+7.52 (" in summary and "Of 2 comparisons with a baseline" in summary
     last = page.locator(".forest tr").last.bounding_box()
@@ -126,3 +127,8 @@ def test_a_report_of_real_size_draws_one_page_of_sentences_and_fits_a_phone(brow
     browser.set_viewport_size({"width": 360, "height": 700})
     browser.evaluate("document.querySelectorAll('section > details').forEach((part) => part.open = true)")
     assert browser.evaluate(CLIPPED) == []
+
+
+def test_the_results_page_has_the_caveats_before_the_scores(finished_study):
+    opening = (finished_study / "results/files/README.md").read_text().split("###")[0]
+    assert "sentences are made up." in opening.split("A toy.")[1]

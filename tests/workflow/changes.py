@@ -40,7 +40,7 @@ TUNED = {
 TUNED |= {"experiments.two": TUNED["experiments.one"]}
 
 CHANGES = {
-    **each("Materials", "", "overview", about="A study.", papers=True),
+    **each("Materials", "", "overview", about="A study.", caveats=["It is small."], papers=True),
     **each("Materials", "", TRAIN, seed=1, seeds=[0, 1]),
     **each("Materials", "", "keys/tiny", precision="bfloat16", pairs_per_key_shard=4),
     **each("Materials", "", "score/main/theirs", retokenize="theirs"),

@@ -27,7 +27,7 @@ def write_summary(plan: Plan, verdicts: Table, comparisons: Table, evidence: Evi
     parts = [
         f"# Results of the {study.name} study\n",
         *([f"{study.about.strip()}\n"] if study.about else []),
-        *map(paragraph_to_markdown, conclusions(evidence)),
+        *map(paragraph_to_markdown, [*conclusions(evidence), *study.caveats]),
         "gecflow computes this page from the per-sentence counts in `statistics/`. Intervals and p-values come from "
         f"a paired bootstrap with {study.resamples:,} resamples, so they cover {covered}.\n",
         *(to_markdown(table) for table in tables if table.rows),

@@ -14,6 +14,7 @@ from gecflow.study.section import Name, Names, Section, Seed, Seeds
 class Materials(Section):
     name: Name = Field(description="Results go to results/NAME/, and to the MLflow experiment NAME.")
     about: str = Field(default="", description="A sentence or two that open the results page and the report.")
+    caveats: list[str] = Field(default=[], description="What the scores must be read with. They follow the findings.")
     plugins: Files | None = Field(
         default=None, description="Python files with your own metrics, methods, kinds of experiment or model families."
     )
