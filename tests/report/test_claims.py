@@ -131,6 +131,22 @@ def test_a_mixed_verdict_says_what_separates_the_comparisons():
     assert found["K4"]["Note"] == "It holds on test, and fails on other."
 
 
+def test_a_mixed_verdict_that_no_set_or_model_explains_names_the_exception(monkeypatch):
+    monkeypatch.setitem(COUNTS, "finetuned/local-n10", [(5, 10, 15)] * 2)
+    study = STUDY.replace("sizes: [5, 10]", "sets: test, sizes: [5, 10]")
+    assert claims(study)["D3"]["Note"] == (
+        "It fails only for finetuned on test with M2 F0.5: (local, n=10) − (plain, n=10) + 1."
+    )
+
+
+def test_sizes_say_that_they_leave_out_the_keys_that_reranking_reads():
+    def note(study):
+        return next(table.note for table in claim_tables(made_up_plan(study)) if table.title.startswith("K3"))
+
+    assert "raw keys" in note(STUDY.replace("pairs: 480}", "pairs: 480, index: {rerank: 64}}"))
+    assert "raw keys" not in note(STUDY)
+
+
 def test_no_claim_is_judged_on_other_settings_than_the_papers():
     found = claims(STUDY.replace("decoding: {}", "decoding: {length_penalty: 2}"))
     assert verdicts(found) == {"not testable"}

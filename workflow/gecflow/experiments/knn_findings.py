@@ -116,7 +116,7 @@ def steps_in_size(evidence: Evidence) -> Iterator[Row]:
     """What each step from one synthetic store to the next gains, and what it costs."""
     most_seeds_last = sorted(_by_size(evidence, synthetic=True), key=lambda stores: len(stores[0].cell.runs))
     steps = {(one.place, other.place): (one, other) for stores in most_seeds_last for one, other in pairwise(stores)}
-    for smaller, larger in steps.values():
+    for smaller, larger in sorted(steps.values(), key=lambda step: (step[0].cell.model, step[0].cell.set)):
         before, after = evidence.store_record(*smaller), evidence.store_record(*larger)
         cell, test = larger.cell, tested(larger.gain - smaller.gain)
         row: Row = {"Model": cell.model, "Set": cell.set, "From pairs": before["pairs"], "To pairs": after["pairs"]}

@@ -12,6 +12,7 @@ from gecflow.experiments.with_stores import KindWithStores
 from gecflow.report.cells import Cell
 from gecflow.report.claims import Claim, Evidence
 from gecflow.report.figures import COLOURS, panels
+from gecflow.report.overview_tables import reranking_caveat
 from gecflow.report.published import published_by_store_size
 from gecflow.report.results import Results, tested
 from gecflow.report.table import Table
@@ -31,6 +32,8 @@ def _draw_published(panel: Any, study: Materials, set_name: str) -> None:
         plain = scores.pop(0)
         panel.plot(list(scores), list(scores.values()), f"{marker}-", color="grey", ms=4, label=f"published: {model}")
         panel.hlines(plain, min(scores) / 2, max(scores) * 2, "grey", "dotted", linewidth=1)
+    if published:
+        panel.plot([], [], color="grey", linestyle="dotted", linewidth=1, label="published: no datastore")
 
 
 @KINDS.register("main")
@@ -62,6 +65,7 @@ class Main(KindWithStores):
     @classmethod
     def behind_claims(cls, evidence: Evidence) -> list[Table]:
         note = "Gain is in the set's first metric, with its 95% interval. The costs are the first seed's."
+        note += reranking_caveat(evidence.study)
         return [
             Table(
                 "K3: each step in a synthetic store's size",

@@ -54,7 +54,10 @@ class NewMethods(Kind):
     def tables(self, results: Results) -> list[Table]:
         (table,) = super().tables(results)
         if self.datastore and not self.baseline:
-            table.note += " The best new method is tested against kNN-GEC, and the others against the plain model."
+            table.note += (
+                " The best new method is tested against kNN-GEC at the paper's settings, so its stars do not compare "
+                "it with the plain model, as the others' do."
+            )
         return [table]
 
     @classmethod

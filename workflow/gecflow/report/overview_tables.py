@@ -11,6 +11,7 @@ from gecflow.report.summary import write_summary
 from gecflow.report.table import Row, Table, write_tables
 from gecflow.report.verdicts import claim_tables
 from gecflow.report.weights import mixed_weights
+from gecflow.study.materials import Materials
 from gecflow.study.plan import Plan
 from gecflow.study.records import read_record
 from gecflow.study.seeds import owner_of
@@ -78,4 +79,14 @@ def datastore_sizes(plan: Plan) -> Table:
         "Bytes are the keys, or their index, and the values. Search is the time for one prefix, and step cost relates "
         "it to the rest of a decoding step. Both were clocked during the study's own jobs, so they vary with the load."
     )
-    return Table("Datastore sizes and costs", rows, note)
+    return Table("Datastore sizes and costs", rows, note + reranking_caveat(plan.study))
+
+
+def reranking_caveat(study: Materials) -> str:
+    """A sentence to follow a note on stores' sizes, if any of them needs more than its recorded bytes."""
+    if not any(spec.index.rerank for spec in study.datastores.values()):
+        return ""
+    return (
+        " A store with re-ranking also needs its raw keys on disk, which are not counted here: two bytes for each "
+        "dimension of each entry."
+    )

@@ -107,11 +107,15 @@ def _judge(contrasts: Iterable[Contrast]) -> Iterator[_Judged]:
 
 def _what_separates(comparisons: list[_Judged]) -> str:
     """By the coarsest description under which none is both for and against the claim."""
-    for form in ("on {set}", "for {model}", "for {model} on {set}", "for {model} on {set} with {what}"):
-        holds, fails = (
-            dict.fromkeys(form.format(**one._asdict()) for one in comparisons if one.verdict == verdict)
-            for verdict in (SUPPORTED, CONTRADICTED)
-        )
-        if holds.keys().isdisjoint(fails):
-            break
-    return f"It holds {' and '.join(holds)}, and fails {' and '.join(fails)}."
+    in_favour, against = ([one for one in comparisons if one.verdict == side] for side in (SUPPORTED, CONTRADICTED))
+    for form in ("on {set}", "for {model}", "for {model} on {set}"):
+        holds, fails = _described(in_favour, form), _described(against, form)
+        if set(holds).isdisjoint(fails):
+            return f"It holds {' and '.join(holds)}, and fails {' and '.join(fails)}."
+    # Single comparisons have long names, so only the side with fewer is named.
+    verb, fewer = ("fails", against) if len(against) <= len(in_favour) else ("holds", in_favour)
+    return f"It {verb} only {' and '.join(_described(fewer, 'for {model} on {set} with {what}'))}."
+
+
+def _described(comparisons: list[_Judged], form: str) -> list[str]:
+    return list(dict.fromkeys(form.format(**one._asdict()) for one in comparisons))
