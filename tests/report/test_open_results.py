@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gecflow.report.claims import Evidence
-from gecflow.report.headline import headline_tables
+from gecflow.report.headline import conclusions, headline_tables
 from gecflow.report.results import cells_of, read_results
 from gecflow.report.table import to_markdown
 from gecflow.study.plan import Plan
@@ -39,3 +39,18 @@ def test_the_model_that_decodes_the_test_sets_was_the_best_on_dev(plan, experime
     for cell in cells_of(plan, experiment).values():
         totals[cell.model] += cell.statistics("plain", cell.record["metrics"][0]).summary()["score"]
     assert totals.keys() & plan.study.experiments["main"].models == {max(totals, key=totals.get)}
+
+
+def test_the_opening_sets_tuned_retrieval_beside_the_papers_settings(plan):
+    def gain(experiment, model, system):
+        cell = cells_of(plan, experiment)[model, "conll14"]
+        return cell.score(system) - cell.score("plain")
+
+    # Edit-aware and adaptive retrieval were tuned too, but they are not the paper's method.
+    least, most = sorted(
+        [gain("main", "t5-small-25", "authentic-tuned"), gain("new-methods", "bart-base", "knn-tuned")]
+    )
+    on_conll, _ = paragraphs = conclusions(Evidence(plan))
+    assert "Tuned on dev, retrieval clearly helped in 0 of 2 comparisons" in on_conll
+    assert on_conll.endswith(f"the differences ran from {least:+.2f} to {most:+.2f}.")
+    assert all(paragraph in plan.layout.summary.read_text() for paragraph in paragraphs)

@@ -1,13 +1,15 @@
-"""What `main` experiments say of kNN-GEC at the paper's settings: claims K1 to K4, and the same in plain sentences."""
+"""What a study says of kNN-GEC: claims K1 to K4, at the paper's settings, and its findings in plain sentences."""
 
 from collections.abc import Iterable, Iterator
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
+from gecflow.decoding.setting import Setting
 from gecflow.metrics.formulas import Values
 from gecflow.report.cells import Cell
 from gecflow.report.claims import Claim, Contrast, Evidence, difference, has_papers_settings
 from gecflow.report.results import tested
+from gecflow.report.stages import counted
 from gecflow.report.table import Row
 from gecflow.study.experiments import PLAIN
 
@@ -49,6 +51,18 @@ def _best_measured(retrievals: Iterable[_Retrieval]) -> list[_Retrieval]:
     for one in retrievals:
         best[one.place] = max(best.get(one.place, one), one, key=lambda found: len(found.cell.runs))
     return list(best.values())
+
+
+def _tuned_on_dev(evidence: Evidence) -> Iterator[_Retrieval]:
+    """kNN-GEC at the settings that each seed chose."""
+    for cell in evidence.cells("main", "new-methods"):
+        for system in cell.systems:
+            if system.endswith("-tuned") and all(_is_papers_method(run.setting(system)) for run in cell.runs):
+                yield _Retrieval(cell, system)
+
+
+def _is_papers_method(setting: Setting) -> bool:
+    return setting.methods.keys() == {"knn"} and not setting.is_beyond_papers
 
 
 def _trained_alike(evidence: Evidence) -> Iterator[list[_Retrieval]]:
@@ -133,19 +147,30 @@ def in_words(evidence: Evidence) -> Iterator[str]:
         if tried := _best_measured(one for stores in series for one in stores if one.cell.set == name):
             sizes = (stores for stores in _widest_series(evidence) if len(stores) > 1 and stores[0].cell.set == name)
             models = (group for group in _trained_alike(evidence) if len(group) > 1 and group[0].cell.set == name)
-            by_size = (_with_size(evidence, stores[0], stores[-1]) for stores in sizes)
-            yield " ".join([_helps_or_hurts(tried), *by_size, *(_with_strength(one[0], one[-1]) for one in models)])
+            sentences = [_helps_or_hurts(tried)]
+            sentences += [_with_size(evidence, stores[0], stores[-1]) for stores in sizes]
+            sentences += [_with_strength(group[0], group[-1]) for group in models]
+            if tuned := _best_measured(one for one in _tuned_on_dev(evidence) if one.cell.set == name):
+                sentences.append(_with_tuning(tuned))
+            yield " ".join(sentences)
+
+
+def _clear_effects(tried: list[_Retrieval]) -> tuple[list[_Retrieval], list[_Retrieval]]:
+    """Those whose interval lies above zero, and those whose interval lies below it."""
+    helped = [one for one in tried if tested(one.gain).ci[0] > 0]
+    hurt = [one for one in tried if tested(one.gain).ci[1] < 0]
+    return helped, hurt
+
+
+def _tally(tried: list[_Retrieval]) -> str:
+    helped, hurt = _clear_effects(tried)
+    comparisons = counted(len(tried), "comparison")
+    return f"clearly helped in {len(helped)} of {comparisons} with plain search, and clearly hurt in {len(hurt)}"
 
 
 def _helps_or_hurts(tried: list[_Retrieval]) -> str:
-    cell = tried[0].cell
-    helped = [one for one in tried if tested(one.gain).ci[0] > 0]
-    hurt = [one for one in tried if tested(one.gain).ci[1] < 0]
-    sentences = [
-        f"On {cell.set}, retrieval {_AS_PUBLISHED} clearly helped in {len(helped)} of {len(tried)} comparisons with "
-        f"plain search, and clearly hurt in {len(hurt)}."
-    ]
-    for verb, group in (("helped", helped), ("hurt", hurt)):
+    sentences = [f"On {tried[0].cell.set}, retrieval {_AS_PUBLISHED} {_tally(tried)}."]
+    for verb, group in zip(("helped", "hurt"), _clear_effects(tried), strict=True):
         if most := max(group, key=lambda one: abs(one.gain[0]), default=None):
             where = f"{most.cell.model} with the store {most.store}"
             size = f"{abs(most.gain[0]):.2f} {most.cell.title()}"
@@ -166,3 +191,9 @@ def _with_strength(weakest: _Retrieval, strongest: _Retrieval) -> str:
         f"{one.cell.model}, by {one.gain[0]:+.2f} from {one.cell.score(PLAIN):.2f}" for one in (weakest, strongest)
     )
     return f"The store {weakest.store} moved the weaker model, {weak}, and the stronger, {strong}."
+
+
+def _with_tuning(tuned: list[_Retrieval]) -> str:
+    least, most = min(one.gain[0] for one in tuned), max(one.gain[0] for one in tuned)
+    size = f"differences ran from {least:+.2f} to {most:+.2f}" if len(tuned) > 1 else f"difference was {most:+.2f}"
+    return f"Tuned on dev, retrieval {_tally(tuned)}. There the {size}."
