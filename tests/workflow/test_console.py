@@ -110,3 +110,12 @@ def test_int8_is_expected_to_shorten_keys_and_decoding_but_not_training():
     for job in (("keys", "t5-small", "authentic", "0-1000"), ("decode", "main", "t5-small", "conll14", "0")):
         assert fast.seconds(*job) < 0.75 * usual.seconds(*job)
     assert fast.seconds("train", "t5-small") == usual.seconds("train", "t5-small")
+
+
+def test_another_way_to_find_examples_is_not_expected_to_decode_again():
+    def seconds(keys):
+        more = f"{{kind: main, models: t5-small, sets: conll14, datastores: authentic, reuses: main, decoding: {keys}}}"
+        Path("more.yaml").write_text(SMALL_STUDY.read_text().replace("experiments:", f"experiments:\n  more: {more}"))
+        return Estimates(Plan(Path("more.yaml")), cores=1).seconds("decode", "more", "t5-small", "conll14", "0")
+
+    assert seconds("{examples: search}") == seconds("{}") < seconds("{temperature: 7}")

@@ -51,6 +51,10 @@ class Setting(_OurKeys):
         values = self.model_dump(by_alias=True)
         return {name: _configured(method, values) for name, method in _in_order().items() if _is_on(method, values)}
 
+    def as_decoded(self) -> "Setting":
+        """Settings that are equal in this form have the same hypotheses. Examples are looked for after decoding."""
+        return self.model_copy(update={"examples": Setting().examples})
+
     def effective(self) -> dict[str, Any]:
         """The search's keys and those of the methods that are on, with the values in force. Idle keys are left out."""
         values = self.model_dump(include=set(BeamOptions.model_fields))

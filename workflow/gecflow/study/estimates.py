@@ -119,9 +119,9 @@ class Estimates:
     def _passes(self, experiment: str, model: str, set_name: str) -> float:
         """In searches with a beam of 5. Settings share most of their prefixes, so their cost grows as a square root."""
         study, spec, owner = self._study, self._study.experiments[experiment], owner_of(model)
-        settings = {system.setting for system in study.foreseen_systems(experiment, owner)}
+        settings = {system.setting.as_decoded() for system in study.foreseen_systems(experiment, owner)}
         if self._plan.reused_shard(experiment, model, set_name, "0"):
-            settings -= {system.setting for system in study.foreseen_systems(str(spec.reuses), owner)}
+            settings -= {system.setting.as_decoded() for system in study.foreseen_systems(str(spec.reuses), owner)}
         targeted = sum(map(self._sizes.tags, spec.datastores_for(owner))) if spec.takes_targeted_stores else 0
         return (len(settings) + targeted) ** 0.5 * max((setting.beam for setting in settings), default=0) / 5
 

@@ -112,8 +112,7 @@ def _cause(plan: Plan, model_name: str, model: Model, sources: list[str], settin
     store = setting.datastore and content_digest(plan.layout.datastore(model_name, setting.datastore))
     # Only the methods that work on finished hypotheses can look at their edits.
     libraries = edit_libraries() if any(method.has_hook("rerank") for method in setting.methods.values()) else None
-    decoded = setting.model_copy(update={"examples": Setting().examples})  # they are looked for after decoding
-    text = signature("decode", weights, sources, decoded, store, setting.plugin_digests(), libraries)
+    text = signature("decode", weights, sources, setting.as_decoded(), store, setting.plugin_digests(), libraries)
     return hashlib.sha256(text.encode()).hexdigest()
 
 
