@@ -55,8 +55,9 @@ class Handler(BaseHTTPRequestHandler):
         if server.tag:
             self.send_header("ETag", server.tag)
         self.send_header("Content-Length", str(len(body[start:]) + server.bytes_withheld))
-        self.end_headers()
+        # Counted first, since a client that gets an error's headers moves on without waiting for the body.
         server.sent += len(part := body[start:][: fault.get("bytes")])
+        self.end_headers()
         self.wfile.write(part)
 
     def log_message(self, *_):
