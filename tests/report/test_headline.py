@@ -141,6 +141,19 @@ def test_where_seeds_choose_different_methods_the_test_is_of_the_score_that_is_s
     assert "by seed, voting, vote=0.5; bias" in tests[0]["System"]
 
 
+@pytest.mark.parametrize("run", ["one", "one@seed1"])
+def test_retrieval_that_any_seed_takes_beyond_the_paper_is_not_called_knn_gec(run):
+    study = STUDY.replace("one: {base: a}", "one: {base: a, data: pairs, seeds: [0, 1], recipe: {steps: 1}}")
+    plan = made_up_plan(study, METHODS)
+    for experiment, set_name in [("precision-recall", "dev"), ("new-methods", "test")]:
+        record = read_record(path := plan.layout.record("decoded", experiment, run, set_name))
+        (knn,) = (system for name, system in record["systems"].items() if name.startswith("knn"))
+        knn["setting"]["retrieval"] = "action"
+        path.write_text(json.dumps(record))
+    labels = [row["System"] for row in headline_tables(Evidence(plan))[0].rows]
+    assert [label for label in labels if "kNN-GEC tuned" in label] == ["two, kNN-GEC tuned on dev"]
+
+
 def test_a_fault_that_many_systems_share_is_one_warning(plan):
     lines = ["a, on dev: 1 of 3 ran on", "b, on dev: 2 of 3 ran on", "c, on dev: 1 of 3 ran on"]
     write_record(plan.layout.record("warnings", "score", "precision-recall", "one", "dev"), warnings=lines)

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from gecflow.decoding.setting import Setting
 from gecflow.metrics.formulas import Values
 from gecflow.report.cells import Cell
-from gecflow.report.claims import Claim, Contrast, Evidence, difference, has_papers_settings
+from gecflow.report.claims import Claim, Contrast, Evidence, difference, has_papers_settings, is_tuned_knn
 from gecflow.report.results import tested
 from gecflow.report.stages import counted
 from gecflow.report.table import Row
@@ -54,15 +53,11 @@ def _best_measured(retrievals: Iterable[_Retrieval]) -> list[_Retrieval]:
 
 
 def _tuned_on_dev(evidence: Evidence) -> Iterator[_Retrieval]:
-    """kNN-GEC at the settings that each seed chose."""
+    """Tuned kNN-GEC with no other method, whose gain over plain search is therefore retrieval's."""
     for cell in evidence.cells("main", "new-methods"):
         for system in cell.systems:
-            if system.endswith("-tuned") and all(_is_papers_method(run.setting(system)) for run in cell.runs):
+            if is_tuned_knn(cell, system) and all(run.setting(system).methods.keys() == {"knn"} for run in cell.runs):
                 yield _Retrieval(cell, system)
-
-
-def _is_papers_method(setting: Setting) -> bool:
-    return setting.methods.keys() == {"knn"} and not setting.is_beyond_papers
 
 
 def _trained_alike(evidence: Evidence) -> Iterator[list[_Retrieval]]:

@@ -16,7 +16,7 @@ from gecflow.report.overview_tables import reranking_caveat
 from gecflow.report.published import published_by_store_size
 from gecflow.report.results import Results, tested
 from gecflow.report.table import Table
-from gecflow.study.experiments import KINDS, PLAIN, Findings, Lambdas, System
+from gecflow.study.experiments import KINDS, PLAIN, TUNED, Findings, Lambdas, System
 from gecflow.study.layout import Layout
 from gecflow.study.materials import Materials
 from gecflow.study.records import read_record
@@ -56,7 +56,7 @@ class Main(KindWithStores):
             yield from (self.knn_system(store, share) for share in self.lambdas if share)
             if store in findings.tuned:
                 setting = self.setting(**{**findings.tuned[store], "datastore": store})
-                yield System(f"{store}-tuned", f"{store}, tuned on dev", setting, PLAIN)
+                yield System(store + TUNED, f"{store}, tuned on dev", setting, PLAIN)
 
     @classmethod
     def conclusions(cls, evidence: Evidence) -> list[str]:

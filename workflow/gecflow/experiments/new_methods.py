@@ -9,17 +9,16 @@ from pydantic import Field
 from gecflow.decoding.setting import Setting
 from gecflow.metrics.scorer import METRICS
 from gecflow.report.cells import Cell
-from gecflow.report.claims import Evidence, difference
+from gecflow.report.claims import Evidence, difference, is_tuned_knn
 from gecflow.report.kind import Kind
 from gecflow.report.published import published_by_store_size
 from gecflow.report.results import Results, tested
 from gecflow.report.table import PValue, Row, Table
-from gecflow.study.experiments import KINDS, PLAIN, Experiment, Findings, System
+from gecflow.study.experiments import KINDS, PLAIN, TUNED, Experiment, Findings, System
 from gecflow.study.materials import Materials
 from gecflow.study.section import Name
 
 BEST_NEW = "best-on-dev"
-_TUNED = "-tuned"
 
 
 @KINDS.register("new-methods")
@@ -46,7 +45,7 @@ class NewMethods(Kind):
             yield knn
         tuned = {method: self.setting(**keys) for method, keys in findings.methods.items()}  # the best first
         for method in sorted(tuned):
-            yield System(method + _TUNED, f"{method}, tuned on dev", tuned[method], PLAIN)
+            yield System(method + TUNED, f"{method}, tuned on dev", tuned[method], PLAIN)
         best_new = next((setting for setting in tuned.values() if setting.is_beyond_papers), None)
         if knn and best_new:
             yield System(BEST_NEW, "the best new method on dev", best_new, knn.name)
@@ -132,7 +131,7 @@ def _entrant(cell: Cell, system: str, dev: Cell) -> Entrant | None:
         setting = on_test.setting(system)
         same = [name for name in on_dev.record["systems"] if on_dev.setting(name) == setting]
         # The test's own `decoding` may have changed the setting that won.
-        won = [one["system"] for one in on_dev.record.get("chosen", []) if one["method"] + _TUNED == system]
+        won = [one["system"] for one in on_dev.record.get("chosen", []) if one["method"] + TUNED == system]
         if (name := next(iter(same + won), None)) is None:
             return None
         labels.append(dev.label(name))
@@ -150,9 +149,7 @@ def _knn_of(cell: Cell) -> str | None:
 
 
 def _tuned_knn(ranked: list[Entrant]) -> str | None:
-    """The paper's own method, with the setting that dev chose for it."""
-    tuned = (one for one in ranked if one.system.endswith(_TUNED) and one.setting.datastore)
-    return next((one.system for one in tuned if not one.setting.is_beyond_papers), None)
+    return next((one.system for one in ranked if is_tuned_knn(one.cell, one.system)), None)
 
 
 def _scores(study: Materials, cells: list[Cell], ranked: list[Entrant], winners: list[Entrant]) -> list[Row]:
@@ -189,7 +186,7 @@ def _choice(winner: Entrant) -> Row:
 
 def _tests(cell: Cell, ranked: list[Entrant]) -> Iterator[Row]:
     """`ranked` are the cell's entrants, from the best on dev down."""
-    tuned = [entrant for entrant in ranked if entrant.system.endswith(_TUNED)]
+    tuned = [entrant for entrant in ranked if entrant.system.endswith(TUNED)]
     # Seeds may choose different methods, so the best new one is a system of its own wherever there is a store.
     new = [one for one in ranked if one.system == BEST_NEW] + [one for one in tuned if one.setting.is_beyond_papers]
     if best := next(iter(new), None):

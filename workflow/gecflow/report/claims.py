@@ -7,6 +7,7 @@ from gecflow.decoding.setting import Setting
 from gecflow.metrics.formulas import Values
 from gecflow.report.cells import Cell
 from gecflow.report.results import Results
+from gecflow.study.experiments import TUNED
 from gecflow.study.plan import Plan
 from gecflow.study.records import read_record
 from gecflow.study.resources import Dataset
@@ -51,7 +52,7 @@ class Evidence:
         sizes = {}
         for name, system in cell.systems.items():
             store = system["setting"]["datastore"]
-            is_as_published = store and has_papers_settings(cell, name, datastore=store) and not name.endswith("-tuned")
+            is_as_published = store and has_papers_settings(cell, name, datastore=store) and not name.endswith(TUNED)
             if is_as_published and all(dataset.is_synthetic == synthetic for dataset in self._datasets(store)):
                 sizes[name] = self.store_record(cell, name)["entries"]
         return sorted(sizes, key=sizes.__getitem__)
@@ -87,6 +88,12 @@ def has_papers_settings(cell: Cell, system: str, **keys: Any) -> bool:
     """Whether every seed decoded it with these keys, and with the papers' values for all others."""
     expected = Setting(**keys).effective()
     return all(run.setting(system).effective() == expected for run in cell.runs)
+
+
+def is_tuned_knn(cell: Cell, system: str) -> bool:
+    """Whether it is kNN-GEC in every seed, at the setting that dev chose. That may put a spell-checker before it."""
+    settings = (run.setting(system) for run in cell.runs)
+    return system.endswith(TUNED) and all(setting.datastore and not setting.is_beyond_papers for setting in settings)
 
 
 def difference(cell: Cell, first: str, second: str, metric: str = "", quantity: str = "score") -> Contrast:

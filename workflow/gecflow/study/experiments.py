@@ -23,6 +23,8 @@ from gecflow.study.seeds import runs_of, seed_of
 KINDS: Registry[type["Experiment"]] = Registry("kind of experiment", "gecflow.experiments")
 
 PLAIN = "plain"
+# Ends the name of a system whose setting was chosen on dev.
+TUNED = "-tuned"
 Lambdas = Annotated[list[Annotated[float, Field(ge=0, le=1)]], Field(min_length=1), *LISTED]
 Grid = Annotated[dict[str, Annotated[list[Any], Field(min_length=1), *LISTED]], Field(min_length=1)]
 # As a record holds them: by name, each system's label, setting and baseline.
