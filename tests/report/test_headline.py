@@ -138,7 +138,7 @@ def test_where_seeds_choose_different_methods_the_test_is_of_the_score_that_is_s
         ("knn, tuned on dev", 66 - 58),
         ("spelling, tuned on dev", 66 - 63),
     ]
-    assert "by seed, voting, vote=0.5; bias" in tests[0]["System"]
+    assert tests[0]["System"] == "Best new method: voting, vote=0.5 (1 seed); bias, keep_bias=1, spell=True (1 seed)"
 
 
 @pytest.mark.parametrize("run", ["one", "one@seed1"])

@@ -1,5 +1,6 @@
 """Each method as tuned on dev, on the test sets; and the headline of a study: what dev chose, and how it fared."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from gecflow.report.claims import Evidence, difference, is_tuned_knn
 from gecflow.report.kind import Kind
 from gecflow.report.published import published_by_store_size
 from gecflow.report.results import Results, tested
+from gecflow.report.stages import counted
 from gecflow.report.table import PValue, Row, Table
 from gecflow.study.experiments import KINDS, PLAIN, TUNED, Experiment, Findings, System
 from gecflow.study.materials import Materials
@@ -136,8 +138,15 @@ def _entrant(cell: Cell, system: str, dev: Cell) -> Entrant | None:
             return None
         labels.append(dev.label(name))
         scores.append(on_dev.score(name))
-    label = labels[0] if len(set(labels)) == 1 else f"by seed, {'; '.join(labels)}"
-    return Entrant(cell, system, cell.runs[0].setting(system), label, float(np.mean(scores)), _sign(dev))
+    return Entrant(cell, system, cell.runs[0].setting(system), _tallied(labels), float(np.mean(scores)), _sign(dev))
+
+
+def _tallied(labels: list[str]) -> str:
+    """Each choice once and, if the seeds disagree, how many made it."""
+    choices = Counter(labels).most_common()
+    if len(choices) == 1:
+        return labels[0]
+    return "; ".join(f"{label} ({counted(count, 'seed')})" for label, count in choices)
 
 
 def _knn_of(cell: Cell) -> str | None:
