@@ -11,6 +11,7 @@ from gecflow.study.layout import FIGURE_SUFFIXES, with_suffixes
 
 # Told apart in every kind of colour blindness (Okabe and Ito).
 COLOURS = BLUE, RED, GREEN, PINK, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+_LEGEND_COLUMN_INCHES = 2.4
 
 
 @contextmanager
@@ -25,11 +26,21 @@ def panels(stem: Path, rows: int, columns: int, panel_size: tuple[float, float],
         panel.set_visible(panel.has_data() or bool(panel.get_title()))
         panel.set_axisbelow(True)
         panel.grid(axis="y", alpha=0.3)
-        if panel.get_legend_handles_labels()[1]:
-            panel.legend(fontsize=8)
+    _add_legends(figure)
     for path, suffix in zip(with_suffixes(stem, FIGURE_SUFFIXES), FIGURE_SUFFIXES, strict=True):
         with atomic_path(path) as scratch:  # with no date, an unchanged figure is an unchanged file
             figure.savefig(scratch, format=suffix, dpi=130, metadata={"CreationDate": None} if suffix == "pdf" else {})
+
+
+def _add_legends(figure: Any) -> None:
+    """Panels with the same labels share one legend below them, where it can cover no point."""
+    labelled = [panel for panel in figure.axes if panel.get_legend_handles_labels()[1]]
+    if len({tuple(panel.get_legend_handles_labels()[1]) for panel in labelled}) == 1:
+        columns = max(1, int(figure.get_figwidth() / _LEGEND_COLUMN_INCHES))
+        figure.legend(*labelled[0].get_legend_handles_labels(), loc="outside lower center", ncols=columns, fontsize=8)
+    else:
+        for panel in labelled:
+            panel.legend(fontsize=8)
 
 
 def whole_ticks(axis: Any) -> None:

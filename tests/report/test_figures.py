@@ -1,0 +1,25 @@
+from gecflow.report.figures import panels
+
+
+def drawn(stem, labels):
+    with panels(stem, 1, len(labels), (4.8, 3.6)) as axes:
+        for panel, label in zip(axes.flat, labels, strict=True):
+            panel.plot([0, 1], [0, 1], label=label)
+    return axes[0, 0].figure
+
+
+def names(legend):
+    return [text.get_text() for text in legend.get_texts()]
+
+
+def test_panels_with_the_same_labels_share_a_legend_that_covers_none_of_them(tmp_path):
+    figure = drawn(tmp_path / "figure", ["plain", "plain"])
+    (legend,) = figure.legends
+    assert names(legend) == ["plain"] and not any(panel.get_legend() for panel in figure.axes)
+    assert not any(legend.get_window_extent().overlaps(panel.get_tightbbox()) for panel in figure.axes)
+
+
+def test_panels_that_use_a_colour_for_different_things_keep_their_own_legends(tmp_path):
+    figure = drawn(tmp_path / "figure", ["authentic", "synthetic"])
+    assert not figure.legends
+    assert [names(panel.get_legend()) for panel in figure.axes] == [["authentic"], ["synthetic"]]
