@@ -36,8 +36,8 @@ def test_tables_and_choices_of_the_open_study(monkeypatch):
     plan = Plan(Path("config/open.yaml"))
     written = Path("results/open/tables/targeted.md").read_text(encoding="utf-8")
     assert (
-        to_markdown(experiment_tables(plan, "targeted")[0]) in written and len(targeted_changes(plan, "targeted")) == 53
+        to_markdown(experiment_tables(plan, "targeted")[0]) in written and len(targeted_changes(plan, "targeted")) == 52
     )
-    spec = plan.study.experiments["tune-fluent"]
+    spec = plan.study.experiments["precision-recall"]
     scores = {system.name: -len(system.name) for method in spec.methods for system in spec.systems_of(method)}
     assert best_by_method(spec, scores)[0] == {"method": "spelling", "system": "spelling-spellTrue"}

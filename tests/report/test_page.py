@@ -119,7 +119,7 @@ def write_page_of_real_size(path):
 def test_a_report_of_real_size_draws_one_page_of_sentences_and_fits_a_phone(browser, tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     browser.goto(write_page_of_real_size(tmp_path / "report.html"))
-    assert "bart-base, authentic, λ=0.5\t50.43\tplain\t-3.05 (" in browser.inner_text(".forest")
+    assert "flan, authentic, λ=0.5\t53.65 ± 0.72\tplain\t-3.81 (" in browser.inner_text(".forest")
     choose(browser, show="left-missed", tag="Vt")
     assert browser.inner_text("#count") == "1312 of 1312 sentences" and len(lines_shown(browser)) == 50
     browser.click("#more")
