@@ -11,6 +11,7 @@ from gecflow.report.claims import Evidence
 from gecflow.report.headline import conclusions, headline_tables
 from gecflow.report.results import read_results
 from gecflow.report.table import to_markdown
+from gecflow.report.verdicts import claim_tables
 from gecflow.study.plan import Plan
 from gecflow.study.units import must_score_again
 
@@ -97,3 +98,11 @@ def test_the_opening_sets_tuned_retrieval_beside_the_papers_settings(plan):
     assert "Tuned on dev, retrieval clearly helped in 0 of 2 comparisons" in on_conll
     assert on_conll.endswith(f"the differences ran from {least:+.2f} to {most:+.2f}.")
     assert all(paragraph in plan.layout.summary.read_text() for paragraph in paragraphs)
+
+
+def test_a_difference_that_rounds_to_zero_is_not_called_a_loss(plan):
+    cell, evidence = cells_of(plan, "main")["t5-small", "jfleg-test"], Evidence(plan)
+    assert -0.005 < cell.score("authentic-lambda0.5") - cell.score("plain") < 0
+    assert "t5-small, by +0.00 from" in conclusions(evidence)[1]
+    (note,) = (row["Note"] for row in claim_tables(plan)[0].rows if row["Claim"].startswith("K2") and row["Note"])
+    assert "On conll14, t5-small and flan both lose" in note and "jfleg-test" not in note

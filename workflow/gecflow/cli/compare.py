@@ -50,8 +50,8 @@ def _compare(arguments: argparse.Namespace) -> None:
         [
             result["system"],
             format_number(result["score"]),
-            f"{result['delta']:+.2f}",
-            "[{:+.2f}, {:+.2f}]".format(*result["ci"]),
+            f"{result['delta']:+z.2f}",
+            "[{:+z.2f}, {:+z.2f}]".format(*result["ci"]),
             *(f"{result[name]:.4f}{stars(result[name]):3}" for name in ("p_value", "p_holm")),
         ]
         for result in results

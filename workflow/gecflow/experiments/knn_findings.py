@@ -22,6 +22,11 @@ class _Retrieval(NamedTuple):
         return self.cell.measure(self.system) - self.cell.measure(PLAIN)
 
     @property
+    def loses(self) -> bool:
+        """By enough to show in a table's two decimals."""
+        return round(float(self.gain[0]), 2) < 0
+
+    @property
     def store(self) -> str:
         return str(self.cell.systems[self.system]["setting"]["datastore"])
 
@@ -86,7 +91,7 @@ def _stronger_gain_less(evidence: Evidence) -> Iterator[Contrast]:
     for group in _trained_alike(evidence):
         for weaker, stronger in combinations(group, 2):
             cell, what = weaker.cell, f"gain of {weaker.cell.model} − gain of {stronger.cell.model}"
-            both_lose = weaker.gain[0] < 0 and stronger.gain[0] < 0
+            both_lose = weaker.loses and stronger.loses
             context = f"On {cell.set}, {cell.model} and {stronger.cell.model} both lose by retrieval."
             yield Contrast(cell.model, cell.set, what, weaker.gain - stronger.gain, context if both_lose else "")
 
@@ -98,7 +103,7 @@ def _larger_helps(evidence: Evidence) -> Iterator[Contrast]:
             context = (
                 f"On {cell.set} every store lowers {cell.model}'s score, so there larger stores at best hurt less."
             )
-            yield contrast._replace(context=context) if all(one.gain[0] < 0 for one in stores) else contrast
+            yield contrast._replace(context=context) if all(one.loses for one in stores) else contrast
 
 
 def _synthetic_helps(evidence: Evidence) -> Iterator[Contrast]:
@@ -177,18 +182,18 @@ def _with_size(evidence: Evidence, smallest: _Retrieval, largest: _Retrieval) ->
     first, last = (evidence.store_record(*one)["pairs"] for one in (smallest, largest))
     return (
         f"As {largest.cell.model}'s synthetic store grew from {first:,} to {last:,} pairs, its difference from plain "
-        f"search went from {smallest.gain[0]:+.2f} to {largest.gain[0]:+.2f}{largest.cell.seed_caveat}."
+        f"search went from {smallest.gain[0]:+z.2f} to {largest.gain[0]:+z.2f}{largest.cell.seed_caveat}."
     )
 
 
 def _with_strength(weakest: _Retrieval, strongest: _Retrieval) -> str:
     weak, strong = (
-        f"{one.cell.model}, by {one.gain[0]:+.2f} from {one.cell.score(PLAIN):.2f}" for one in (weakest, strongest)
+        f"{one.cell.model}, by {one.gain[0]:+z.2f} from {one.cell.score(PLAIN):.2f}" for one in (weakest, strongest)
     )
     return f"The store {weakest.store} moved the weaker model, {weak}, and the stronger, {strong}."
 
 
 def _with_tuning(tuned: list[_Retrieval]) -> str:
     least, most = min(one.gain[0] for one in tuned), max(one.gain[0] for one in tuned)
-    size = f"differences ran from {least:+.2f} to {most:+.2f}" if len(tuned) > 1 else f"difference was {most:+.2f}"
+    size = f"differences ran from {least:+z.2f} to {most:+z.2f}" if len(tuned) > 1 else f"difference was {most:+z.2f}"
     return f"Tuned on dev, retrieval {_tally(tuned)}. There the {size}."
