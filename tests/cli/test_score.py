@@ -140,6 +140,15 @@ def test_compare_as_text_has_stars(run):
     assert system.split() == ["ref.txt", "100.00", "+100.00", "[+100.00,", "+100.00]", "0.0100*", "0.0100*"]
 
 
+def test_a_loss_that_rounds_to_zero_has_no_minus_sign(run):
+    copies = 1500  # one missed edit in 6,000 costs 0.003 in F0.5
+    write("gold.m2", GOLD * copies)
+    write("all.txt", CORRECT * copies)
+    write("all-but-one.txt", [SOURCES[0], *(CORRECT * copies)[1:]])
+    _, _, system, _ = run(f"compare all.txt all-but-one.txt {M2} --resamples 99")[1].splitlines()
+    assert system.split()[2] == "+0.00"
+
+
 @pytest.mark.parametrize("command", [f"score out.txt {M2}", f"compare out.txt ref.txt {GLEU}"])
 def test_m2_and_gleu_import_no_heavy_library(command):
     process = subprocess.run(
