@@ -22,7 +22,7 @@ STAGE_VERSIONS = {
     "decode": 2,
     "score": 2,
     "compare": 2,
-    "report": 5,
+    "report": 6,
 }
 
 
