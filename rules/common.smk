@@ -18,12 +18,12 @@ from gecflow.datastore import KEYS_FILE
 from gecflow.errors import GecflowError
 from gecflow.manifest import MANIFEST
 from gecflow.models.fairseq import environment as fairseq_environment
-from gecflow.study.config import file_for_module
+from gecflow.study.config.loading import file_for_module
 from gecflow.study.estimates import Estimates
 from gecflow.study.gpus import uses_gpu
-from gecflow.study.layout import DATA, FIGURE_SUFFIXES, MLFLOW_DATABASE, OVERVIEW_TABLES, TABLE_SUFFIXES, with_suffixes
-from gecflow.study.plan import Plan
-from gecflow.study.seeds import seed_of
+from gecflow.results.layout import DATA, FIGURE_SUFFIXES, MLFLOW_DATABASE, OVERVIEW_TABLES, TABLE_SUFFIXES, with_suffixes
+from gecflow.study.plan.plan import Plan
+from gecflow.results.materials.seeds import seed_of
 from gecflow.study.units import datasets_to_make, finished_elsewhere
 from gecflow.study.versions import signature
 

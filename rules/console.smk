@@ -2,7 +2,7 @@
 
 from snakemake.logging import logger
 
-from gecflow.report.console import closing_lines, warning_lines
+from gecflow.report.closing import closing_lines, warning_lines
 from gecflow.report.status import DryRun, Status, job_of
 
 

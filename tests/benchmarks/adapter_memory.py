@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gecflow.corpora.pair_files import iter_pairs, write_pairs
 from gecflow.models.recipe import Lora, Recipe
-from gecflow.models.training import train
+from gecflow.models.training.loop import train
 from tests.benchmarks import inputs
 
 RECIPE = Recipe(steps=2, batch_size=8, learning_rate=1e-3, lora=Lora(rank=16))

@@ -1,7 +1,7 @@
 """A published decoder-only model against transformers: `python -m tests.benchmarks.agreement`."""
 
 from gecflow import Decoder, Setting, load_model
-from gecflow.models.stand_ins import restore_words
+from gecflow.models.subwords.stand_ins import restore_words
 from tests.benchmarks import inputs
 from tests.benchmarks.baselines import TransformersAfterPrompt
 from tests.models.test_model import stepwise

@@ -5,8 +5,8 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig, LogitsProcessor
 
 from gecflow.batching import chunks
-from gecflow.models.backbone import merged_backbone
-from gecflow.models.checkpoint import Checkpoint
+from gecflow.models.loading.backbone import merged_backbone
+from gecflow.models.loading.checkpoint import Checkpoint
 
 
 def in_sorted_batches(items, size, run, key=len):

@@ -8,10 +8,8 @@ from pathlib import Path
 
 import torch
 
-from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.catalogue import load_catalogue
 from gecflow.corpora.download import fetch_file
-from gecflow.corpora.pair import Pair
 from gecflow.corpora.pair_files import iter_pairs, write_pairs
 from gecflow.corpora.reading import iter_records
 from gecflow.datastore.build import build_datastore
@@ -21,6 +19,8 @@ from gecflow.models.int8.products import has_vnni
 from gecflow.models.model import load_model
 from gecflow.models.recipe import Lora, Recipe
 from gecflow.synthesis.profile import learn_profile, save_profile
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.pair import Pair
 
 ROOT = Path(__file__).parents[2]
 CACHE = ROOT / ".bench_cache"
@@ -68,19 +68,19 @@ def error_profile():
 
 
 def trained_model():
-    from gecflow.models.training import train
+    from gecflow.models.training.loop import train
 
     return _kept("t5-small", lambda path: train(T5, learner_pairs(None), path, T5_RECIPE))
 
 
 def trained_bart():
-    from gecflow.models.training import train
+    from gecflow.models.training.loop import train
 
     return _kept("bart-base", lambda path: train(BART, learner_pairs(None), path, BART_RECIPE))
 
 
 def decoder_only_model_and_datastore():
-    from gecflow.models.training import train
+    from gecflow.models.training.loop import train
 
     model = _kept("SmolLM2-135M", lambda path: train(DECODER_ONLY, learner_pairs(None), path, ADAPTER, prompt=PROMPT))
     return model, _datastore_of(model, pairs=300)

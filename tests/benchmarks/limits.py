@@ -14,8 +14,8 @@ from pathlib import Path
 
 import yaml
 
-from gecflow.corpora.m2 import M2Sentence, read_m2, write_m2
 from gecflow.files import read_lines, write_lines
+from gecflow.text.m2 import M2Sentence, read_m2, write_m2
 
 GECFLOW, M2 = [sys.executable, "-m", "gecflow"], ["--metric", "m2", "--gold", "gold.m2"]
 LONGEST_LINE = 333

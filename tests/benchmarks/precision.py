@@ -10,12 +10,12 @@ import numpy as np
 import torch
 
 from gecflow import Datastore, Decoder, ErrantScorer, GleuScorer, Setting, build_datastore, iter_pairs, load_model
-from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.m2 import write_m2
 from gecflow.datastore.shard import compute_keys
 from gecflow.decoding.shortcuts import EXACT_SEARCH
 from gecflow.files import write_lines
 from gecflow.metrics.bootstrap import paired_bootstrap
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.m2 import write_m2
 from tests.benchmarks import inputs
 
 CORPUS, NEIGHBOURS, STORED_PAIRS, QUERIED_PAIRS = "zaebuc-dev", 16, 500, 50

@@ -8,15 +8,15 @@ import tempfile
 import time
 from pathlib import Path
 
-from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.edits import Edit, apply_edits
-from gecflow.corpora.m2 import M2Sentence, read_m2, write_m2
-from gecflow.corpora.pair import Pair
 from gecflow.files import read_lines, write_lines
 from gecflow.metrics.bootstrap import paired_bootstrap
 from gecflow.metrics.errant import ErrantScorer
 from gecflow.metrics.gleu import GleuScorer
-from gecflow.metrics.m2 import M2Scorer
+from gecflow.metrics.m2.scorer import M2Scorer
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.edits import Edit, apply_edits
+from gecflow.text.m2 import M2Sentence, read_m2, write_m2
+from gecflow.text.pair import Pair
 
 LONGEST_LINE = 333
 GRID_SYSTEMS = 40

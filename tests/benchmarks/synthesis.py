@@ -7,11 +7,11 @@ from collections import Counter
 from importlib.resources import files
 from pathlib import Path
 
-from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.pair_files import iter_pairs
 from gecflow.synthesis.corrupter import iter_corruptions
 from gecflow.synthesis.profile import learn_profile, load_profile
 from gecflow.synthesis.tags import ERRANT_TAGS
+from gecflow.text.annotation import EditAnnotator
 from tests.benchmarks.inputs import records
 
 # The rules were tuned on the first WikiSplit file alone.

@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.pair_files import iter_pairs
 from gecflow.datastore.build import build_datastore
 from gecflow.datastore.index_options import IndexOptions
@@ -23,6 +22,7 @@ from gecflow.synthesis.corrupter import corrupt
 from gecflow.synthesis.profile import load_profile
 from gecflow.synthesis.tags import ERRANT_TAGS
 from gecflow.synthesis.targeted import extract_targeted
+from gecflow.text.annotation import EditAnnotator
 from tests.benchmarks.timing import timed
 
 _LAMBDAS = [Setting(), *(Setting(datastore="store", lambda_=step / 10) for step in range(1, 10))]

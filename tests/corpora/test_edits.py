@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.edits import Edit, apply_edits
-from gecflow.corpora.pair import Pair
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.edits import Edit, apply_edits
+from gecflow.text.pair import Pair
 
 _WORDS = ["the", "The", "a", "cat", "cats", "is", "are", "to", "run", "n't", "'s", "sub", "way", "subway", ",", "語"]
 _SENTENCES = st.lists(st.sampled_from(_WORDS), max_size=8).map(" ".join)

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gecflow.corpora.edits import Edit
-from gecflow.corpora.m2 import M2Sentence, read_m2, write_m2
 from gecflow.errors import GecflowError
+from gecflow.text.edits import Edit
+from gecflow.text.m2 import M2Sentence, read_m2, write_m2
 
 TAIL = "|||REQUIRED|||-NONE-|||"
 _TOKENS = st.lists(st.sampled_from(["a", "S", "A", "-1", ".", "é", "語", "x|y"]), max_size=5)

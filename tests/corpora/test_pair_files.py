@@ -9,10 +9,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from gecflow.corpora.m2 import read_m2
-from gecflow.corpora.pair import Pair
 from gecflow.corpora.pair_files import iter_pairs, write_pairs
 from gecflow.errors import GecflowError
+from gecflow.text.m2 import read_m2
+from gecflow.text.pair import Pair
 
 PAIRS = [Pair("He go .", "He goes ."), Pair('" Hi , " she say', '" Hi , " she says')]
 PLAIN = 'He go .\tHe goes .\n" Hi , " she say\t" Hi , " she says\n'

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from spacy.tokens import Doc
 
-from gecflow.corpora.alignment import errant_edits
-from gecflow.corpora.annotation import load_spacy
-from gecflow.corpora.parsing import parse
 from gecflow.files import read_lines
+from gecflow.text.alignment import errant_edits
+from gecflow.text.annotation import load_spacy
+from gecflow.text.parsing import parse
 
 # Few words, so that they recur, in both cases, next to where the sides differ.
 WORDS = st.lists(st.sampled_from(["the", "The", "a", "dog", "dogs", ",", "'s"]), max_size=4)

@@ -3,10 +3,10 @@ from collections import Counter
 import pytest
 
 from gecflow.corpora.catalogue import Corpus
-from gecflow.corpora.pair import Record
 from gecflow.corpora.pair_warnings import warn_of_repeated_sources
 from gecflow.corpora.reading import iter_block, iter_records
 from gecflow.errors import GecflowError
+from gecflow.text.pair import Record
 
 FIRST, SECOND, THIRD = "1" * 32, "2" * 32, "3" * 32
 

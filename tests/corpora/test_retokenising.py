@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gecflow.corpora.detokenising import is_prose
-from gecflow.corpora.m2 import read_m2
-from gecflow.corpora.retokenising import detokenize, retokenize
 from gecflow.files import read_lines
+from gecflow.text.detokenising import is_prose
+from gecflow.text.m2 import read_m2
+from gecflow.text.retokenising import detokenize, retokenize
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gecflow.corpora.tokenising import tokenize, tokenize_with_offsets
 from gecflow.files import read_lines
+from gecflow.text.tokenising import tokenize, tokenize_with_offsets
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,13 @@
 
 import pytest
 
-from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.pair import Pair
 from gecflow.correction.example_search import resemblance, search_examples
 from gecflow.datastore.build import build_datastore
 from gecflow.datastore.index_options import IndexOptions
 from gecflow.datastore.store import Datastore
 from gecflow.models.model import load_model
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.pair import Pair
 
 UNCHANGED = [Pair(text, text) for text in ("We saw two dogs .", "She reached the station .")]
 CORRECTED = [

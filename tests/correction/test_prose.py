@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gecflow.corpora.edits import Edit, apply_edits
 from gecflow.correction.prose import apply_splices, is_editable, splices, split_sentences, split_tokenised
+from gecflow.text.edits import Edit, apply_edits
 
 
 def edited(line, *edits):

@@ -8,8 +8,8 @@ import torch
 from gecflow.cli.main import main
 from gecflow.corpora.pair_files import write_pairs
 from gecflow.datastore.build import build_datastore, join_shards
+from gecflow.datastore.formats import content_digest
 from gecflow.datastore.index_options import IndexOptions
-from gecflow.datastore.layout import content_digest
 from gecflow.datastore.shard import write_shard
 from gecflow.datastore.store import Datastore
 from gecflow.errors import GecflowError

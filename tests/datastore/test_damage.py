@@ -7,13 +7,13 @@ import shutil
 import pytest
 import torch
 
-from gecflow.corpora.pair import Pair
 from gecflow.datastore import checksums
 from gecflow.datastore.build import build_datastore
 from gecflow.datastore.index_options import IndexOptions
 from gecflow.datastore.store import Datastore
 from gecflow.errors import GecflowError
 from gecflow.models.model import load_model
+from gecflow.text.pair import Pair
 from tests.datastore.test_store import random_pairs
 from tests.tiny import WORDS, save_tiny
 

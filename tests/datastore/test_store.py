@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 import torch
 
-from gecflow.corpora.pair import Pair
 from gecflow.datastore.build import build_datastore, join_shards
 from gecflow.datastore.index_options import IndexOptions
 from gecflow.datastore.shard import Shard, write_shard
 from gecflow.datastore.store import Datastore
 from gecflow.errors import GecflowError
 from gecflow.models.model import load_model
+from gecflow.text.pair import Pair
 from tests.tiny import WORDS, dense_pass, save_tiny
 
 QUANTISED = IndexOptions(exact_limit=0, subspaces=8)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 
-from gecflow.corpora.pair import Pair
 from gecflow.datastore.build import build_datastore
 from gecflow.datastore.shard import Shard
 from gecflow.datastore.store import Datastore, Neighbours
@@ -17,6 +16,7 @@ from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import NO_SHORTCUTS
 from gecflow.errors import GecflowError
 from gecflow.models.model import load_model
+from gecflow.text.pair import Pair
 from tests.datastore.test_store import random_pairs
 from tests.decoding.reference import dense_distribution, distinct_best, exhaustive, fairseq_beam
 from tests.tiny import save_tiny

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
-from gecflow.corpora.pair import Pair
 from gecflow.datastore.build import build_datastore
 from gecflow.datastore.shard import Shard
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.setting import Setting
-from gecflow.models.source_alignment import editing_tokens
+from gecflow.models.subwords.source_alignment import editing_tokens
+from gecflow.text.pair import Pair
 from tests.decoding.reference import allowed, dense_distribution, distinct_best, fairseq_beam
 from tests.decoding.test_decoder import SOURCES, STORED, assert_same, decode, make_tiny
 from tests.tiny import dense_pass

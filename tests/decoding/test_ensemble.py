@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gecflow.cli.main import main
-from gecflow.corpora.m2 import read_m2
 from gecflow.decoding.ensemble import combine
 from gecflow.errors import GecflowError
+from gecflow.text.m2 import read_m2
 
 SOURCE = "He go to the school with two friend ."
 OUTPUTS = [

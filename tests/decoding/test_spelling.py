@@ -1,9 +1,9 @@
 import pytest
 
 from gecflow.decoding.decoder import Decoder
+from gecflow.decoding.methods.spelling import respell
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import NO_SHORTCUTS
-from gecflow.decoding.spelling import respell
 from gecflow.models.model import load_model
 from tests.tiny import save_tiny
 

@@ -3,10 +3,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from gecflow.corpora.edits import Edit
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.voting import Ballot, elect
+from gecflow.text.edits import Edit
 
 SOURCE = "He go to school with two friend ."
 LIST = {

@@ -7,14 +7,14 @@ from importlib.resources import files
 import pytest
 
 from gecflow.cli.main import main
-from gecflow.corpora import annotation
-from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.edits import Edit
-from gecflow.corpora.m2 import M2Sentence, read_m2, write_m2
 from gecflow.files import read_lines, write_lines
 from gecflow.metrics.errant import ErrantScorer
 from gecflow.metrics.gold import Gold
 from gecflow.metrics.scorer import METRICS
+from gecflow.text import annotation
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.edits import Edit
+from gecflow.text.m2 import M2Sentence, read_m2, write_m2
 
 HAND_MADE = [
     M2Sentence("My sister have two cat .", {0: [Edit(1, 5, "sister has two cats", "SVA")], 1: []}),

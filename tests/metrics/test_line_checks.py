@@ -1,7 +1,7 @@
-from gecflow.corpora.m2 import read_m2
 from gecflow.files import read_lines
 from gecflow.metrics.gleu import GleuScorer
 from gecflow.metrics.outputs import read_hypotheses
+from gecflow.text.m2 import read_m2
 
 
 def test_published_outputs_and_references_raise_no_false_alarm(mirror, oracles, caplog):

@@ -3,13 +3,13 @@ import random
 import numpy as np
 import pytest
 
-from gecflow.corpora.edits import Edit
-from gecflow.corpora.m2 import M2Sentence, write_m2
 from gecflow.errors import GecflowError
 from gecflow.files import read_lines
-from gecflow.metrics import maxmatch
-from gecflow.metrics.gold_arcs import GoldEdit
-from gecflow.metrics.m2 import M2Scorer
+from gecflow.metrics.m2 import maxmatch
+from gecflow.metrics.m2.gold_arcs import GoldEdit
+from gecflow.metrics.m2.scorer import M2Scorer
+from gecflow.text.edits import Edit
+from gecflow.text.m2 import M2Sentence, write_m2
 
 SOURCE = "Our cat sleep on old sofa all days ."
 GOLD = M2Sentence(SOURCE, {0: [Edit(2, 3, "sleeps"), Edit(4, 4, "the"), Edit(7, 8, "day")]}, {(0, 1): ("an",)})

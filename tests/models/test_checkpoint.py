@@ -13,9 +13,9 @@ from transformers import AutoModelForSeq2SeqLM, MT5Config, MT5ForConditionalGene
 from gecflow import Decoder, GecflowError, Pair, Setting, build_datastore, load_model, load_plugin
 from gecflow.corpora.pair_files import write_pairs
 from gecflow.files import sha256_of
-from gecflow.models.dependencies import plugin_digests
+from gecflow.models.loading.dependencies import plugin_digests
 from gecflow.models.recipe import Lora, Recipe
-from gecflow.models.training import train
+from gecflow.models.training.loop import train
 from tests.models.test_model import assert_equals_transformers
 from tests.tiny import WORDS, save_tiny
 
@@ -156,7 +156,8 @@ def test_a_plugin_adds_a_family(folder, sound, tmp_path):
 
 def test_planning_with_models_loads_no_torch(sound):
     program = (
-        "import sys; from gecflow.models.dependencies import plugin_digests; from gecflow.models.hub import *;"
+        "import sys; from gecflow.models.loading.dependencies import plugin_digests;"
+        "from gecflow.models.loading.hub import *;"
         f"plugin_digests({str(sound)!r}); fetch_model({str(sound)!r}); cached_revision('some/name');"
         "print({'torch', 'transformers'} & set(sys.modules))"
     )

@@ -12,10 +12,10 @@ from gecflow import Datastore, Decoder, GecflowError, Pair, Setting, build_datas
 from gecflow.cli.main import main
 from gecflow.corpora.pair_files import write_pairs
 from gecflow.decoding.shortcuts import NO_SHORTCUTS
-from gecflow.models import prompt_attention
-from gecflow.models.gate import measure_gate
+from gecflow.models.network import prompt_attention
 from gecflow.models.recipe import Recipe
-from gecflow.models.training import train
+from gecflow.models.training.gate import measure_gate
+from gecflow.models.training.loop import train
 from tests.models.test_model import assert_equals_transformers
 from tests.tiny import CHAT, DECODER_ONLY, letter_tokenizer, save_tiny
 

@@ -11,13 +11,13 @@ import torch
 from gecflow import Datastore, Decoder, Pair, Setting, build_datastore, load_model
 from gecflow.datastore.shard import compute_keys
 from gecflow.errors import GecflowError
-from gecflow.models.architecture import Architecture
 from gecflow.models.devices import check_int8
 from gecflow.models.int8.linear import Int8Linear, RectifiedLinear
 from gecflow.models.int8.products import ConvolutionProduct, MatrixProduct
 from gecflow.models.int8.rowwise import RowAttention, RowNorm, activate
-from gecflow.models.kernels import Linear
-from gecflow.models.layers import ACTIVATIONS
+from gecflow.models.network.architecture import Architecture
+from gecflow.models.network.kernels import Linear
+from gecflow.models.network.layers import ACTIVATIONS
 from tests.models.test_model import SOURCES, TARGETS, stepwise
 from tests.tiny import DECODER_ONLY, WORDS, save_tiny
 

@@ -5,9 +5,9 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from gecflow.errors import GecflowError
-from gecflow.models.kernels import Linear, top_k
 from gecflow.models.model import load_model
-from gecflow.models.stand_ins import restore_words
+from gecflow.models.network.kernels import Linear, top_k
+from gecflow.models.subwords.stand_ins import restore_words
 from tests.tiny import dense_pass, save_tiny
 
 SOURCES = ["She go to school every days .", "Informations is n't cheap , is it ?"]

@@ -7,19 +7,19 @@ import torch
 from safetensors.torch import load_file
 from transformers import AutoModelForSeq2SeqLM
 
-from gecflow.corpora.pair import Pair
 from gecflow.corpora.pair_files import iter_pairs, write_pairs
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.setting import Setting
 from gecflow.errors import GecflowError
-from gecflow.models import training
-from gecflow.models.checkpoint import Checkpoint
-from gecflow.models.gate import measure_gate
+from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.model import load_model
 from gecflow.models.recipe import Lora, Recipe, Scratch
-from gecflow.models.trainable import Trainable
-from gecflow.models.training import train
-from gecflow.models.training_batches import kept_tokens, make_batch, training_order
+from gecflow.models.training import loop as training
+from gecflow.models.training.batches import kept_tokens, make_batch, training_order
+from gecflow.models.training.gate import measure_gate
+from gecflow.models.training.loop import train
+from gecflow.models.training.trainable import Trainable
+from gecflow.text.pair import Pair
 from tests.models.test_model import assert_equals_transformers
 from tests.tiny import WORDS, save_tiny
 

@@ -9,13 +9,14 @@ from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tests.released.record_interface import write_json
+
 import gecflow
 from gecflow.cli.main import main
 from gecflow.files import write_lines
 from gecflow.metrics.statistics import save_statistics
 from tests.released.artifacts import ARTIFACTS, QUESTIONS
 from tests.released.interface import HERE, STUDY
-from tests.released.record_interface import write_json
 from tests.tiny import WORDS, save_tiny
 
 # The one step of training leaves the weights random, and gives the model a study's manifest.

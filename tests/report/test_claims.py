@@ -9,10 +9,10 @@ from gecflow.metrics.statistics import Statistics, save_statistics
 from gecflow.report.claims import Evidence
 from gecflow.report.headline import conclusions
 from gecflow.report.verdicts import claim_tables
+from gecflow.results.materials.seeds import owner_of
+from gecflow.results.records import write_record
 from gecflow.study.experiments import Findings
-from gecflow.study.plan import Plan
-from gecflow.study.records import write_record
-from gecflow.study.seeds import owner_of
+from gecflow.study.plan.plan import Plan
 
 # By system: (tp, fp, fn) of every sentence where the claims hold, and where they fail.
 COUNTS = {

@@ -16,10 +16,10 @@ from gecflow.report.overview_tables import write_overview
 from gecflow.report.results import Results
 from gecflow.report.scale import scale_table
 from gecflow.report.score_tables import choices
+from gecflow.results.records import read_record, write_record
 from gecflow.study.experiments import Findings
 from gecflow.study.job_warnings import study_warnings
-from gecflow.study.plan import Plan
-from gecflow.study.records import read_record, write_record
+from gecflow.study.plan.plan import Plan
 
 STUDY = """
 name: made-up

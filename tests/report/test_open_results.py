@@ -12,7 +12,7 @@ from gecflow.report.headline import conclusions, headline_tables
 from gecflow.report.results import read_results
 from gecflow.report.table import to_markdown
 from gecflow.report.verdicts import claim_tables
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 from gecflow.study.units import must_score_again
 
 ROOT = Path(__file__).parents[2]

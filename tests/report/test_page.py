@@ -7,7 +7,7 @@ import pytest
 
 from gecflow.report.claims import Evidence
 from gecflow.report.page import render_page
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 
 ROOT = Path(__file__).parents[2]
 CLIPPED = """[...document.querySelectorAll("html, section, .wide, table")]

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from gecflow.errors import GecflowError
-from gecflow.study.config import load_study
-from gecflow.study.ensembles import voters_of
+from gecflow.study.config.ensembles import voters_of
+from gecflow.study.config.loading import load_study
 from gecflow.study.experiments import KINDS, Findings
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 
 ROOT = Path(__file__).parents[2]
 DEMO = (ROOT / "config/config.yaml").read_text()

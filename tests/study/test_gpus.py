@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 
 from gecflow.study.gpus import uses_gpu
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 from tests.workflow.studies import ENVIRONMENT, SMALL
 
 # Says which GPUs it sees, and keeps them until its input ends.
 JOB = """
 import logging, os, pathlib, sys
 from gecflow.study.gpus import own_gpus
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 logging.basicConfig(stream=sys.stdout, level="INFO", format="%(message)s")
 with own_gpus(Plan(pathlib.Path("study.yaml")), "train", "tiny"):
     print("sees", os.environ["CUDA_VISIBLE_DEVICES"], flush=True)

@@ -2,10 +2,10 @@ from importlib.resources import files
 
 import pytest
 
-from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.pair_files import iter_pairs
 from gecflow.files import read_lines
 from gecflow.synthesis.profile import learn_profile
+from gecflow.text.annotation import EditAnnotator
 
 DEMO = files("gecflow.corpora") / "demo"
 

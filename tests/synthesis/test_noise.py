@@ -2,9 +2,9 @@ from itertools import cycle, islice, pairwise
 
 import pytest
 
-from gecflow.corpora.pair import Pair
 from gecflow.errors import GecflowError
 from gecflow.synthesis.noise import add_noise
+from gecflow.text.pair import Pair
 
 # Every token is unique, so each can be traced.
 SENTENCES = [" ".join(f"w{row}.{column}" for column in range(20)) for row in range(1000)]

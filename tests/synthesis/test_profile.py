@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from gecflow.corpora.pair import Pair
 from gecflow.errors import GecflowError
 from gecflow.synthesis.profile import Confusion, learn_profile, load_profile, save_profile
+from gecflow.text.pair import Pair
 
 
 def test_counts_tags_errors_and_confusions(annotator):

@@ -4,10 +4,10 @@ from importlib.resources import files
 import numpy as np
 import pytest
 
-from gecflow.corpora.annotation import load_spacy
 from gecflow.corpora.pair_files import iter_pairs
-from gecflow.corpora.parsing import parse
 from gecflow.synthesis.quick_parser import quick_parser
+from gecflow.text.annotation import load_spacy
+from gecflow.text.parsing import parse
 
 SENTENCES = sorted({pair.source for pair in iter_pairs(files("gecflow.corpora") / "demo/train.tsv")})[:300]
 

@@ -2,9 +2,9 @@ from itertools import repeat
 
 import pytest
 
-from gecflow.corpora.pair import Pair
 from gecflow.errors import GecflowError
 from gecflow.synthesis.targeted import extract_targeted
+from gecflow.text.pair import Pair
 
 TARGET = "My aunt keeps bees in the garden ."
 TWO_ERRORS = Pair("My aunt keep bees in garden .", TARGET)

@@ -10,7 +10,7 @@ from snakemake.settings.enums import Quietness
 from snakemake.settings.types import DAGSettings, OutputSettings, ResourceSettings
 
 from gecflow.cli.stage import run_stage
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 from gecflow.study.receipts import present_facts
 
 CONFIG = Path("config/config.yaml")

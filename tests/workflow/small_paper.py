@@ -7,12 +7,12 @@ from string import ascii_letters
 import yaml
 
 from gecflow.corpora.catalogue import load_catalogue
-from gecflow.corpora.edits import Edit
-from gecflow.corpora.m2 import M2Sentence, write_m2
-from gecflow.corpora.pair import Pair
 from gecflow.corpora.pair_files import iter_pairs
 from gecflow.files import read_lines, write_lines
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
+from gecflow.text.edits import Edit
+from gecflow.text.m2 import M2Sentence, write_m2
+from gecflow.text.pair import Pair
 from tests.fairseq_models import random_2019_weights, save_2019
 from tests.workflow.studies import PACKAGE
 

@@ -12,7 +12,7 @@ import pytest
 from gecflow.cli.main import main
 from gecflow.report.status import Status
 from gecflow.study.estimates import Estimates, rough_duration
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 from tests.workflow.studies import printed_by
 
 SMALL_STUDY = Path(__file__).parents[2] / "config/small.yaml"

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import gecflow.report
-from gecflow.study.config import load_study
+from gecflow.study.config.loading import load_study
 from tests.workflow.jobs import run_study
 from tests.workflow.small_paper import scale_down, write_mirror
 from tests.workflow.studies import jobs_in, make_study, read_table, run

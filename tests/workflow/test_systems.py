@@ -14,7 +14,7 @@ from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.errors import GecflowError
 from gecflow.report.results import read_results
 from gecflow.study import receipts
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 from tests.workflow.jobs import CONFIG, jobs_of_study, run_jobs, run_study
 from tests.workflow.studies import EXAMPLES, make_study, read_table
 

@@ -6,10 +6,9 @@ The names below are the Python API. Each is imported on first use, so that scori
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
-    from gecflow.corpora.pair import Pair as Pair
     from gecflow.corpora.pair_files import iter_pairs as iter_pairs
     from gecflow.correction.corrector import Corrector as Corrector
     from gecflow.datastore.build import build_datastore as build_datastore
@@ -20,14 +19,15 @@ if TYPE_CHECKING:
     from gecflow.metrics.bootstrap import paired_bootstrap as paired_bootstrap
     from gecflow.metrics.errant import ErrantScorer as ErrantScorer
     from gecflow.metrics.gleu import GleuScorer as GleuScorer
-    from gecflow.metrics.m2 import M2Scorer as M2Scorer
+    from gecflow.metrics.m2.scorer import M2Scorer as M2Scorer
     from gecflow.metrics.nbest import CoverageScorer as CoverageScorer
     from gecflow.metrics.nbest import DfScorer as DfScorer
     from gecflow.models.model import load_model as load_model
     from gecflow.plugins import load_plugin as load_plugin
+    from gecflow.text.pair import Pair as Pair
 
 _MODULES = {
-    "Pair": "corpora.pair",
+    "Pair": "text.pair",
     "iter_pairs": "corpora.pair_files",
     "Corrector": "correction.corrector",
     "build_datastore": "datastore.build",
@@ -38,7 +38,7 @@ _MODULES = {
     "paired_bootstrap": "metrics.bootstrap",
     "ErrantScorer": "metrics.errant",
     "GleuScorer": "metrics.gleu",
-    "M2Scorer": "metrics.m2",
+    "M2Scorer": "metrics.m2.scorer",
     "CoverageScorer": "metrics.nbest",
     "DfScorer": "metrics.nbest",
     "load_model": "models.model",

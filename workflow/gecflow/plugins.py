@@ -76,8 +76,8 @@ class Registry(Mapping[str, Item]):
     def _all(self) -> dict[str, Item]:
         if not self._has_built_ins:
             self._has_built_ins = True
-            for module in pkgutil.iter_modules(importlib.import_module(self._package).__path__):
-                importlib.import_module(f"{self._package}.{module.name}")
+            for module in pkgutil.walk_packages(importlib.import_module(self._package).__path__, f"{self._package}."):
+                importlib.import_module(module.name)
         return self._items
 
 

@@ -18,9 +18,9 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _annotate(arguments: argparse.Namespace) -> None:
-    from gecflow.corpora.annotation import warn_unless_english
-    from gecflow.corpora.m2 import format_m2
     from gecflow.metrics.gold import Gold
+    from gecflow.text.annotation import warn_unless_english
+    from gecflow.text.m2 import format_m2
 
     sentences = Gold.from_references(arguments.source, arguments.refs).sentences
     warn_unless_english(arguments.source, [sentence.source for sentence in sentences])

@@ -15,7 +15,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _dashboard(arguments: argparse.Namespace) -> None:
-    from gecflow.report.dashboard import check_port, needs_server, run_addresses, serve
+    from gecflow.report.mlflow.dashboard import check_port, needs_server, run_addresses, serve
 
     if needs_server():
         check_port(arguments.port)

@@ -19,8 +19,8 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _doctor(arguments: argparse.Namespace) -> None:
-    from gecflow.report.doctor import examine
-    from gecflow.study.plan import Plan
+    from gecflow.cli.readiness import examine
+    from gecflow.study.plan.plan import Plan
 
     faulty = []
     for check in examine(Plan(arguments.config)):

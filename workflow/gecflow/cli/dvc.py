@@ -23,8 +23,8 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _hand_over(arguments: argparse.Namespace) -> None:
-    from gecflow.study.layout import RESULTS, Layout
-    from gecflow.study.plan import Plan
+    from gecflow.results.layout import RESULTS, Layout
+    from gecflow.study.plan.plan import Plan
 
     layout = Plan(arguments.config).layout
     if not arguments.versioned.resolve().is_relative_to(layout.root.resolve()):

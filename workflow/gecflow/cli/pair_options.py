@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from gecflow.errors import GecflowError
 
 if TYPE_CHECKING:
-    from gecflow.corpora.pair import Pair
+    from gecflow.text.pair import Pair
 
 
 def add_pair_options(parser: argparse.ArgumentParser) -> None:

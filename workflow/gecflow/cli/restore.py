@@ -23,9 +23,9 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _restore(arguments: argparse.Namespace) -> None:
-    from gecflow.corpora.m2 import is_m2
     from gecflow.metrics.gold import read_edits
     from gecflow.study.output_edits import restore_outputs
+    from gecflow.text.m2 import is_m2
 
     source = arguments.source
     sources = [sentence.source for sentence in read_edits(source)] if is_m2(source) else read_lines(source)

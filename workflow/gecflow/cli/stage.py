@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from gecflow.errors import GecflowError
 
 if TYPE_CHECKING:
-    from gecflow.study.plan import Plan
+    from gecflow.study.plan.plan import Plan
 
 # Each stage's function, its arguments, and what it does.
 _STAGES = {
@@ -42,7 +42,7 @@ _STAGES = {
     "overview": ("report.overview_tables.write_overview", "", "write the results page and the study's own tables"),
     "quote": ("report.experiment.write_quotations", "experiment", "write the tables that quote a corpus"),
     "page": ("report.page.write_page", "", "write the HTML report"),
-    "track": ("report.tracking.track_study", "", "log the study to MLflow"),
+    "track": ("report.mlflow.tracking.track_study", "", "log the study to MLflow"),
 }
 
 
@@ -81,8 +81,8 @@ def run_stage(plan: "Plan", stage: str, *names: str) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from gecflow.study.plan import Plan
-    from gecflow.study.section import nearest
+    from gecflow.results.materials.section import nearest
+    from gecflow.study.plan.plan import Plan
 
     plan = Plan(arguments.config)
     values = {wildcard: getattr(arguments, wildcard) for wildcard in _STAGES[arguments.stage][1].split()}

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from itertools import zip_longest
 
-from gecflow.corpora.sentences import sentences_of
-from gecflow.corpora.tokenising import tokenize
+from gecflow.text.sentences import sentences_of
+from gecflow.text.tokenising import tokenize
 
 MIN_TOKENS, MAX_TOKENS = 4, 60
 # Caps the memory of de-duplication at about 350 MB; later sentences are compared with these alone.

@@ -10,9 +10,9 @@ from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from gecflow.corpora.pair import Pair
 from gecflow.corpora.pair_columns import LEAST_RESEMBLANCE, resemblance
-from gecflow.corpora.sentences import sentences_of
+from gecflow.text.pair import Pair
+from gecflow.text.sentences import sentences_of
 
 # Matching takes time in proportion to the square of a text's length.
 MAX_WORDS = 10_000

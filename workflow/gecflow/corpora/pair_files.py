@@ -6,9 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
-from gecflow.corpora import tokenising
-from gecflow.corpora.m2 import iter_m2
-from gecflow.corpora.pair import Pair, Record
 from gecflow.corpora.pair_columns import (
     HOW_TO_NAME,
     ColumnChoice,
@@ -28,7 +25,9 @@ from gecflow.corpora.pair_warnings import warn_of_form, warning_of_blanks
 from gecflow.corpora.tables import OTHER_FILES, QUOTED_CELL, SAMPLE_ROWS, Row, extension, first_line, open_table
 from gecflow.errors import GecflowError
 from gecflow.files import write_lines
-from gecflow.former_names import keep_former_names
+from gecflow.text import tokenising
+from gecflow.text.m2 import iter_m2
+from gecflow.text.pair import Pair, Record
 
 log = logging.getLogger(__name__)
 
@@ -230,6 +229,3 @@ def _write_cell(text: str) -> str:
     if QUOTED_CELL.fullmatch(text) or text.startswith("\ufeff"):
         return '"' + text.replace('"', '""') + '"'
     return text
-
-
-keep_former_names(__name__)

@@ -11,9 +11,9 @@ from contextlib import suppress
 from itertools import pairwise, takewhile
 from pathlib import Path
 
-from gecflow.corpora.detokenising import is_prose
-from gecflow.corpora.pair import Record
 from gecflow.corpora.pair_columns import resemblance
+from gecflow.text.detokenising import is_prose
+from gecflow.text.pair import Record
 
 log = logging.getLogger(__name__)
 

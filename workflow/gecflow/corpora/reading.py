@@ -10,14 +10,14 @@ from typing import TypeVar, assert_never
 from gecflow.corpora import c4_200m, essays
 from gecflow.corpora.catalogue import Corpus
 from gecflow.corpora.clean_text import clean_sentences, onestop_sentences, wikiextractor_sentences, wikisplit_sentences
-from gecflow.corpora.m2 import iter_m2
-from gecflow.corpora.pair import Record as Record
 from gecflow.corpora.pair_files import iter_table_records
 from gecflow.corpora.pair_warnings import warn_of_form, warning_of_blanks
 from gecflow.corpora.tables import SAMPLE_ROWS, extension
-from gecflow.corpora.tokenising import tokenize
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
+from gecflow.text.m2 import iter_m2
+from gecflow.text.pair import Record as Record
+from gecflow.text.tokenising import tokenize
 
 log = logging.getLogger(__name__)
 

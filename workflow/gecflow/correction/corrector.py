@@ -6,9 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.detokenising import detokenize
-from gecflow.corpora.pair import Pair
 from gecflow.correction.example_search import search_examples
 from gecflow.correction.examples import Example, find_examples
 from gecflow.correction.losses import loses_passage
@@ -23,6 +20,9 @@ from gecflow.decoding.voting import confidence
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
 from gecflow.progress import progress_bar
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.detokenising import detokenize
+from gecflow.text.pair import Pair
 
 log = logging.getLogger(__name__)
 

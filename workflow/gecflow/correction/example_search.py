@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import torch
 from rapidfuzz.distance import Indel, Prefix
 
-from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.edits import Edit
-from gecflow.corpora.pair import Pair
 from gecflow.correction.examples import Change, Example, change_of, covers, example_at, target_spans
 from gecflow.datastore.shard import compute_keys
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.setting import MAX_NEIGHBOURS
 from gecflow.models.model import Model
-from gecflow.models.source_alignment import editing_tokens
+from gecflow.models.subwords.source_alignment import editing_tokens
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.edits import Edit
+from gecflow.text.pair import Pair
 
 _CANDIDATES = 64
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.edits import Edit
-from gecflow.corpora.pair import Pair
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.hypothesis import Hypothesis
-from gecflow.models.vocabulary import Vocabulary
+from gecflow.models.subwords.vocabulary import Vocabulary
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.edits import Edit
+from gecflow.text.pair import Pair
 
 # The words that an edit takes out, and those that it puts in.
 Change = tuple[str, str]

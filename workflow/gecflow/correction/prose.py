@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gecflow.corpora.detokenising import CLITIC, CLOSING, OPENING
-from gecflow.corpora.edits import Edit
-from gecflow.corpora.sentences import Token as Token
-from gecflow.corpora.sentences import sentences_of
+from gecflow.text.detokenising import CLITIC, CLOSING, OPENING
+from gecflow.text.edits import Edit
+from gecflow.text.sentences import Token as Token
+from gecflow.text.sentences import sentences_of
 
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _ADDRESS_OR_MARKUP = re.compile(r"://|^www\.|\w@\w|[][*_|~^<>{}#=\\]|^`+$")

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import dropwhile
 
-from gecflow.corpora.edits import Edit
-from gecflow.corpora.tokenising import tokenize
 from gecflow.correction.markup import Passage
 from gecflow.correction.prose import Splice, Token, is_editable, splices, split_sentences, split_tokenised
+from gecflow.text.edits import Edit
+from gecflow.text.tokenising import tokenize
 
 # Training corpora have few longer sentences, and beyond their lengths a model skips clauses.
 MAX_SEGMENT_TOKENS = 50

@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from gecflow.corpora.pair import Pair
-from gecflow.models.source_alignment import editing_tokens
-from gecflow.models.vocabulary import Vocabulary
+from gecflow.models.subwords.source_alignment import editing_tokens
+from gecflow.models.subwords.vocabulary import Vocabulary
+from gecflow.text.pair import Pair
 
 _CACHED_ENTRIES, _CACHED_PAIRS = 1 << 19, 1 << 15
 

@@ -7,17 +7,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
 
-from gecflow.corpora.pair import Pair
 from gecflow.datastore import KEYS_FILE
 from gecflow.datastore.checksums import checksum_of
 from gecflow.datastore.destination import new_store
+from gecflow.datastore.formats import INDEX_FILE, LISTS_FILE, OWN_SHARD, STORE_FORMAT, STORE_KIND, content_digest
 from gecflow.datastore.index_options import IndexOptions
-from gecflow.datastore.layout import INDEX_FILE, LISTS_FILE, OWN_SHARD, STORE_FORMAT, STORE_KIND, content_digest
 from gecflow.datastore.shard import Shard, write_shard
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path, sha256_of
 from gecflow.manifest import MANIFEST, make_manifest, write_manifest
 from gecflow.models.model import Model
+from gecflow.text.pair import Pair
 
 
 @dataclass(frozen=True)

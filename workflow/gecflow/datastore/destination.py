@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gecflow.datastore.layout import (
+from gecflow.datastore.formats import (
     INDEX_FILE,
     LISTS_FILE,
     OWN_SHARD,

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gecflow.corpora.pair import Pair
 from gecflow.datastore.shard import Shard
+from gecflow.text.pair import Pair
 
 
 class Entries:

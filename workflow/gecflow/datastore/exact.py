@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from gecflow.datastore.hits import Hits
 from gecflow.datastore.shard import Keys
-from gecflow.models.kernels import top_k
+from gecflow.models.network.kernels import top_k
 from gecflow.onednn import can_pack, pack, packed_linear
 
 _KEYS_PER_BLOCK = {"cpu": 32_768, "cuda": 1_048_576}

@@ -16,8 +16,8 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
+from gecflow.datastore.formats import LISTS_FILE
 from gecflow.datastore.indexing import damaged, load_index, save_index, with_keys
-from gecflow.datastore.layout import LISTS_FILE
 from gecflow.datastore.shard import Shard
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path

@@ -10,9 +10,9 @@ from torch import Tensor
 from gecflow.datastore.checksums import Checksum, check_files, not_as_built
 from gecflow.datastore.entries import Entries
 from gecflow.datastore.faiss_gpu import gpu_for
+from gecflow.datastore.formats import INDEX_FILE, LISTS_FILE
 from gecflow.datastore.hits import Hits
 from gecflow.datastore.indexing import damaged, load_index, widen_graph_search
-from gecflow.datastore.layout import INDEX_FILE, LISTS_FILE
 from gecflow.datastore.on_disk import entries_of, open_merged
 
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from gecflow.datastore import KEYS_FILE
 from gecflow.datastore.checksums import HASHED_WHOLE, not_as_built
 from gecflow.datastore.entries import Entries
+from gecflow.datastore.formats import PAIRS_FILE, VALUES_FILE
 from gecflow.datastore.hits import Index
-from gecflow.datastore.layout import PAIRS_FILE, VALUES_FILE
 from gecflow.datastore.shard import Shard, StoredPair, compute_keys
 from gecflow.errors import GecflowError
 from gecflow.files import sha256_of

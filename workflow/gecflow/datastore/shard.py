@@ -15,10 +15,9 @@ import torch
 from numpy.typing import NDArray
 
 from gecflow.batching import batches_by_length, chunks
-from gecflow.corpora.pair import Pair
 from gecflow.datastore import KEYS_FILE
 from gecflow.datastore.checksums import Checksum, checksum_of, not_as_built
-from gecflow.datastore.layout import (
+from gecflow.datastore.formats import (
     ENDS_FILE,
     PAIRS_FILE,
     SHARD_FILES,
@@ -32,6 +31,7 @@ from gecflow.files import atomic_path
 from gecflow.manifest import MANIFEST, make_manifest, write_manifest
 from gecflow.models.model import Model
 from gecflow.progress import progress_bar
+from gecflow.text.pair import Pair
 
 log = logging.getLogger(__name__)
 

@@ -8,21 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from gecflow.corpora.pair import Pair
 from gecflow.datastore import KEYS_FILE
 from gecflow.datastore.actions import Actions
 from gecflow.datastore.checksums import check_files
 from gecflow.datastore.entries import Entries
 from gecflow.datastore.exact import ExactIndex
+from gecflow.datastore.formats import ENDS_FILE, PAIRS_FILE, VALUES_FILE, read_store_manifest
+from gecflow.datastore.formats import STORE_FORMAT as STORE_FORMAT
+from gecflow.datastore.formats import STORE_KIND as STORE_KIND
 from gecflow.datastore.hits import Index
-from gecflow.datastore.layout import ENDS_FILE, PAIRS_FILE, VALUES_FILE, read_store_manifest
-from gecflow.datastore.layout import STORE_FORMAT as STORE_FORMAT
-from gecflow.datastore.layout import STORE_KIND as STORE_KIND
 from gecflow.datastore.recomputing import Recomputation
 from gecflow.datastore.reranking import RerankedIndex
 from gecflow.datastore.shard import Shard
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
+from gecflow.text.pair import Pair
 
 
 class Neighbours(NamedTuple):

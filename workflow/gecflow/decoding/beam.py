@@ -13,7 +13,7 @@ from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import LARGEST_LAG, Shortcuts, rejoined
 from gecflow.decoding.step import Booleans, Candidates, Floats, Integers, LiveHypotheses
-from gecflow.models.source_alignment import PADDING
+from gecflow.models.subwords.source_alignment import PADDING
 
 # From a sentence's position in the batch and a hypothesis's subwords to its text.
 Render = Callable[[int, tuple[int, ...]], str]

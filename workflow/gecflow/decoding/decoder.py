@@ -14,7 +14,6 @@ from typing import NamedTuple
 import torch
 
 from gecflow.batching import batches_by_length, chunks
-from gecflow.corpora.annotation import EditAnnotator
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.hooks import Hooks
 from gecflow.decoding.hypothesis import Hypothesis
@@ -27,8 +26,9 @@ from gecflow.decoding.shortcuts import Shortcuts
 from gecflow.decoding.step import SourceTexts
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
-from gecflow.models.stand_ins import restore_words
+from gecflow.models.subwords.stand_ins import restore_words
 from gecflow.progress import progress_bar
+from gecflow.text.annotation import EditAnnotator
 
 log = logging.getLogger(__name__)
 

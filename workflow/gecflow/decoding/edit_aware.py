@@ -7,7 +7,6 @@ import numpy as np
 
 from gecflow.decoding.mixture import interpolate
 from gecflow.decoding.step import NO_ENTRY, Booleans, Candidates, Floats, Integers, Retrieved, without_repeats
-from gecflow.former_names import keep_former_names
 
 
 def mix_by_action(
@@ -55,6 +54,3 @@ def _best_supporters(votes: Floats, is_own_value: Booleans, entries: Integers) -
 def _as_shares(parts: Floats, whole: Floats | float = 0) -> Floats:
     """Each row over `whole`, or over its own sum if that is more. A row of zeros stays so."""
     return parts / np.maximum(np.maximum(parts.sum(1, keepdims=True), whole), np.finfo(np.float64).tiny)
-
-
-keep_former_names(__name__)

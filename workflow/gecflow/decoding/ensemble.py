@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from rapidfuzz.distance import Indel
 
-from gecflow.corpora.edits import Edit, apply_edits
-from gecflow.decoding.election import elect
 from gecflow.errors import GecflowError
+from gecflow.text.edits import Edit, apply_edits
+from gecflow.text.voting import elect
 
 
 def combine(sources: Sequence[str], outputs: Sequence[Sequence[str]], min_votes: int) -> list[str]:

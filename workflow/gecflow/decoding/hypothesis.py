@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gecflow.corpora.edits import Edit
+from gecflow.text.edits import Edit
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,14 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.fields import FieldInfo
 
-from gecflow.corpora.annotation import EditAnnotator
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.step import Candidates, Floats, Step
 from gecflow.errors import GecflowError
 from gecflow.plugins import Registry
+from gecflow.text.annotation import EditAnnotator
 
 if TYPE_CHECKING:
-    from gecflow.models.vocabulary import Vocabulary
+    from gecflow.models.subwords.vocabulary import Vocabulary
 
 MAX_BEAM = 200
 OUR_METHODS = "gecflow.decoding.methods"

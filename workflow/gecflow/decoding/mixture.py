@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gecflow.decoding.step import NO_ENTRY, Candidates, Floats, Retrieved
-from gecflow.former_names import keep_former_names
 
 
 def neighbour_weights(distances: NDArray[np.float32], temperature: float) -> Floats:
@@ -41,6 +40,3 @@ def mix_by_token(model: Candidates, neighbours: Retrieved, weights: Floats, lamb
         scores=np.hstack([model_scores, value_scores]),
         entries=np.hstack([model.entries, neighbours.entries]),
     )
-
-
-keep_former_names(__name__)

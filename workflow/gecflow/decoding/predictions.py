@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gecflow.datastore.store import Datastore
-from gecflow.models.kernels import top_k
-from gecflow.models.source_alignment import PADDING, Integers
+from gecflow.models.network.kernels import top_k
+from gecflow.models.subwords.source_alignment import PADDING, Integers
 
 
 class Keeping(NamedTuple):

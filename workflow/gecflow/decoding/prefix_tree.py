@@ -21,7 +21,7 @@ from gecflow.decoding.predictions import Predictions, grown
 from gecflow.decoding.step import Booleans, Integers
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
-from gecflow.models.source_alignment import PADDING, keeping_tokens, next_rows
+from gecflow.models.subwords.source_alignment import PADDING, keeping_tokens, next_rows
 
 # Rows go through the vocabulary projection in blocks that the allocator can reuse.
 _ROWS_PER_BLOCK = {"cpu": 160, "cuda": 4096}

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gecflow.models.source_alignment import PADDING
+from gecflow.models.subwords.source_alignment import PADDING
 
 if TYPE_CHECKING:
     from gecflow.decoding.predictions import Predictions
-    from gecflow.models.vocabulary import Vocabulary
+    from gecflow.models.subwords.vocabulary import Vocabulary
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]

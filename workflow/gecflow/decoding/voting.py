@@ -1,14 +1,14 @@
 """Edit voting outside a decoder: on a list that is already there, and reading its result."""
 
-from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.edits import Edit
-from gecflow.decoding.election import are_rivals
-from gecflow.decoding.election import elect as elect
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.method import Finished
 from gecflow.decoding.methods.voting import Voting
 from gecflow.decoding.setting import Setting
-from gecflow.models.vocabulary import Vocabulary
+from gecflow.models.subwords.vocabulary import Vocabulary
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.edits import Edit
+from gecflow.text.voting import are_rivals
+from gecflow.text.voting import elect as elect
 
 
 def confidence(edit: Edit, hypothesis: Hypothesis) -> float | None:

@@ -21,13 +21,13 @@ from gecflow.report.kind import Kind
 from gecflow.report.results import Result, Results
 from gecflow.report.score_tables import digest
 from gecflow.report.table import PValue, Row, Table
+from gecflow.results.layout import Layout
+from gecflow.results.materials.materials import Materials
+from gecflow.results.materials.section import LISTED, Name
+from gecflow.results.records import read_record
 from gecflow.study.experiments import KINDS, PLAIN, Findings, System
 from gecflow.study.jobs.sets import reference_paths, source_path
-from gecflow.study.layout import Layout
-from gecflow.study.materials import Materials
 from gecflow.study.outputs import Outputs
-from gecflow.study.records import read_record
-from gecflow.study.section import LISTED, Name
 
 _LIST_METRICS = ("coverage", "df", "word-types")
 _QUOTED_CANDIDATES = 3

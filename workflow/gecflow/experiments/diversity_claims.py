@@ -7,9 +7,9 @@ from statistics import fmean
 
 from gecflow.report.cells import Cell
 from gecflow.report.claims import Claim, Contrast, Evidence, difference, has_papers_settings, not_lower
+from gecflow.results.materials.materials import Materials
+from gecflow.results.records import read_record
 from gecflow.study.experiments import PLAIN
-from gecflow.study.materials import Materials
-from gecflow.study.records import read_record
 
 # From a cell and the names of local search and of its rival.
 Compare = Callable[[Cell, str, str], Contrast]

@@ -10,7 +10,6 @@ import numpy as np
 from pydantic import Field
 
 from gecflow import __version__
-from gecflow.corpora.annotation import EditAnnotator
 from gecflow.decoding.setting import Setting
 from gecflow.experiments.quoting import draw_lines
 from gecflow.experiments.with_stores import KindWithStores
@@ -21,11 +20,12 @@ from gecflow.report.claims import Claim, Contrast, Evidence, not_lower
 from gecflow.report.results import Results
 from gecflow.report.score_tables import digest
 from gecflow.report.table import Row, Table
+from gecflow.results.materials.materials import Materials
+from gecflow.results.materials.section import Name
 from gecflow.study.experiments import KINDS, Experiment, Findings, Grid, GridUse, System
 from gecflow.study.explaining import explain
-from gecflow.study.materials import Materials
 from gecflow.study.outputs import Outputs
-from gecflow.study.section import Name
+from gecflow.text.annotation import EditAnnotator
 
 
 def _synthetic_explains(evidence: Evidence) -> Iterator[Contrast]:

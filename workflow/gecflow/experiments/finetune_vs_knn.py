@@ -8,8 +8,8 @@ from pydantic import Field
 
 from gecflow.report.claims import Claim, Contrast, Evidence, has_papers_settings
 from gecflow.report.kind import Kind
+from gecflow.results.materials.section import Name, Names
 from gecflow.study.experiments import KINDS, PLAIN, Findings, System
-from gecflow.study.section import Name, Names
 
 
 def _finetuning_wins(evidence: Evidence) -> Iterator[Contrast]:

@@ -16,12 +16,12 @@ from gecflow.report.overview_tables import reranking_caveat
 from gecflow.report.published import published_by_store_size
 from gecflow.report.results import Results, tested
 from gecflow.report.table import Table
+from gecflow.results.layout import Layout
+from gecflow.results.materials.materials import Materials
+from gecflow.results.materials.section import Name
+from gecflow.results.materials.seeds import owner_of
+from gecflow.results.records import read_record
 from gecflow.study.experiments import KINDS, PLAIN, TUNED, Findings, Lambdas, System
-from gecflow.study.layout import Layout
-from gecflow.study.materials import Materials
-from gecflow.study.records import read_record
-from gecflow.study.section import Name
-from gecflow.study.seeds import owner_of
 
 
 def _draw_published(panel: Any, study: Materials, set_name: str) -> None:

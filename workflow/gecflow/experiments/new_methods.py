@@ -16,9 +16,9 @@ from gecflow.report.published import published_by_store_size
 from gecflow.report.results import Results, tested
 from gecflow.report.stages import counted
 from gecflow.report.table import PValue, Row, Table
+from gecflow.results.materials.materials import Materials
+from gecflow.results.materials.section import Name
 from gecflow.study.experiments import KINDS, PLAIN, TUNED, Experiment, Findings, System
-from gecflow.study.materials import Materials
-from gecflow.study.section import Name
 
 BEST_NEW = "best-on-dev"
 

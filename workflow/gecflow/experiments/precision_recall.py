@@ -14,8 +14,8 @@ from gecflow.report.kind import Kind
 from gecflow.report.results import Results
 from gecflow.report.score_tables import choices
 from gecflow.report.table import Table
+from gecflow.results.materials.section import Name
 from gecflow.study.experiments import KINDS, PLAIN, Experiment, Findings, Grid, GridUse, RecordedSystems, System
-from gecflow.study.section import Name
 
 
 @KINDS.register("precision-recall")

@@ -14,11 +14,11 @@ from gecflow.report.figures import BLUE, RED, panels, whole_ticks
 from gecflow.report.kind import Kind
 from gecflow.report.results import Results
 from gecflow.report.table import Row, Table
+from gecflow.results.layout import Layout
+from gecflow.results.materials.materials import Materials
+from gecflow.results.materials.section import Name
+from gecflow.results.records import read_record
 from gecflow.study.experiments import KINDS, PLAIN, Findings, System, targeted_store
-from gecflow.study.layout import Layout
-from gecflow.study.materials import Materials
-from gecflow.study.records import read_record
-from gecflow.study.section import Name
 
 
 def _tags(cell: Cell) -> dict[str, str]:

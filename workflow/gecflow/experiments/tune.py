@@ -10,9 +10,9 @@ from gecflow.metrics.scorer import METRICS
 from gecflow.report.results import Results
 from gecflow.report.score_tables import choices
 from gecflow.report.table import Table
+from gecflow.results.materials.materials import Materials
+from gecflow.results.materials.section import Name
 from gecflow.study.experiments import KINDS, PLAIN, Experiment, Findings, Grid, GridUse, RecordedSystems, System
-from gecflow.study.materials import Materials
-from gecflow.study.section import Name
 
 
 @KINDS.register("tune")

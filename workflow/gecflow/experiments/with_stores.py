@@ -6,9 +6,9 @@ from typing import ClassVar
 from pydantic import Field
 
 from gecflow.report.kind import Kind
+from gecflow.results.materials.materials import Materials
+from gecflow.results.materials.section import Name, Names
 from gecflow.study.experiments import Experiment
-from gecflow.study.materials import Materials
-from gecflow.study.section import Name, Names
 
 
 class KindWithStores(Kind):

@@ -8,15 +8,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from gecflow.corpora.annotation import MAX_TOKEN_PAIRS, SPACY_MODEL, EditAnnotator
-from gecflow.corpora.edits import ERRANT_TAG, Edit
-from gecflow.corpora.m2 import M2Sentence
-from gecflow.corpora.pair import Pair
 from gecflow.metrics.formulas import Values, f_score
 from gecflow.metrics.gold import Gold
 from gecflow.metrics.judgement import Judgement
 from gecflow.metrics.scorer import METRICS, EditScorer, checked_beta
 from gecflow.metrics.statistics import Statistics
+from gecflow.text.annotation import MAX_TOKEN_PAIRS, SPACY_MODEL, EditAnnotator
+from gecflow.text.edits import ERRANT_TAG, Edit
+from gecflow.text.m2 import M2Sentence
+from gecflow.text.pair import Pair
 
 log = logging.getLogger(__name__)
 

@@ -1,8 +1,8 @@
 """ERRANT's detection scores, which ask where an error is and not how it is mended. UNK edits count."""
 
-from gecflow.corpora.edits import Edit
 from gecflow.metrics.errant import ErrantScorer
 from gecflow.metrics.scorer import METRICS
+from gecflow.text.edits import Edit
 
 
 @METRICS.register("errant-span-detection")

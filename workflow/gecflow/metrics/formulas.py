@@ -3,8 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gecflow.former_names import keep_former_names
-
 Values = NDArray[np.float64]
 
 
@@ -29,6 +27,3 @@ def ratio(totals: Values, scale: float = 100) -> dict[str, Values]:
 def divide(numerator: Values, denominator: Values, if_undefined: float) -> Values:
     quotient = np.full(np.shape(numerator), if_undefined, dtype=np.float64)
     return np.divide(numerator, denominator, out=quotient, where=denominator != 0)
-
-
-keep_former_names(__name__)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from gecflow.corpora.annotation import MAX_TOKEN_PAIRS, EditAnnotator
-from gecflow.corpora.edits import Edit
-from gecflow.corpora.m2 import M2Sentence, read_m2
 from gecflow.errors import GecflowError
 from gecflow.files import read_lines
 from gecflow.metrics.line_checks import check_lengths, check_lines
+from gecflow.text.annotation import MAX_TOKEN_PAIRS, EditAnnotator
+from gecflow.text.edits import Edit
+from gecflow.text.m2 import M2Sentence, read_m2
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gecflow.corpora.edits import Edit
+from gecflow.text.edits import Edit
 
 
 class Judgement(NamedTuple):

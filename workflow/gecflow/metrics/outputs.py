@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from gecflow.corpora.m2 import M2Sentence
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines, read_lines
 from gecflow.metrics.gold import read_edits
 from gecflow.metrics.line_checks import Name, check_lines
+from gecflow.text.m2 import M2Sentence
 
 
 def read_hypotheses(path: Path, sources: Sequence[str], source_path: Path, retokenize: bool = False) -> list[str]:
@@ -56,7 +56,7 @@ def first_candidates(lists: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _retokenized(outputs: Sequence[str], sources: Sequence[str]) -> list[str]:
-    from gecflow.corpora.retokenising import retokenize  # Its patterns take a while to compile.
+    from gecflow.text.retokenising import retokenize  # Its patterns take a while to compile.
 
     return retokenize(outputs, sources)
 

@@ -16,8 +16,6 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 import numpy as np
 
 from gecflow import __version__
-from gecflow.corpora.annotation import warn_unless_english
-from gecflow.corpora.m2 import M2Sentence, is_m2
 from gecflow.errors import GecflowError
 from gecflow.metrics import registry
 from gecflow.metrics.formulas import Values
@@ -28,6 +26,8 @@ from gecflow.metrics.line_checks import line_count_error as line_count_error
 from gecflow.metrics.outputs import check_sources, first_candidates, read_hypotheses, read_nbest, read_proposed_edits
 from gecflow.metrics.statistics import Counts, Statistics
 from gecflow.plugins import Registry
+from gecflow.text.annotation import warn_unless_english
+from gecflow.text.m2 import M2Sentence, is_m2
 
 Output = TypeVar("Output", bound=Hashable)
 Result = TypeVar("Result")

@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from gecflow.former_names import keep_former_names
-
 if TYPE_CHECKING:
     from torch import Tensor
 
@@ -53,6 +51,3 @@ def convert_layers(
         for ours, theirs in parts.items()
         if side == "decoder" or not ours.startswith("cross")
     }
-
-
-keep_former_names(__name__)

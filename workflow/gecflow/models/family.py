@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from gecflow.errors import GecflowError
-from gecflow.models.architecture import Architecture
 from gecflow.models.conversion import Weights
+from gecflow.models.network.architecture import Architecture
 from gecflow.plugins import Registry
 
 if TYPE_CHECKING:
-    from gecflow.models.network import Network
-    from gecflow.models.vocabulary import Vocabulary
+    from gecflow.models.network.base import Network
+    from gecflow.models.subwords.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)

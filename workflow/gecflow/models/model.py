@@ -9,15 +9,15 @@ import torch
 
 from gecflow.errors import GecflowError
 from gecflow.files import sha256_of
-from gecflow.models.checkpoint import Checkpoint
 from gecflow.models.conversion import Weights
-from gecflow.models.decoder_only import DecoderOnly
 from gecflow.models.devices import check_int8, resolve_device, resolve_precision
 from gecflow.models.fairseq.checkpoint import FairseqCheckpoint, is_fairseq
-from gecflow.models.network import Network
-from gecflow.models.prompted_vocabulary import PromptedVocabulary
-from gecflow.models.transformer import Transformer
-from gecflow.models.vocabulary import Vocabulary
+from gecflow.models.loading.checkpoint import Checkpoint
+from gecflow.models.network.base import Network
+from gecflow.models.network.decoder_only import DecoderOnly
+from gecflow.models.network.transformer import Transformer
+from gecflow.models.subwords.prompted_vocabulary import PromptedVocabulary
+from gecflow.models.subwords.vocabulary import Vocabulary
 
 # A context of 128,000 tokens is no reason to try a line of that length, whose attention would not fit in memory.
 _LONGEST_PROMPT = 4096
@@ -82,7 +82,9 @@ def load_model(
         else:
             network = Transformer(architecture)
     if isinstance(checkpoint, Checkpoint) and checkpoint.base:
-        from gecflow.models.backbone import merged_backbone  # imports transformers and peft, which takes seconds
+        from gecflow.models.loading.backbone import (
+            merged_backbone,  # imports transformers and peft, which takes seconds
+        )
 
         weights = checkpoint.convert(merged_backbone(checkpoint, dtype).state_dict())
     else:

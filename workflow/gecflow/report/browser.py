@@ -9,7 +9,6 @@ from collections.abc import Hashable, Iterable
 from itertools import product
 from typing import Any
 
-from gecflow.corpora.annotation import EditAnnotator
 from gecflow.decoding.ensemble import word_edits
 from gecflow.files import read_lines
 from gecflow.metrics.errant import ErrantScorer
@@ -20,7 +19,8 @@ from gecflow.report.cells import Cell, Run, cells_of
 from gecflow.study.jobs.outside import own_edits
 from gecflow.study.jobs.scorers import open_scorer
 from gecflow.study.jobs.sets import reference_paths, source_path
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
+from gecflow.text.annotation import EditAnnotator
 
 
 def system_name(experiment: str, cell: Cell, run: Run, system: str) -> str:

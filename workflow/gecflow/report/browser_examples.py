@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from gecflow.corpora.annotation import EditAnnotator
 from gecflow.decoding.setting import Setting
 from gecflow.files import read_lines
 from gecflow.report.cells import Cell, Run
 from gecflow.study.explaining import explain
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.sets import source_path
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
+from gecflow.text.annotation import EditAnnotator
 
 if TYPE_CHECKING:
     from gecflow.models.model import Model

@@ -13,9 +13,9 @@ from gecflow.metrics.formulas import Values
 from gecflow.metrics.scorer import METRICS
 from gecflow.metrics.seeds import resampled_over_seeds
 from gecflow.metrics.statistics import Statistics, load_statistics
-from gecflow.study.plan import Plan
-from gecflow.study.records import read_record
-from gecflow.study.seeds import runs_of
+from gecflow.results.materials.seeds import runs_of
+from gecflow.results.records import read_record
+from gecflow.study.plan.plan import Plan
 
 
 class Run:

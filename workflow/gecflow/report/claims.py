@@ -7,10 +7,10 @@ from gecflow.decoding.setting import Setting
 from gecflow.metrics.formulas import Values
 from gecflow.report.cells import Cell
 from gecflow.report.results import Results
+from gecflow.results.materials.specs import Dataset
+from gecflow.results.records import read_record
 from gecflow.study.experiments import TUNED
-from gecflow.study.plan import Plan
-from gecflow.study.records import read_record
-from gecflow.study.resources import Dataset
+from gecflow.study.plan.plan import Plan
 
 
 class Contrast(NamedTuple):

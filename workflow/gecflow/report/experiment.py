@@ -7,7 +7,7 @@ from gecflow.report.results import Results
 from gecflow.report.score_tables import choices, details, votes_needed
 from gecflow.report.table import Table, write_tables
 from gecflow.report.weights import mixed_weights
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 
 
 def experiment_tables(results: Results) -> list[Table]:

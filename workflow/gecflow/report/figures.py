@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gecflow.files import atomic_path
-from gecflow.former_names import keep_former_names
-from gecflow.study.layout import FIGURE_SUFFIXES, with_suffixes
+from gecflow.results.layout import FIGURE_SUFFIXES, with_suffixes
 
 # Told apart in every kind of colour blindness (Okabe and Ito).
 COLOURS = BLUE, RED, GREEN, PINK, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
@@ -45,6 +44,3 @@ def _add_legends(figure: Any) -> None:
 
 def whole_ticks(axis: Any) -> None:
     axis.get_major_locator().set_params(integer=True)
-
-
-keep_former_names(__name__)

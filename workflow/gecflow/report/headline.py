@@ -1,6 +1,5 @@
 """The tables that open a study's results page and its report."""
 
-from gecflow.former_names import keep_former_names
 from gecflow.report.claims import Evidence
 from gecflow.report.experiment import experiment_tables
 from gecflow.report.kind import kind_of
@@ -51,6 +50,3 @@ def main_experiments(experiments: list[Results]) -> list[tuple[Results, list[str
 def _headlines(evidence: Evidence) -> dict[str, list[Table]]:
     kinds = {spec.kind: kind_of(spec) for spec in evidence.study.experiments.values()}
     return {name: kind.headline(evidence) for name, kind in kinds.items()}
-
-
-keep_former_names(__name__)

@@ -11,10 +11,10 @@ from gecflow.report.summary import write_summary
 from gecflow.report.table import Row, Table, write_tables
 from gecflow.report.verdicts import claim_tables
 from gecflow.report.weights import mixed_weights
-from gecflow.study.materials import Materials
-from gecflow.study.plan import Plan
-from gecflow.study.records import read_record
-from gecflow.study.seeds import owner_of
+from gecflow.results.materials.materials import Materials
+from gecflow.results.materials.seeds import owner_of
+from gecflow.results.records import read_record
+from gecflow.study.plan.plan import Plan
 
 _UNREAD = {"skipped": "Rows skipped", "unaligned": "Not aligned"}
 

@@ -20,8 +20,8 @@ from gecflow.report.stages import stages_of, what_was_run
 from gecflow.report.summary import warnings_table
 from gecflow.report.table import Row, Starred, Table
 from gecflow.report.terms import terms_in
-from gecflow.study.layout import with_suffixes
-from gecflow.study.plan import Plan
+from gecflow.results.layout import with_suffixes
+from gecflow.study.plan.plan import Plan
 
 
 class Verdict(NamedTuple):

@@ -16,9 +16,9 @@ from gecflow.metrics.formulas import Values
 from gecflow.metrics.scorer import METRICS
 from gecflow.report.cells import Cell
 from gecflow.report.cells import cells_of as cells_of
+from gecflow.results.records import read_record, write_record
 from gecflow.study.experiments import PLAIN
-from gecflow.study.plan import Plan
-from gecflow.study.records import read_record, write_record
+from gecflow.study.plan.plan import Plan
 
 
 @dataclass(frozen=True)

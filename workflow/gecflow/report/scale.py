@@ -6,9 +6,9 @@ from gecflow.report.cells import cells_of
 from gecflow.report.published import published_scale
 from gecflow.report.table import Table
 from gecflow.report.weights import mixed_weights
-from gecflow.study.plan import Plan
-from gecflow.study.records import read_record
-from gecflow.study.seeds import runs_of
+from gecflow.results.materials.seeds import runs_of
+from gecflow.results.records import read_record
+from gecflow.study.plan.plan import Plan
 
 
 def scale_table(plan: Plan) -> Table:

@@ -7,8 +7,8 @@ from gecflow.metrics.bootstrap import stars
 from gecflow.report.cells import Cell, Run
 from gecflow.report.results import Result, Results
 from gecflow.report.table import PValue, Row, Starred, Table
+from gecflow.results.materials.seeds import seed_of
 from gecflow.study.experiments import PLAIN
-from gecflow.study.seeds import seed_of
 
 _QUANTITIES = {"precision": "P", "recall": "R", "tp": "TP", "fp": "FP", "fn": "FN"}
 SPREAD_NOTE = "A score with ± is the mean over seeds, with their standard deviation."

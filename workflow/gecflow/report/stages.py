@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gecflow.report.claims import Evidence
-from gecflow.study.records import read_record
+from gecflow.results.records import read_record
 
 
 class Stage(NamedTuple):

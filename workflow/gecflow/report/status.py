@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from gecflow.study.estimates import Estimates, rough_duration
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 
 # A job is its stage and then that stage's arguments.
 Job = tuple[str, ...]

@@ -8,7 +8,7 @@ from gecflow.report.table import Row, Table, paragraph_to_markdown, to_markdown
 from gecflow.report.verdicts import NOT_COUNTED, NOT_TESTABLE
 from gecflow.report.weights import mixed_weights
 from gecflow.study.job_warnings import study_warnings
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 
 
 def write_summary(plan: Plan, verdicts: Table, comparisons: Table, evidence: Evidence | None = None) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gecflow.files import atomic_path, write_text
-from gecflow.study.layout import TABLE_SUFFIXES, with_suffixes
+from gecflow.results.layout import TABLE_SUFFIXES, with_suffixes
 
 Row = dict[str, Any]
 

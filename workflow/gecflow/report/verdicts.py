@@ -8,9 +8,9 @@ from gecflow.report.claims import Claim, Contrast, Evidence
 from gecflow.report.kind import Kind, kind_of
 from gecflow.report.results import tested
 from gecflow.report.table import Row, Table
+from gecflow.results.materials.seeds import runs_of
 from gecflow.study.experiments import KINDS
-from gecflow.study.plan import Plan
-from gecflow.study.seeds import runs_of
+from gecflow.study.plan.plan import Plan
 
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
 MIXED, NOT_TESTABLE = "mixed", "not testable"

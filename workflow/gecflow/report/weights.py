@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from gecflow.errors import GecflowError
 from gecflow.report.cells import Run, cells_of
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 
 
 def mixed_weights(plan: Plan, experiments: Iterable[str] | None = None) -> list[str]:

@@ -6,9 +6,9 @@ The CPU's rates were clocked on the small study, on two cores of a Xeon. The GPU
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gecflow.results.materials.seeds import owner_of
 from gecflow.study.gpus import uses_gpu
-from gecflow.study.plan import Plan
-from gecflow.study.seeds import owner_of
+from gecflow.study.plan.plan import Plan
 from gecflow.study.sizes import Sizes
 
 # Seconds on one core for each sentence and each million weights.

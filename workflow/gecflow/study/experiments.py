@@ -12,13 +12,12 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from pydantic import Field
 
 from gecflow.decoding.setting import Setting, decoding_keys
-from gecflow.former_names import keep_former_names
 from gecflow.plugins import Registry
-from gecflow.study.layout import Layout
-from gecflow.study.materials import Materials
+from gecflow.results.layout import Layout
+from gecflow.results.materials.materials import Materials
+from gecflow.results.materials.section import LISTED, Name, Names, Section, Seeds
+from gecflow.results.materials.seeds import runs_of, seed_of
 from gecflow.study.outputs import Outputs
-from gecflow.study.section import LISTED, Name, Names, Section, Seeds
-from gecflow.study.seeds import runs_of, seed_of
 
 KINDS: Registry[type["Experiment"]] = Registry("kind of experiment", "gecflow.experiments")
 
@@ -193,6 +192,3 @@ class Experiment(Section):
         winner = {key: option.default for key, option in decoding_keys().items()} | dict(setting)
         shared = self.decoding.model_dump(by_alias=True, exclude_unset=True)
         return {key: value for key, value in winner.items() if key in grid or key not in shared}
-
-
-keep_former_names(__name__)

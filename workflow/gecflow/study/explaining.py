@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.pair import Pair
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.setting import Setting
 from gecflow.progress import progress_bar
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.pair import Pair
 
 if TYPE_CHECKING:
     from gecflow.models.model import Model

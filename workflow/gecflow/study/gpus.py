@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 
 log = logging.getLogger(__name__)
 

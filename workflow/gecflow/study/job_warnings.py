@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gecflow.study.plan import Plan
-from gecflow.study.records import read_record, write_record
+from gecflow.results.records import read_record, write_record
+from gecflow.study.plan.plan import Plan
 
 # What decoding warns of is counted again when its outputs are scored, also where they were not decoded again.
 _KEPT_STAGES = ("set", "errant-gold", "dataset", "extract-targeted", "train", "keys", "datastore", "score")

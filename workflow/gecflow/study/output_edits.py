@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from gecflow.corpora.edits import Edit, apply_edits
 from gecflow.decoding.ensemble import word_edits
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
+from gecflow.text.edits import Edit, apply_edits
 
 _FORMAT = 1
 

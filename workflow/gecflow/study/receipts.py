@@ -11,15 +11,15 @@ from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 
+from gecflow.hashes import content_hash
 from gecflow.manifest import MANIFEST
 from gecflow.metrics.scorer import METRICS
-from gecflow.models.dependencies import adapted_model
-from gecflow.models.hub import cached_revision
-from gecflow.study.artifact_plan import files_at
-from gecflow.study.ensembles import choosing_set
-from gecflow.study.hashes import content_hash
-from gecflow.study.plan import Plan
-from gecflow.study.records import read_record, write_record
+from gecflow.models.loading.dependencies import adapted_model
+from gecflow.models.loading.hub import cached_revision
+from gecflow.results.records import read_record, write_record
+from gecflow.study.config.ensembles import choosing_set
+from gecflow.study.plan.artifact_plan import files_at
+from gecflow.study.plan.plan import Plan
 from gecflow.study.units import must_score_again
 
 log = logging.getLogger(__name__)

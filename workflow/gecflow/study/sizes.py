@@ -4,12 +4,12 @@ import re
 from functools import cache
 from pathlib import Path
 
-from gecflow.models.hub import cached_folder
-from gecflow.study.artifact_plan import OPEN_END
-from gecflow.study.layout import corpus_paths
-from gecflow.study.plan import Plan
-from gecflow.study.records import read_record
-from gecflow.study.resources import Part
+from gecflow.models.loading.hub import cached_folder
+from gecflow.results.layout import corpus_paths
+from gecflow.results.materials.specs import Part
+from gecflow.results.records import read_record
+from gecflow.study.plan.artifact_plan import OPEN_END
+from gecflow.study.plan.plan import Plan
 
 _BYTES_PER_SENTENCE = 200  # with its correction
 _UNKNOWN_SENTENCES = 2000

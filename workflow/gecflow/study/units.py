@@ -8,11 +8,11 @@ import hashlib
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from gecflow.study.hashes import content_hash
-from gecflow.study.layout import corpus_paths
-from gecflow.study.plan import Plan
-from gecflow.study.records import read_record
-from gecflow.study.seeds import owner_of
+from gecflow.hashes import content_hash
+from gecflow.results.layout import corpus_paths
+from gecflow.results.materials.seeds import owner_of
+from gecflow.results.records import read_record
+from gecflow.study.plan.plan import Plan
 from gecflow.study.versions import STAGE_VERSIONS, signature
 
 

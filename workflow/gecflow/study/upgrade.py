@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from gecflow.errors import GecflowError
 from gecflow.files import read_lines, write_text
-from gecflow.study.layout import Layout
+from gecflow.results.layout import Layout
 from gecflow.study.template import GIVEN, checksum, record_given, template_files, upgradable
 
 log = logging.getLogger(__name__)

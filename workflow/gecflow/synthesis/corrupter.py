@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from random import Random
 from typing import NamedTuple
 
-from gecflow.corpora.edits import Edit, apply_edits
-from gecflow.corpora.pair import Pair
 from gecflow.errors import GecflowError
 from gecflow.synthesis.profile import Profile
 from gecflow.synthesis.proposals import Proposals, iter_proposals
 from gecflow.synthesis.tags import checked_tags
+from gecflow.text.edits import Edit, apply_edits
+from gecflow.text.pair import Pair
 
 _TOKENS_PER_ERROR = 4  # The profile's longest error counts come from long sentences.
 _ATTEMPTS = 8

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
-from gecflow.corpora.pair import Pair
 from gecflow.errors import GecflowError
+from gecflow.text.pair import Pair
 
 _POOL_SIZE = 100_000
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gecflow.batching import chunks
-from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.edits import Edit
-from gecflow.corpora.pair import Pair
 from gecflow.errors import GecflowError
 from gecflow.manifest import make_manifest, read_manifest, write_manifest
 from gecflow.progress import progress_bar
 from gecflow.synthesis.tags import ERRANT_TAGS
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.edits import Edit
+from gecflow.text.pair import Pair
 
 FORMAT_VERSION = 1
 LONGEST_PHRASE = 3  # Longer edits are rewrites, which fit no other sentence.

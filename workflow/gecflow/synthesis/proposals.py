@@ -9,14 +9,14 @@ from random import Random
 from typing import NamedTuple
 
 from gecflow.batching import chunks
-from gecflow.corpora.annotation import load_spacy
-from gecflow.corpora.edits import Edit
-from gecflow.corpora.parsing import parse
 from gecflow.synthesis.learned import LearnedErrors
 from gecflow.synthesis.profile import Profile
 from gecflow.synthesis.rules import clauses, determiners, modifiers, nouns, prepositions, verbs, word_choice, writing
 from gecflow.synthesis.slips import as_edit
 from gecflow.synthesis.words import Word, words_of
+from gecflow.text.annotation import load_spacy
+from gecflow.text.edits import Edit
+from gecflow.text.parsing import parse
 
 _SENTENCES_PER_CHUNK = 128
 _EDITS_PER_TAG = 3

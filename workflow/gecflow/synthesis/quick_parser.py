@@ -14,8 +14,8 @@ import torch
 from thinc.api import Model, NumpyOps
 from torch import Tensor
 
-from gecflow.corpora.annotation import load_spacy
 from gecflow.onednn import can_pack, pack, packed_linear
+from gecflow.text.annotation import load_spacy
 
 
 class _OneDnnOps(NumpyOps):

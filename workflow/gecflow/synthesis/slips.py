@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gecflow.corpora.edits import Edit
 from gecflow.synthesis.words import Word
+from gecflow.text.edits import Edit
 
 
 class Slip(NamedTuple):

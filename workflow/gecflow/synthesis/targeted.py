@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from gecflow.batching import chunks
-from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.edits import Edit, apply_edits
-from gecflow.corpora.pair import Pair
 from gecflow.errors import GecflowError
 from gecflow.progress import progress_bar
 from gecflow.synthesis.tags import checked_tags
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.edits import Edit, apply_edits
+from gecflow.text.pair import Pair
 
 _PAIRS_PER_CHUNK = 128
 

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from gecflow.cli.reference.section import Section, link
 from gecflow.decoding.method import METHODS, BeamOptions
+from gecflow.study.config.schema import Study
 from gecflow.study.experiments import KINDS, Experiment
-from gecflow.study.schema import Study
 
 Schema = dict[str, Any]
 

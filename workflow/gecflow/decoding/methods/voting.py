@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from gecflow.corpora.edits import apply_edits
-from gecflow.corpora.pair import Pair
-from gecflow.decoding.election import elect
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.method import METHODS, Finished, Method
 from gecflow.decoding.step import NO_ENTRY
+from gecflow.text.edits import apply_edits
+from gecflow.text.pair import Pair
+from gecflow.text.voting import elect
 
 
 @METHODS.register("voting")

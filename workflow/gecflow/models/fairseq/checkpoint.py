@@ -10,9 +10,9 @@ from gecflow.models.conversion import Weights
 from gecflow.models.fairseq.conversion import convert_fairseq
 from gecflow.models.fairseq.pickles import flags_of, read_state
 from gecflow.models.fairseq.subwords import END, PAD, DictionarySubwords, Segmenter
-from gecflow.models.network import Network
-from gecflow.models.prompt import Prompt, given_prompt
-from gecflow.models.vocabulary import Vocabulary
+from gecflow.models.network.base import Network
+from gecflow.models.subwords.prompt import Prompt, given_prompt
+from gecflow.models.subwords.vocabulary import Vocabulary
 
 _CHECKPOINTS = ("model.pt", "checkpoint_best.pt", "checkpoint_last.pt", "*.pt")
 _CODES = ("bpecodes", "code", "codes", "*.codes", "codes.*", "bpe_code*")

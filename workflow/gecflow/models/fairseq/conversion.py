@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gecflow.models.architecture import Architecture
 from gecflow.models.conversion import FAIRSEQ_LAYER_PARTS, Weights, convert_layers
 from gecflow.models.fairseq.flags import ACTIVATIONS, unsupported
+from gecflow.models.network.architecture import Architecture
 
 _FIRST_POSITION = 2  # positions count on from the padding token's number
 _SIDES = ("encoder", "decoder")

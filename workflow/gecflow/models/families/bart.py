@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from gecflow.models.architecture import Architecture
 from gecflow.models.conversion import FAIRSEQ_LAYER_PARTS, Weights, convert_layers, shared_embeddings
 from gecflow.models.family import FAMILIES, Family, SpecialTokens
+from gecflow.models.network.architecture import Architecture
 
 if TYPE_CHECKING:
-    from gecflow.models.network import Network
-    from gecflow.models.vocabulary import Vocabulary
+    from gecflow.models.network.base import Network
+    from gecflow.models.subwords.vocabulary import Vocabulary
 
 _SAMPLES = ("This is a sentence .", "I like it .", "The dog is in the house .", "He has two books .")
 _ROUNDS, _MOST_TOKENS = 3, 12
@@ -67,7 +67,7 @@ class Bart(Family):
 
         <s> is forced unless the model never begins with it, and writes a whole sentence confidently without it.
         """
-        from gecflow.models.greedy import write_greedily
+        from gecflow.models.network.greedy import write_greedily
 
         if any(file.get("forced_bos_token_id") is not None for file in (self.config, self.generation_config)):
             return vocabulary.start

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from gecflow.models.architecture import Architecture
 from gecflow.models.conversion import Weights, convert_layers, shared_embeddings
 from gecflow.models.family import FAMILIES, Family, SpecialTokens
+from gecflow.models.network.architecture import Architecture
 
 
 @FAMILIES.register("t5")

@@ -6,9 +6,9 @@ from torch import nn
 
 from gecflow.models.int8.linear import Int8Linear, RectifiedLinear, use_pytorchs_thread_count
 from gecflow.models.int8.rowwise import RowAttention, RowNorm, activate
-from gecflow.models.kernels import Linear
-from gecflow.models.layers import Layer
-from gecflow.models.network import Network
+from gecflow.models.network.base import Network
+from gecflow.models.network.kernels import Linear
+from gecflow.models.network.layers import Layer
 
 
 def convert_to_int8(network: Network) -> None:

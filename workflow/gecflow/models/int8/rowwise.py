@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gecflow.models.architecture import Architecture
 from gecflow.models.int8 import loops
+from gecflow.models.network.architecture import Architecture
 
 # Each activation as x · sigmoid(a·x + b·x³). GELU is within 0.0005 of its tanh form, far less than int8's step.
 _GELU = (math.sqrt(8 / math.pi), 0.044715 * math.sqrt(8 / math.pi))

@@ -7,20 +7,20 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 
-from gecflow.corpora.annotation import EditAnnotator
-from gecflow.corpora.pair import Pair
 from gecflow.corpora.pair_files import iter_pairs, write_pairs
 from gecflow.corpora.reading import Record, iter_block
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path, iter_lines, sha256_of
 from gecflow.manifest import MANIFEST
 from gecflow.progress import progress_bar
+from gecflow.results.layout import corpus_paths
+from gecflow.results.materials.specs import Dataset
+from gecflow.results.records import write_record
 from gecflow.study.jobs.sets import reference_paths, source_path
-from gecflow.study.layout import corpus_paths
-from gecflow.study.plan import Plan
-from gecflow.study.records import write_record
-from gecflow.study.resources import Dataset
+from gecflow.study.plan.plan import Plan
 from gecflow.synthesis.tags import ERRANT_TAGS
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.pair import Pair
 
 log = logging.getLogger(__name__)
 

@@ -5,20 +5,20 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gecflow.corpora.pair import Pair
 from gecflow.corpora.pair_files import iter_pairs
 from gecflow.datastore.build import Parts, build_datastore, join_shards, write_trained_index
-from gecflow.datastore.layout import STORE_FORMAT, STORE_KIND, content_digest
+from gecflow.datastore.formats import STORE_FORMAT, STORE_KIND, content_digest
 from gecflow.datastore.shard import Shard, write_shard
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 from gecflow.manifest import MANIFEST, read_manifest
 from gecflow.models.model import Model, load_model
-from gecflow.study.artifact_plan import OPEN_END
+from gecflow.results.records import read_record, write_record
 from gecflow.study.experiments import targeted_store
 from gecflow.study.jobs.prose import pairs_for
-from gecflow.study.plan import Plan
-from gecflow.study.records import read_record, write_record
+from gecflow.study.plan.artifact_plan import OPEN_END
+from gecflow.study.plan.plan import Plan
+from gecflow.text.pair import Pair
 
 _SIZES = ("pairs", "entries", "bytes", "seconds")
 

@@ -10,7 +10,7 @@ from time import perf_counter
 
 import torch
 
-from gecflow.datastore.layout import content_digest
+from gecflow.datastore.formats import content_digest
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.hypothesis import Hypothesis
@@ -19,15 +19,15 @@ from gecflow.decoding.shortcuts import EXACT_SEARCH
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path, read_lines, sha256_of
 from gecflow.models.model import Model
+from gecflow.results.materials.seeds import owner_of
+from gecflow.results.records import current_commit, read_record
 from gecflow.study.experiments import Findings
 from gecflow.study.jobs.datastores import open_model
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.prose import sources_for
 from gecflow.study.jobs.sets import source_path
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 from gecflow.study.receipts import edit_libraries
-from gecflow.study.records import current_commit, read_record
-from gecflow.study.seeds import owner_of
 from gecflow.study.versions import signature
 
 log = logging.getLogger(__name__)

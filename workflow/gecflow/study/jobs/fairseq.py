@@ -7,9 +7,9 @@ from gecflow.errors import GecflowError
 from gecflow.models.fairseq.environment import DEFINITION, FOLDER, build_environment
 from gecflow.models.fairseq.preprocessing import binarise, segment_pairs
 from gecflow.models.fairseq.recipe import FairseqRecipe
-from gecflow.study.plan import Plan
-from gecflow.study.records import record_model
-from gecflow.study.seeds import seed_of
+from gecflow.results.materials.seeds import seed_of
+from gecflow.results.records import record_model
+from gecflow.study.plan.plan import Plan
 
 
 def build_fairseq_environment(plan: Plan) -> None:

@@ -6,16 +6,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from gecflow.corpora.pair import Pair
 from gecflow.corpora.pair_files import iter_pairs, write_pairs
 from gecflow.errors import GecflowError
 from gecflow.files import read_lines
-from gecflow.models.training import train
+from gecflow.models.training.loop import train
+from gecflow.results.materials.seeds import seed_of
+from gecflow.results.records import record_model, write_record
 from gecflow.study.jobs.prose import pairs_for
 from gecflow.study.jobs.sets import reference_paths, source_path
-from gecflow.study.plan import Plan
-from gecflow.study.records import record_model, write_record
-from gecflow.study.seeds import seed_of
+from gecflow.study.plan.plan import Plan
+from gecflow.text.pair import Pair
 
 
 def train_model(plan: Plan, name: str) -> None:
@@ -31,7 +31,7 @@ def train_model(plan: Plan, name: str) -> None:
 
 
 def measure_model_gate(plan: Plan, model: str, set_name: str) -> None:
-    from gecflow.models.gate import measure_gate
+    from gecflow.models.training.gate import measure_gate
 
     sources, references = read_lines(source_path(plan, set_name)), read_lines(reference_paths(plan, set_name)[0])
     pairs = list(pairs_for(plan.study, model, map(Pair, sources, references)))

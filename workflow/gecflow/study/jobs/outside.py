@@ -3,20 +3,20 @@
 from pathlib import Path
 from typing import Any
 
-from gecflow.corpora.m2 import M2Sentence, is_m2
 from gecflow.decoding.ensemble import combine
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.files import read_lines, sha256_of
 from gecflow.metrics.gold import read_edits
 from gecflow.metrics.outputs import read_hypotheses, read_proposed_edits
-from gecflow.study.ensembles import choosing_set, voters_of
+from gecflow.results.materials.seeds import owner_of
+from gecflow.results.records import current_commit
+from gecflow.study.config.ensembles import choosing_set, voters_of
 from gecflow.study.experiments import PLAIN
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.scorers import merit, open_scorer, statistics_of
 from gecflow.study.jobs.sets import source_path
-from gecflow.study.plan import Plan
-from gecflow.study.records import current_commit
-from gecflow.study.seeds import owner_of
+from gecflow.study.plan.plan import Plan
+from gecflow.text.m2 import M2Sentence, is_m2
 
 
 def read_output_file(plan: Plan, run: str, set_name: str) -> Decoded:

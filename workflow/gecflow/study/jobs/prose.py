@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from gecflow.corpora.pair import Pair
-from gecflow.corpora.retokenising import detokenize, retokenize
 from gecflow.decoding.hypothesis import Hypothesis
-from gecflow.study.materials import Materials
+from gecflow.results.materials.materials import Materials
+from gecflow.text.pair import Pair
+from gecflow.text.retokenising import detokenize, retokenize
 
 
 def sources_for(study: Materials, model: str, sources: list[str]) -> list[str]:

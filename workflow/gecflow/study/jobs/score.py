@@ -12,6 +12,7 @@ from gecflow.manifest import MANIFEST
 from gecflow.metrics.line_checks import check_lines
 from gecflow.metrics.scorer import EditScorer
 from gecflow.metrics.statistics import Statistics, save_statistics
+from gecflow.results.records import write_record
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.outside import hold_vote, own_edits, read_output_file
 from gecflow.study.jobs.prose import retokenised
@@ -19,8 +20,7 @@ from gecflow.study.jobs.scorers import merit, open_scorer, statistics_of
 from gecflow.study.jobs.sets import reference_paths, source_path
 from gecflow.study.output_edits import restore_outputs, save_output_edits
 from gecflow.study.outputs import Outputs
-from gecflow.study.plan import Plan
-from gecflow.study.records import write_record
+from gecflow.study.plan.plan import Plan
 from gecflow.study.units import cell_digest
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from gecflow.metrics.gold import Gold
 from gecflow.metrics.scorer import METRICS, Scorer
 from gecflow.metrics.statistics import Statistics
 from gecflow.study.jobs.sets import reference_paths, source_path
-from gecflow.study.plan import Plan
+from gecflow.study.plan.plan import Plan
 
 
 def open_scorer(plan: Plan, metric: str, set_name: str) -> Scorer[Any, Any]:

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from gecflow.corpora.annotation import EditAnnotator
 from gecflow.corpora.download import fetch_file
-from gecflow.corpora.m2 import read_m2, write_m2
 from gecflow.corpora.pair_warnings import warn_of_repeated_sources
 from gecflow.corpora.reading import Record, iter_block
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path, read_lines, sha256_of, write_lines
 from gecflow.manifest import MANIFEST
-from gecflow.study.layout import DATA, corpus_paths
-from gecflow.study.plan import Plan
-from gecflow.study.records import read_record, write_record
-from gecflow.study.resources import Part
+from gecflow.results.layout import DATA, corpus_paths
+from gecflow.results.materials.specs import Part
+from gecflow.results.records import read_record, write_record
+from gecflow.study.plan.plan import Plan
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.m2 import read_m2, write_m2
 
 
 def download(plan: Plan, path: str) -> None:

@@ -1,0 +1,1 @@
+"""The one inference network that every model family is loaded into."""

@@ -1,0 +1,89 @@
+"""One Transformer layer, for inference over packed rows [rows, width]."""
+
+from collections.abc import Callable
+from functools import partial
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from gecflow.models.network.architecture import Architecture
+from gecflow.models.network.kernels import Linear
+
+Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": functional.relu_,
+    "gelu": functional.gelu,
+    "gelu_new": partial(functional.gelu, approximate="tanh"),
+    "silu": functional.silu,
+    "swish": functional.silu,
+}
+
+
+def make_norm(architecture: Architecture) -> nn.Module:
+    kind = nn.RMSNorm if architecture.rms_norm else nn.LayerNorm
+    return kind(architecture.width, eps=architecture.norm_epsilon)
+
+
+def _activate(architecture: Architecture, hidden: Tensor) -> Tensor:
+    activation = ACTIVATIONS[architecture.activation]
+    if not architecture.gated:
+        return activation(hidden)
+    gate, linear = hidden.chunk(2, -1)
+    return activation(gate) * linear
+
+
+class Layer(nn.Module):
+    """With `crosses` it also attends to an encoder's states. The caller supplies the attention itself."""
+
+    def __init__(self, architecture: Architecture, feed_forward: int, crosses: bool) -> None:
+        super().__init__()
+        self.architecture = architecture
+        width, inner = architecture.width, architecture.heads * architecture.head_width
+        linear = partial(Linear, bias=architecture.biases)
+        self.self_norm = make_norm(architecture)
+        self._head_counts = [architecture.heads, architecture.cached_heads, architecture.cached_heads]
+        self.self_query_key_value = linear(width, sum(self._head_counts) * architecture.head_width)
+        self.self_output = linear(inner, width)
+        if crosses:
+            self.cross_norm = make_norm(architecture)
+            self.cross_query = linear(width, inner)
+            self.cross_key = linear(width, inner)
+            self.cross_value = linear(width, inner)
+            self.cross_output = linear(inner, width)
+        self.feed_norm = make_norm(architecture)
+        self.feed_in = linear(width, feed_forward * (2 if architecture.gated else 1))
+        self.activate: Callable[[Tensor], Tensor] = partial(_activate, architecture)
+        self.feed_out = linear(feed_forward, width)
+
+    def attend_to_self(self, states: Tensor, attend: Attend) -> Tensor:
+        projected = self.self_query_key_value(self._enter(states, self.self_norm))
+        query, key, value = self._split_heads(projected).split(self._head_counts, 1)
+        attended = attend(query * self.architecture.attention_scale, key, value)
+        return self._leave(states, self.self_output(attended.flatten(1)), self.self_norm)
+
+    def project_source(self, encoded: Tensor) -> tuple[Tensor, Tensor]:
+        return self._split_heads(self.cross_key(encoded)), self._split_heads(self.cross_value(encoded))
+
+    def attend_to_source(self, states: Tensor, source: tuple[Tensor, Tensor], attend: Attend) -> Tensor:
+        query = self._split_heads(self.cross_query(self._enter(states, self.cross_norm)))
+        attended = attend(query * self.architecture.attention_scale, *source)
+        return self._leave(states, self.cross_output(attended.flatten(1)), self.cross_norm)
+
+    def feed_forward_input(self, states: Tensor) -> Tensor:
+        """What enters the first feed-forward matrix. In the last decoder layer this is the kNN key."""
+        return self._enter(states, self.feed_norm)
+
+    def feed_forward(self, states: Tensor) -> Tensor:
+        hidden = self.activate(self.feed_in(self.feed_forward_input(states)))
+        return self._leave(states, self.feed_out(hidden), self.feed_norm)
+
+    def _enter(self, states: Tensor, norm: nn.Module) -> Tensor:
+        return norm(states) if self.architecture.pre_norm else states
+
+    def _leave(self, states: Tensor, update: Tensor, norm: nn.Module) -> Tensor:
+        update += states
+        return update if self.architecture.pre_norm else norm(update)
+
+    def _split_heads(self, rows: Tensor) -> Tensor:
+        return rows.unflatten(-1, (-1, self.architecture.head_width))

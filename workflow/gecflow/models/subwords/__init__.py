@@ -1,0 +1,1 @@
+"""Between text and the subword numbers that a model reads and writes."""

@@ -1,0 +1,115 @@
+"""The vocabulary of a decoder-only model, which reads a prompt and writes the correction after it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from gecflow.models.subwords.chat import Chat
+from gecflow.models.subwords.prompt import Prompt
+from gecflow.models.subwords.vocabulary import TokenizerSubwords, Vocabulary
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_LINE_BREAK = re.compile("[\r\n]")
+
+
+@dataclass(frozen=True)
+class PromptFrame:
+    """The tokens before and after the source. A subword that straddles a border counts as the source's."""
+
+    before: Sequence[int]
+    after: Sequence[int]
+    end: int
+
+    def fixed_length(self, prompt: Sequence[int]) -> int:
+        """How many of a prompt's first tokens are `before`'s. At least the last token is the prompt's own."""
+        return _common_length(self.before, prompt[:-1])
+
+    def copyable(self, prompt: Sequence[int]) -> tuple[list[int], list[int]]:
+        """The positions that a copy head reads, and the token that each offers. The prompt's last offers the end."""
+        span = range(self.fixed_length(prompt), len(prompt) - _common_length(self.after[::-1], prompt[::-1]))
+        return [*span, len(prompt) - 1], [*(prompt[position] for position in span), self.end]
+
+
+class PromptedVocabulary(Vocabulary):
+    """An encoded source is the whole prompt. `start` is a placeholder, which stands for the prompt's last token."""
+
+    def __init__(self, tokenizer: Tokenizer, prompt: Prompt, chat: Chat | None, ends: Sequence[int]) -> None:
+        # A source's word that spells a special token does not survive the round trip, and so gets a stand-in.
+        subwords = TokenizerSubwords(tokenizer, reads_special_tokens=True)
+        added = tokenizer.get_added_tokens_decoder()
+        end_of_turn = [token for token in subwords.encode(chat.after_answer) if token in added][:1] if chat else []
+        self._ends = list(dict.fromkeys([*end_of_turn, *ends]))
+        if not self._ends:
+            raise KeyError("eos_token_id")
+        is_written_out = any(token.special and token.content in prompt.template for token in added.values())
+        if chat and not is_written_out:
+            self._around, self._gap, opening = chat.around_question, chat.before_answer, []
+        else:
+            self._around, self._gap = prompt, "" if prompt.template[-1].isspace() else " "
+            opening = _opening_tokens(tokenizer)
+            if subwords.encode(prompt.prefix)[: len(opening)] == opening:
+                opening = []
+        end, self._tokenizer = self._ends[0], tokenizer
+        super().__init__(subwords, subwords, prompt=prompt, opening=opening, start=[end], end=end, pad=end)
+        before = [*opening, *subwords.encode(self._around.prefix.rstrip(" "))]
+        self.frame = PromptFrame(before, subwords.encode(self._around.suffix), end)
+
+    @property
+    def ends(self) -> list[int]:
+        return self._ends
+
+    def encode_source(self, text: str) -> list[int]:
+        return [*self.opening, *self._source.encode(self._around.prefix + self.spell(text) + self._around.suffix)]
+
+    def encode_target(self, text: str) -> list[int]:
+        # Whether the first subword carries a space depends on what precedes it, so the prompt's ending is cut too.
+        ending, written = self._around.suffix or ".", self._gap + self.spell(text) if text.strip() else ""
+        alone, together = self._target.encode(ending), self._target.encode(ending + written)
+        tokens = together[len(alone) :] if together[: len(alone)] == alone else self._target.encode(written)
+        return [*tokens, self.end]
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        text = self._target.decode([token for token in tokens if token not in self.ends])
+        return " ".join(_LINE_BREAK.split(text)[0].split())
+
+    def restrict(self, log_probs: "Tensor", last_tokens: NDArray[np.int64]) -> None:
+        """The end token stands for the likeliest way to end, and nothing else follows a subword such as ".\\n"."""
+        endings, closing = self._line_breaks
+        likeliest = log_probs[:, endings].amax(1)
+        log_probs[:, endings] = -np.inf
+        log_probs[:, self.end] = likeliest
+        closed = np.flatnonzero(np.isin(last_tokens, closing))
+        log_probs[closed] = -np.inf
+        log_probs[closed, self.end] = 0
+
+    def framing(self) -> list[Any]:
+        return [self.opening, self.ends, self._gap, self._around.prefix, self._around.suffix]
+
+    @cached_property
+    def _line_breaks(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The tokens that end the correction at once, and those that write something and then break the line."""
+        numbers = sorted(self._tokenizer.get_vocab().values())
+        endings, closing = list(self.ends), list[int]()
+        for number, text in zip(numbers, self._tokenizer.decode_batch([[number] for number in numbers]), strict=True):
+            if found := _LINE_BREAK.search(text):
+                (closing if text[: found.start()].strip() else endings).append(number)
+        return np.array(endings, np.int64), np.array(closing, np.int64)
+
+
+def _opening_tokens(tokenizer: Tokenizer) -> list[int]:
+    """What the tokenizer itself puts before a text, such as Llama's <s>."""
+    encoding = tokenizer.encode("a")
+    return encoding.ids[: len(list(takewhile(bool, encoding.special_tokens_mask)))]
+
+
+def _common_length(one: Sequence[int], other: Sequence[int]) -> int:
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))

@@ -1,0 +1,126 @@
+"""Between tokenised text and a model's subword numbers."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from gecflow.models.subwords.prompt import Prompt
+from gecflow.models.subwords.stand_ins import stand_in_for
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+# Shows what a tokenizer does with case, digits, punctuation and accents.
+_SAMPLE = "The NATO café's 12,345 well-known naïve cats do n't ( really ) cost $ 6.70 , “ do they ” ?"
+
+
+class Subwords(Protocol):
+    def encode(self, text: str) -> list[int]: ...
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        """The text, without special tokens."""
+
+    def describe(self) -> Any:
+        """What decides how text is cut and numbered, as JSON values that do not depend on a file's layout."""
+
+
+class TokenizerSubwords:
+    def __init__(self, tokenizer: Tokenizer, reads_special_tokens: bool = False) -> None:
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        tokenizer.encode_special_tokens = not reads_special_tokens  # so that a user's "</s>" is text
+        self._tokenizer = tokenizer
+
+    def encode(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text, add_special_tokens=False).ids
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return self._tokenizer.decode(list(tokens), skip_special_tokens=True)
+
+    def describe(self) -> Any:
+        # Libraries rewrite the steps around the subword model when they save, so a sample stands for those.
+        model = json.loads(self._tokenizer.to_str())["model"]
+        scores = [round(score, 3) for _, score in model["vocab"]] if model["type"] == "Unigram" else []
+        return [sorted(self.text_tokens().items()), model.get("merges", []), scores, self.encode(_SAMPLE)]
+
+    def text_tokens(self) -> dict[int, str]:
+        """Every token but the special ones, by its number."""
+        special = {number for number, token in self._tokenizer.get_added_tokens_decoder().items() if token.special}
+        return {number: token for token, number in self._tokenizer.get_vocab().items() if number not in special}
+
+
+class Vocabulary:
+    """Each side's subwords, with the model's prompt and its framing of a sentence.
+
+    `start` is what the decoder is fed before its first choice, and `opening` what precedes a source. `prefix` is
+    short for a `prompt` that ends in the source.
+    """
+
+    def __init__(
+        self,
+        source: Subwords,
+        target: Subwords,
+        *,
+        prefix: str = "",
+        prompt: Prompt | None = None,
+        opening: Sequence[int],
+        start: Sequence[int],
+        end: int,
+        pad: int,
+    ) -> None:
+        self._source, self._target, self.prompt = source, target, prompt or Prompt(prefix, "")
+        self.opening, self.start, self.end, self.pad = list(opening), list(start), end, pad
+        self._spellable = lru_cache(maxsize=1 << 16)(self._survives_round_trip)
+
+    @property
+    def prefix(self) -> str:
+        return self.prompt.prefix
+
+    @property
+    def ends(self) -> list[int]:
+        """Every token that ends a sentence. The first is `end`."""
+        return [self.end]
+
+    def spell(self, text: str) -> str:
+        """The text as the model sees it, word for word, with a stand-in for each word that it cannot write."""
+        return " ".join(word if self._spellable(word) else stand_in_for(word, self._spellable) for word in text.split())
+
+    def encode_source(self, text: str) -> list[int]:
+        return [*self.opening, *self._source.encode(self.prefix + self.spell(text) + self.prompt.suffix), self.end]
+
+    def encode_target(self, text: str) -> list[int]:
+        """What the decoder must write, the end token included."""
+        return [*self._target.encode(self.spell(text)), self.end]
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return " ".join(self._target.decode(tokens).split())
+
+    def word_numbers(self, tokens: Sequence[int]) -> list[int | None]:
+        """The word that each subword of a target writes in: None for a bare space, one past the last for the end."""
+        numbers: list[int | None] = []
+        text = ""
+        for length, token in enumerate(tokens, 1):
+            before, text = text, self.decode(tokens[:length])
+            words = len(text.split())
+            numbers.append(words if token == self.end else None if text == before else words - 1)
+        return numbers
+
+    def restrict(self, log_probs: "Tensor", last_tokens: NDArray[np.int64]) -> None:
+        """Rule out, in `log_probs` [prefixes, vocabulary], what may not follow prefixes that end in `last_tokens`."""
+        log_probs[:, self.pad] = -np.inf
+
+    def framing(self) -> list[Any]:
+        return [self.opening, self.start, self.end]
+
+    def fingerprint(self) -> str:
+        sides = [side.describe() for side in dict.fromkeys([self._source, self._target])]
+        return hashlib.sha256(json.dumps([sides, *self.framing()]).encode()).hexdigest()
+
+    def _survives_round_trip(self, word: str) -> bool:
+        return all(side.decode(side.encode(word)).split() == [word] for side in {self._source, self._target})

@@ -1,0 +1,182 @@
+"""Fine-tuning: seeded, counted in steps, and resumable after a kill."""
+
+import json
+import logging
+import time
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+import transformers
+from safetensors import SafetensorError
+
+from gecflow.batching import chunks
+from gecflow.corpora.pair_files import iter_pairs
+from gecflow.errors import GecflowError
+from gecflow.files import atomic_path, sha256_of
+from gecflow.manifest import MANIFEST, make_manifest, write_manifest
+from gecflow.models.devices import check_int8, has_native_bfloat16, resolve_device
+from gecflow.models.fairseq.checkpoint import is_fairseq
+from gecflow.models.loading.backbone import describe_base
+from gecflow.models.loading.checkpoint import Checkpoint
+from gecflow.models.model_files import MODEL_FILES, MODEL_FORMAT
+from gecflow.models.recipe import Recipe, Scratch
+from gecflow.models.subwords.vocabulary import Vocabulary
+from gecflow.models.training.batches import make_batch, training_order
+from gecflow.models.training.scratch import save_untrained
+from gecflow.models.training.trainable import Trainable
+from gecflow.progress import progress_bar
+from gecflow.text.pair import Pair
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    base: str | Path | Scratch,
+    pairs_file: Path,
+    out: Path,
+    recipe: Recipe,
+    *,
+    seed: int = 0,
+    prefix: str | None = None,
+    prompt: str | None = None,
+    revision: str | None = None,
+    device: str = "cpu",
+    save_every_seconds: float = 120,
+) -> None:
+    """Train `base` on a pair file, and save it to `out` in Hugging Face's format, or in peft's for an adapter.
+
+    Progress is kept beside `out`, and a rerun with the same inputs ends with the same weights.
+    """
+    place = resolve_device(device)
+    if not isinstance(base, Scratch) and is_fairseq(base):
+        raise GecflowError(f"{base}: a fairseq checkpoint can be decoded with, but not trained by a `recipe`")
+    if isinstance(base, Scratch) and recipe.lora:
+        raise GecflowError("an adapter needs a trained base, and cannot be trained from scratch")
+    if recipe.has_int8_base:
+        check_int8(place, on_a_gpu="`mixed_precision` in place of `int8_base`")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    pairs = list(iter_pairs(pairs_file, quiet=True))
+    with TemporaryDirectory() as untrained:
+        if isinstance(base, Scratch):
+            save_untrained(base, pairs, Path(untrained), seed)
+        checkpoint = Checkpoint(untrained) if isinstance(base, Scratch) else Checkpoint(base, revision)
+        if recipe.lora and out.resolve() == checkpoint.whole_model.folder.resolve():
+            raise GecflowError(f"{out}: is the adapter's base, which saving the adapter there would delete")
+        run = _Run(checkpoint, recipe, seed, checkpoint.vocabulary(prefix, prompt), place)
+        facts = {
+            "base": base.model_dump() if isinstance(base, Scratch) else str(base),
+            "revision": checkpoint.revision,
+            "prefix": run.vocabulary.prompt.prefix,
+            "suffix": run.vocabulary.prompt.suffix,
+            "recipe": recipe.model_dump(),
+            "seed": seed,
+            "bfloat16": run.in_bfloat16,
+            "inputs": {"pairs": sha256_of(pairs_file), "base": checkpoint.weight_digests},
+        }
+        progress_file = out.with_name(f".resume.{out.name}.pt")
+        run.fit(pairs, progress_file, json.dumps(facts), save_every_seconds)
+        if recipe.lora:
+            facts["adapts"] = describe_base(checkpoint.whole_model, out)
+        with atomic_path(out, own=MODEL_FILES) as folder:
+            try:
+                run.model.save(folder, run.vocabulary)
+            except SafetensorError as error:
+                raise GecflowError(f"{out}: could not be written: {error}; make room and run again") from None
+            manifest = make_manifest(
+                "model",
+                MODEL_FORMAT,
+                ["torch", "transformers", *(["peft"] if recipe.lora else [])],
+                **facts,
+                seconds=round(run.seconds, 1),
+                loss=run.losses,
+            )
+            write_manifest(folder / MANIFEST, manifest)
+    progress_file.unlink(missing_ok=True)
+
+
+class _Run:
+    def __init__(
+        self, checkpoint: Checkpoint, recipe: Recipe, seed: int, vocabulary: Vocabulary, device: torch.device
+    ) -> None:
+        self.recipe, self.seed, self.device = recipe, seed, device
+        self.in_bfloat16 = recipe.mixed_precision and has_native_bfloat16(device)
+        self.vocabulary, self.limit = vocabulary, checkpoint.architecture.max_positions
+        torch.manual_seed(seed)  # an adapter starts from random numbers
+        frozen_dtype = torch.bfloat16 if self.in_bfloat16 else torch.float32
+        self.model = Trainable(checkpoint, recipe, frozen_dtype).to(device).train()
+        self.optimizer = torch.optim.AdamW(self.model.parameter_groups(), betas=(0.9, 0.98), fused=True)
+        warmup = round(recipe.steps * recipe.warmup_share)
+        self.schedule = torch.optim.lr_scheduler.LambdaLR(
+            self.optimizer,
+            lambda step: min((step + 1) / (warmup + 1), (recipe.steps - step) / max(1, recipe.steps - warmup)),
+        )
+        self.losses: list[float] = []
+        self.seconds = 0.0
+
+    def fit(self, pairs: list[Pair], progress_file: Path, identity: str, save_every_seconds: float) -> None:
+        self._resume(progress_file, identity)
+        saved_at = time.monotonic()
+        with progress_bar("training", "steps", self.recipe.steps, len(self.losses)) as bar:
+            steps = chunks(training_order(pairs, self.recipe, self.seed), self.recipe.gradient_accumulation)
+            for batches in islice(steps, len(self.losses), self.recipe.steps):
+                self._step(batches)
+                bar.set_postfix(loss=self.losses[-1], refresh=False)
+                bar.update()
+                if time.monotonic() - saved_at >= save_every_seconds:
+                    self._save(progress_file, identity)
+                    saved_at = time.monotonic()
+
+    def _step(self, groups: list[list[Pair]]) -> None:
+        started = time.monotonic()
+        torch.manual_seed(self.seed * 1_000_003 + len(self.losses))  # so dropout needs no saved state
+        batches = [make_batch(pairs, self.vocabulary, self.limit, self.device) for pairs in groups]
+        labels, total = [int(batch.is_label.sum()) for batch in batches], 0.0
+        for batch, count in zip(batches, labels, strict=True):
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.in_bfloat16):
+                loss = self.model.loss(batch) * (count / sum(labels))  # each token of the step weighs the same
+            if not loss.isfinite():
+                if not self.losses:
+                    raise GecflowError("the base model's numbers are not finite, before any training")
+                raise GecflowError(f"training diverged at step {len(self.losses) + 1}; lower learning_rate")
+            loss.backward()
+            total += loss.item()
+        torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        self.schedule.step()
+        self.losses.append(round(total, 5))
+        self.seconds += time.monotonic() - started
+
+    def _parts(self) -> dict[str, Any]:
+        return {"optimizer": self.optimizer, "schedule": self.schedule}
+
+    def _save(self, path: Path, identity: str) -> None:
+        state = {name: part.state_dict() for name, part in self._parts().items()}
+        state["model"] = self.model.trained_weights()
+        with atomic_path(path) as scratch, open(scratch, "wb") as file:
+            try:
+                torch.save(state | {"identity": identity, "losses": self.losses, "seconds": self.seconds}, file)
+            except RuntimeError as error:  # torch reports a failed write as its archive's wrong length
+                raise (error.__context__ or error) from None
+
+    def _resume(self, path: Path, identity: str) -> None:
+        if not path.is_file():
+            return
+        state = torch.load(path, self.device, weights_only=True)
+        if _decisive(state["identity"]) == _decisive(identity):
+            self.model.load_state_dict(state["model"], strict=False)  # what is frozen is the base's already
+            for name, part in self._parts().items():
+                part.load_state_dict(state[name])
+            self.losses, self.seconds = state["losses"], state["seconds"]
+            log.info("resuming after step %d", len(self.losses))
+
+
+def _decisive(identity: str) -> dict[str, Any]:
+    """A run's facts in a form that a release with more options shares. The base's hash stands for its revision."""
+    facts = json.loads(identity)
+    recipe = {key: value for key, value in facts["recipe"].items() if key != "gradient_checkpointing"}
+    return {"suffix": ""} | facts | {"recipe": Recipe(**recipe).model_dump(), "revision": None}

@@ -1,0 +1,1 @@
+"""Logging a finished study to MLflow, and serving its dashboard."""

@@ -1,5 +1,0 @@
-"""Kept for programs of the first release. Its work is now in `gecflow.report.experiment`."""
-
-from gecflow.former_names import keep_former_names
-
-keep_former_names(__name__)

@@ -1,0 +1,1 @@
+"""The parts of a study's config that its experiments draw on."""

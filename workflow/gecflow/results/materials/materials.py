@@ -1,0 +1,88 @@
+"""A study apart from its experiments: its top-level keys, and all that the experiments draw on."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from gecflow.corpora.catalogue import Corpus
+from gecflow.metrics.bootstrap import MAX_RESAMPLES
+from gecflow.models.fairseq.recipe import Option
+from gecflow.results.materials.section import Name, Names, Section, Seed, Seeds
+from gecflow.results.materials.specs import Dataset, DatastoreSpec, Ensemble, EvaluationSet, Files, ModelSpec
+
+
+class Materials(Section):
+    name: Name = Field(description="Results go to results/NAME/, and to the MLflow experiment NAME.")
+    about: str = Field(default="", description="A sentence or two that open the results page and the report.")
+    caveats: list[str] = Field(default=[], description="What the scores must be read with. They follow the findings.")
+    plugins: Files | None = Field(
+        default=None, description="Python files with your own metrics, methods, kinds of experiment or model families."
+    )
+    papers: bool = Field(default=False, description="Show the two papers' figures beside ours, and judge their claims.")
+    portable: bool = Field(
+        default=False,
+        description="Keep each system's output in git as edits, and do not run a model again whose committed "
+        "statistics match the config.",
+    )
+    seed: Seed = Field(default=0, description="For synthesis, indexes, the bootstrap and, without `seeds`, training.")
+    seeds: Seeds | None = Field(default=None, description="Train and decode each trained model once for each.")
+    device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$", description="cpu, cuda or cuda:N.")
+    precision: Literal["float32", "float16", "bfloat16", "int8"] = Field(
+        default="float32", description="For keys and decoding. T5 cannot use float16, and int8 is for CPUs."
+    )
+    threads: int = Field(default=8, ge=1, description="The most cores that one job uses.")
+    resamples: int = Field(default=10_000, ge=1, le=MAX_RESAMPLES, description="The bootstrap's resamples.")
+    pairs_per_key_shard: int = Field(
+        default=1_000_000, ge=1, description="The most pairs whose keys one job computes, in a store that has `pairs`."
+    )
+    max_grid_points: int = Field(default=1000, ge=1, description="The most settings that one grid may span.")
+    corpora: dict[Name, Corpus] = Field(default_factory=dict, description="Additions to the catalogue.")
+    sets: dict[Name, EvaluationSet] = Field(min_length=1, description="What is corrected and scored.")
+    datasets: dict[Name, Dataset] = Field(default_factory=dict, description="Pairs for training and datastores.")
+    models: dict[Name, ModelSpec] = Field(default_factory=dict, description="Models to train, or to use as they are.")
+    datastores: dict[Name, DatastoreSpec] = Field(default_factory=dict, description="Examples to retrieve from.")
+    outputs: dict[Name, dict[Name, Files]] = Field(
+        default_factory=dict,
+        description="Systems given as output files: {SYSTEM: {SET: FILE}}, or a list with a file for each seed.",
+    )
+    retokenize: Names | None = Field(
+        default=None, description="Those of `outputs` whose files are prose, or tokenised otherwise than their sets."
+    )
+    ensembles: dict[Name, Ensemble] = Field(default_factory=dict, description="Systems that vote on others' edits.")
+
+    def dev_of(self, set_name: str) -> str | None:
+        return set_name if self.sets[set_name].role == "dev" else self.sets[set_name].dev
+
+    def has_gold(self, set_name: str) -> bool:
+        return self.corpora[self.sets[set_name].corpus].has_references
+
+    def inherited(self, model: str, key: str) -> Any:
+        """A model's own value of a key, or else that of the model that it continues."""
+        spec = self.models[model]
+        value = getattr(spec, key)
+        return self.inherited(spec.continues, key) if value is None and spec.continues else value
+
+    def lineage(self, model: str) -> list[str]:
+        """The model, the one that it continues, and so on."""
+        continued = self.models[model].continues
+        return [model, *(self.lineage(continued) if continued else [])]
+
+    def wording(self, model: str) -> dict[str, str | None]:
+        """Its `prefix` and `prompt`. A model that gives neither has those of the model that it continues."""
+        spec = self.models[model]
+        if spec.continues and spec.prefix is None and spec.prompt is None:
+            return self.wording(spec.continues)
+        return {"prefix": spec.prefix, "prompt": spec.prompt}
+
+    def reads_prose(self, model: str) -> bool:
+        return bool(self.inherited(model, "reads") == "prose")
+
+    def writes_prose(self, model: str) -> bool:
+        return bool((self.inherited(model, "writes") or self.inherited(model, "reads")) == "prose")
+
+    def fairseq_options(self, model: str) -> dict[str, Option]:
+        """A model's own, over those of the model that it continues, apart from when that one stopped."""
+        spec = self.models[model]
+        inherited = self.fairseq_options(spec.continues) if spec.continues else {}
+        kept = {name: value for name, value in inherited.items() if name not in ("max-update", "max-epoch")}
+        return kept | (spec.fairseq.options if spec.fairseq else {})

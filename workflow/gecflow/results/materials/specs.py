@@ -1,0 +1,174 @@
+"""The config of what experiments draw on: evaluation sets, datasets, models, datastores and other systems."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from gecflow.datastore.index_options import IndexOptions
+from gecflow.models.fairseq.recipe import FairseqRecipe
+from gecflow.models.recipe import Recipe, Scratch
+from gecflow.models.subwords.prompt import SOURCE
+from gecflow.results.materials.section import LISTED, Name, Names, Section, Seeds, Tags
+
+TextForm = Literal["tokens", "prose"]
+Files = Annotated[list[Path], Field(min_length=1), *LISTED]
+
+
+class Part(Section):
+    """A corpus, or a contiguous block of it."""
+
+    corpus: Name = Field(description="A corpus of the catalogue or of this study.")
+    sentences: tuple[int | None, int | None] = Field(
+        default=(None, None), description="The block to take, as a Python slice: [-250, null] is the last 250."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_bare_name(cls, value: Any) -> Any:
+        return {"corpus": value} if isinstance(value, str) else value
+
+
+class EvaluationSet(Part):
+    """Sentences that systems correct and are scored on."""
+
+    role: Literal["dev", "test"] = Field(default="test", description="Only a dev set can choose settings.")
+    metrics: Names = Field(default=["errant"], description="The first is the one that tuning and headlines use.")
+    more_references: Names | None = Field(
+        default=None, description="Corpora with further references of the same sentences, for the n-best metrics."
+    )
+    dev: Name | None = Field(default=None, description="The dev set whose tuned settings apply to this set.")
+    shards: int = Field(default=1, ge=1, description="The number of decoding jobs that share its sentences.")
+    scores: dict[Name, dict[str, float]] = Field(
+        default_factory=dict,
+        description="For a set without public gold: the scores that its server gave, as {MODEL: {SYSTEM: SCORE}}.",
+    )
+
+
+class Dataset(Section):
+    """Sentence pairs: from corpora that have corrections, or made from clean text."""
+
+    corpora: Annotated[list[Part], Field(min_length=1), *LISTED] = Field(
+        description="Names of corpora, or blocks of them as {corpus: NAME, sentences: SLICE}."
+    )
+    make: Literal["read", "corrupt", "denoise"] = Field(
+        default="read", description="Read the corpora's own pairs, or make errors or noise in their clean text."
+    )
+    references: Literal["first", "all"] = Field(
+        default="first", description="When reading: a pair for the first reference, or for each distinct one."
+    )
+    like: Name | None = Field(default=None, description="When corrupting: the dataset whose errors to imitate.")
+    tags: Tags | Literal["all"] | None = Field(
+        default=None, description="When corrupting: make single errors, spread evenly over these ERRANT tags."
+    )
+    pairs: int | None = Field(
+        default=None, gt=0, description="The most pairs to keep. Clean text is used up to 50 times to reach it."
+    )
+    synthetic: bool = Field(
+        default=False, description="When reading: a program made the errors, as in C4_200M. The claims need to know."
+    )
+
+    @property
+    def is_synthetic(self) -> bool:
+        return self.synthetic or self.make != "read"
+
+    @model_validator(mode="after")
+    def _check_corruption(self) -> Self:
+        if self.make == "corrupt" and self.like is None:
+            raise ValueError("`make: corrupt` needs `like`, the dataset whose errors it imitates")
+        if self.make != "corrupt" and (self.like or self.tags):
+            raise ValueError("`like` and `tags` belong to `make: corrupt`")
+        return self
+
+
+class ModelSpec(Section):
+    """One of `base`, `download`, `continues` and `scratch` says where it starts. Without `data` it is not trained."""
+
+    base: str | None = Field(default=None, min_length=1, description="A Hugging Face name, a folder or a fairseq file.")
+    revision: str | None = Field(default=None, min_length=1, description="The commit of `base` on Hugging Face.")
+    download: Name | None = Field(default=None, description="A fairseq model of the catalogue.")
+    continues: Name | None = Field(default=None, description="Another model of this study, to train further.")
+    scratch: Scratch | None = Field(default=None, description="The shape of new weights.")
+    prefix: str | None = Field(default=None, description="The text before each source, such as 'gec: '.")
+    prompt: str | None = Field(
+        default=None, description="In place of `prefix`: a template with {source} where the sentence goes."
+    )
+    reads: TextForm | None = Field(
+        default=None, description="With prose, sources are detokenised for the model. The default is tokens."
+    )
+    writes: TextForm | None = Field(
+        default=None, description="With prose, outputs get the set's tokenisation. The default is what it reads."
+    )
+    data: Name | None = Field(default=None, description="The dataset to train on.")
+    recipe: Recipe | None = Field(default=None, description="How to train.")
+    fairseq: FairseqRecipe | None = Field(default=None, description="How to train with fairseq, in place of `recipe`.")
+    seeds: Seeds | None = Field(
+        default=None,
+        description="Train and decode once for each. The default is those of the model that it "
+        "continues, or else the study's.",
+    )
+
+    @model_validator(mode="after")
+    def _check_origin(self) -> Self:
+        if self.revision and not self.base:
+            raise ValueError("`revision` belongs to a `base` on Hugging Face")
+        if self.prompt is not None and (self.prefix is not None or self.prompt.count(SOURCE) != 1):
+            raise ValueError(f"`prompt` must hold {SOURCE} once, where the sentence goes, and replaces `prefix`")
+        if self.scratch and self.recipe and self.recipe.lora:
+            raise ValueError("an adapter needs a trained base, and cannot be trained from `scratch`")
+        if self.seeds and not self.data:
+            raise ValueError("`seeds` has no effect on a model that is not trained")
+        if self.fairseq:
+            if self.base or self.download or self.scratch or self.recipe or self.prefix or self.prompt or not self.data:
+                raise ValueError("`fairseq` needs `data`, and goes with no other key but `continues`")
+            if self.reads or self.writes:
+                raise ValueError("a model that fairseq trains reads and writes tokens")
+            if self.continues and self.fairseq.model_fields_set != {"options"}:
+                raise ValueError("a model that continues another keeps its subwords, so `fairseq` takes only `options`")
+            return self
+        if sum(origin is not None for origin in (self.base, self.download, self.continues, self.scratch)) != 1:
+            raise ValueError("give exactly one of `base`, `download`, `continues` and `scratch`")
+        if (self.data is None) != (self.recipe is None) or not (self.base or self.download or self.data):
+            raise ValueError("training needs both `data` and `recipe`")
+        return self
+
+
+class DatastoreSpec(Section):
+    """The first `pairs` of a dataset; one store for each tag, with `per_tag`; or a `join` of other stores."""
+
+    data: Name | None = Field(default=None, description="The dataset whose pairs it holds.")
+    pairs: int | None = Field(
+        default=None, gt=0, description="Hold only the first so many. Sizes of one dataset share their keys."
+    )
+    per_tag: int | None = Field(
+        default=None, gt=0, description="Make a store for each ERRANT tag, of so many pairs with that error alone."
+    )
+    join: Names | None = Field(default=None, description="Other stores to search as one, with no key computed again.")
+    tags: Tags | None = Field(
+        default=None, description="The tags to extract, or to take from a `per_tag` store in a join. By default all."
+    )
+    index: IndexOptions = Field(default=IndexOptions(), description="How it is searched.")
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if (self.data is None) == (self.join is None):
+            raise ValueError("give exactly one of `data` and `join`")
+        if (self.pairs and self.per_tag) or (self.join and (self.pairs or self.per_tag)):
+            raise ValueError("give at most one of `pairs`, `per_tag` and `join`")
+        if not self.index.keep_keys and (self.per_tag or self.join):
+            raise ValueError("`per_tag` and `join` stores always keep their keys")
+        if self.tags and not (self.per_tag or self.join):
+            raise ValueError("`tags` needs `per_tag` or `join`")
+        return self
+
+
+class Ensemble(Section):
+    """A system that applies the edits on which enough other systems agree."""
+
+    of: Annotated[list[str], Field(min_length=1), *LISTED] = Field(
+        description="The voters: a name under `outputs`, MODEL for its plain search, MODEL/SYSTEM, or "
+        "EXPERIMENT/MODEL/SYSTEM. Each seed votes."
+    )
+    min_votes: Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=1), *LISTED] = Field(
+        description="The votes that an edit needs. Of several numbers, each set's dev set chooses one."
+    )

@@ -1,0 +1,1 @@
+"""Reading a study's YAML file, and checking it before any job starts."""

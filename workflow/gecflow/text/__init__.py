@@ -1,0 +1,1 @@
+"""Tokens, edits, the M2 format, ERRANT, and voting on edits."""
