@@ -2,8 +2,10 @@
 
 import argparse
 
+from gecflow.cli.options import Commands
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+
+def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "dashboard",
         help="browse the studies' runs in MLflow",

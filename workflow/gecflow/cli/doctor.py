@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
+from gecflow.cli.options import Commands
 from gecflow.errors import GecflowError
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "doctor",
         help="check what a study will need",

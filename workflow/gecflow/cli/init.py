@@ -4,12 +4,13 @@ import argparse
 import logging
 from pathlib import Path
 
+from gecflow.cli.options import Commands
 from gecflow.study.template import make_study_folder
 
 log = logging.getLogger(__name__)
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: Commands) -> None:
     parser = commands.add_parser("init", help="make a study folder", description="Make a study folder, with the demo.")
     parser.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
     parser.set_defaults(run=_init)

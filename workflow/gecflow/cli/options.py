@@ -4,9 +4,15 @@ import argparse
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from gecflow.errors import GecflowError
+
+
+class Commands(Protocol):
+    """What a command's `register` adds its parser to. argparse gives this object no public type."""
+
+    def add_parser(self, name: str, *, help: str, description: str) -> argparse.ArgumentParser: ...
 
 
 def add_plugin_option(parser: argparse.ArgumentParser) -> None:

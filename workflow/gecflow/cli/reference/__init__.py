@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from gecflow.cli.options import add_plugin_option
+from gecflow.cli.options import Commands, add_plugin_option
 
 _OPENING = """\
 # Flags and config keys
@@ -13,7 +13,7 @@ from their definitions by `gecflow reference > docs/reference.md`, so change tho
 `--plugin FILE`, that command also lists what a plug-in adds."""
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: Commands) -> None:
     reference = commands.add_parser(
         "reference",
         help="list every flag and config key",
