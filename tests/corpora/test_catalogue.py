@@ -96,6 +96,20 @@ def test_only_conll_is_reextracted_also_in_a_catalogue_without_the_key():
 
 def test_a_key_counts_for_signatures_only_where_it_is_set():
     plain = {"format": "tsv", "tokenized": True, "annotators": None}
-    assert Corpus(format="tsv", files=["a"], terms="MIT").reading_options() == plain
+    assert Corpus(format="tsv", files=["a"], terms="MIT", shareable=True).reading_options() == plain
     keys = {"columns": ["a", 2], "merge_repeats": True}
     assert Corpus(format="tsv", files=["a"], **keys).reading_options() == plain | keys
+
+
+def test_only_open_corpora_may_be_shared():
+    closed = {"wi-locness-train", "wi-locness-dev", "bea19-test", "fce-train", "fce-dev", "fce-test", "nucle", "lang8"}
+    closed |= {"c4-200m", "c4-200m-edits"}
+    assert {name for name, corpus in CATALOGUE.items() if corpus.is_restricted} == closed
+    assert {name for name, corpus in CATALOGUE.items() if not corpus.may_be_shared} == closed
+
+
+@pytest.mark.parametrize("file", ["own.m2", {"path": "own.m2", "url": "http://127.0.0.1/own.m2"}])
+def test_a_users_own_corpus_is_shared_only_if_its_entry_allows_it(file):
+    own = Corpus(format="m2", files=[file], terms="Our school's")
+    assert not own.may_be_shared and not own.is_restricted
+    assert Corpus(format="m2", files=[file], shareable=True).may_be_shared

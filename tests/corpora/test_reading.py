@@ -6,7 +6,7 @@ from gecflow.corpora.catalogue import Corpus
 from gecflow.corpora.pair_warnings import warn_of_repeated_sources
 from gecflow.corpora.reading import iter_block, iter_records
 from gecflow.errors import GecflowError
-from gecflow.text.pair import Record
+from gecflow.text.pair import CorpusSentence
 
 FIRST, SECOND, THIRD = "1" * 32, "2" * 32, "3" * 32
 
@@ -140,10 +140,12 @@ def test_a_row_per_reference_is_warned_of_or_merged(read, caplog):
         ["It work .", "It works .", "It worked ."],
         ["We goes .", "We go ."],
     ]
-    greetings = [Record("Thank you .", ("Thanks .",)), Record("Thank you .", ("Thank you .",))]
-    warn_of_repeated_sources("sets.exam", [*greetings, *(Record(f"Line {number}") for number in range(20))])
+    greetings = [CorpusSentence("Thank you .", ("Thanks .",)), CorpusSentence("Thank you .", ("Thank you .",))]
+    warn_of_repeated_sources("sets.exam", [*greetings, *(CorpusSentence(f"Line {number}") for number in range(20))])
     assert not caplog.text
-    warn_of_repeated_sources("sets.exam", [Record(source, tuple(rest)) for source, *rest in read("pairs", rows)])
+    warn_of_repeated_sources(
+        "sets.exam", [CorpusSentence(source, tuple(rest)) for source, *rest in read("pairs", rows)]
+    )
     first_line, quotation = caplog.messages[0].splitlines()
     assert "1 sources stand in more than one row" in first_line and "It work" not in first_line
     assert "'It work .'" in quotation

@@ -33,6 +33,10 @@ _CONLL_CHECKSUMS = (
     "064f2d8afb8c552f01f814226223c751e789c748185e9cfa825e99be125c58e4",
     "07771f4653844f2732e1d93a5711181995ff2ae0828016a276ad1e7335c96085",
 )
+# How the `terms` of an open corpus begin, and what those of a restricted one say. The terms decide, and not a key of
+# their own, since a study folder keeps its copy of the catalogue for ever and every copy has them.
+_OPEN_TERMS = ("MIT", "CC BY", "CC0", "Distributed freely", "Public release", "Citation requested")
+_RESTRICTED_TERMS = "not to be passed on"
 
 
 class CorpusFile(BaseModel):
@@ -98,6 +102,27 @@ class Corpus(BaseModel):
     terms: str = Field(default="", description="Its licence.")
     citation: str = Field(default="", description="Who made it.")
     ask_at: str | None = Field(default=None, description="How to get files that need an agreement or a login.")
+    shareable: bool | None = Field(
+        default=None,
+        description="Whether its text may go to a server or into git. By default only an open, published corpus's may.",
+    )
+
+    @property
+    def is_published(self) -> bool:
+        """Whether gecflow can fetch all of it."""
+        return all(file.is_fetchable for file in self.files)
+
+    @property
+    def is_restricted(self) -> bool:
+        """Whether its owners forbid passing it on, or hand it out only after an agreement or a login."""
+        return _RESTRICTED_TERMS in self.terms or self.ask_at is not None
+
+    @property
+    def may_be_shared(self) -> bool:
+        """Whether its text may go to a server or, as edits, into git."""
+        if self.shareable is not None:
+            return self.shareable
+        return self.is_published and self.terms.startswith(_OPEN_TERMS) and not self.is_restricted
 
     @property
     def has_references(self) -> bool:

@@ -27,7 +27,7 @@ from gecflow.errors import GecflowError
 from gecflow.files import write_lines
 from gecflow.text import tokenising
 from gecflow.text.m2 import iter_m2
-from gecflow.text.pair import Pair, Record
+from gecflow.text.pair import CorpusSentence, Pair
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def iter_pairs(
     elif columns:
         raise GecflowError(f"{path}: an M2 file has no columns to name")
     else:
-        records = (Record(sentence.source, (sentence.corrected(),)) for sentence in iter_m2(path))
+        records = (CorpusSentence(sentence.source, (sentence.corrected(),)) for sentence in iter_m2(path))
     for source, references in records:
         for target in dict.fromkeys(references):
             yield Pair(*map(tokenising.tokenize, (source, target))) if tokenize else Pair(source, target)
@@ -58,7 +58,7 @@ def iter_pairs(
 
 def iter_table_records(
     path: Path, choice: ColumnChoice | None = None, *, is_prose: bool = False, quiet: bool = False
-) -> Iterator[Record]:
+) -> Iterator[CorpusSentence]:
     """Stream a table's rows as they stand, single-spaced. `is_prose` says that the caller will tokenise them."""
     if isinstance(choice, str):
         raise TypeError("columns takes a list, such as ['source', 'target'], not one string")
@@ -86,7 +86,7 @@ def iter_table_records(
         columns = _unnamed_columns(path, sample, width, quiet)
     _refuse_labels(path, sample, columns)
 
-    def numbered_records() -> Iterator[tuple[int, Record]]:
+    def numbered_records() -> Iterator[tuple[int, CorpusSentence]]:
         for row in chain(sample, rows):
             check_shape(row, needed=max(columns.source, columns.references[0]) + 1)
             yield row.line, _record(path, row, columns)
@@ -186,7 +186,7 @@ def _refuse_labels(path: Path, sample: Sequence[Row], columns: Columns) -> None:
             )
 
 
-def _record(path: Path, row: Row, columns: Columns) -> Record:
+def _record(path: Path, row: Row, columns: Columns) -> CorpusSentence:
     """Beside a reference, an empty cell is one that the row lacks. With none, the sentence is deleted."""
     sources = texts_of(row, columns.source)
     references = [text for place in columns.references for text in texts_of(row, place) if text]
@@ -197,7 +197,7 @@ def _record(path: Path, row: Row, columns: Columns) -> Record:
             raise GecflowError(f"{path}:{row.line}: column {place + 1} is not a sentence: {str(cell)[:60]!r}")
     if not sources:
         raise GecflowError(f"{path}:{row.line}: this row has no source")
-    return Record(sources[0], tuple(references) or ("",))
+    return CorpusSentence(sources[0], tuple(references) or ("",))
 
 
 def _is_plain(value: object) -> bool:

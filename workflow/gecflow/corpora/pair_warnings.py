@@ -13,7 +13,7 @@ from pathlib import Path
 
 from gecflow.corpora.pair_columns import resemblance
 from gecflow.text.detokenising import is_prose
-from gecflow.text.pair import Record
+from gecflow.text.pair import CorpusSentence
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _MODEL_MARK, _MARKED_SHARE = re.compile(r"\w@@ |▁|</s>|<pad>|\[SEP\]"), 0.2
 _PLACEHOLDERS = frozenset({"nan", "NaN", "<NA>", "NA", "N/A", "n/a", "#N/A", "None", "NULL", "null", "\\N", "#NAME?"})
 
 
-def warn_of_form(path: Path, sample: Sequence[Record], will_be_tokenised: bool) -> None:
+def warn_of_form(path: Path, sample: Sequence[CorpusSentence], will_be_tokenised: bool) -> None:
     """Of a file whose first records are not plain, tokenised sentences."""
     sources, references = [one.source for one in sample], [text for one in sample for text in one.references]
     _warn_if_prompted(path, sample)
@@ -41,7 +41,7 @@ def warn_of_form(path: Path, sample: Sequence[Record], will_be_tokenised: bool) 
         )
 
 
-def _warn_if_prompted(path: Path, sample: Sequence[Record]) -> None:
+def _warn_if_prompted(path: Path, sample: Sequence[CorpusSentence]) -> None:
     """A prompt is an opening that the sources have and their corrections lack: up to a colon, or the same in all."""
     pairs = [(one.source, one.references[0]) for one in sample if one.source and any(one.references[:1])]
     prompts = [
@@ -65,7 +65,7 @@ def _is_lost(opening: str, target: str) -> bool:
     return bool(opening) and not is_ordinary and resemblance(opening, target[: len(opening)]) < _KEPT_OPENING
 
 
-def warning_of_blanks(paths: Sequence[Path], records: Iterable[tuple[int, Record]]) -> Iterator[Record]:
+def warning_of_blanks(paths: Sequence[Path], records: Iterable[tuple[int, CorpusSentence]]) -> Iterator[CorpusSentence]:
     """Pass on the records of numbered lines. The warning comes when the reading ends, also if it ends early.
 
     `paths` has the source's file and then each reference's, or the one file that holds them all.
@@ -86,7 +86,7 @@ def warning_of_blanks(paths: Sequence[Path], records: Iterable[tuple[int, Record
         )
 
 
-def _doubts(record: Record) -> Iterator[tuple[int, str]]:
+def _doubts(record: CorpusSentence) -> Iterator[tuple[int, str]]:
     """With the place of the doubtful text: 0 for the source, and then the references."""
     texts = (record.source, *record.references)
     for place, text in enumerate(texts):
@@ -98,7 +98,7 @@ def _doubts(record: Record) -> Iterator[tuple[int, str]]:
             yield place, "read as a sentence that is deleted, since its target is empty"
 
 
-def warn_of_repeated_sources(name: str, records: Sequence[Record]) -> None:
+def warn_of_repeated_sources(name: str, records: Sequence[CorpusSentence]) -> None:
     """For an evaluation set. Short sentences such as greetings do recur in real ones."""
     repeated = [source for source, count in Counter(one.source for one in records).items() if source and count > 1]
     in_a_row = [one.source for one, after in pairwise(records) if one.source == after.source and one != after]

@@ -16,7 +16,7 @@ from gecflow.corpora.tables import SAMPLE_ROWS, extension
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
 from gecflow.text.m2 import iter_m2
-from gecflow.text.pair import Record as Record
+from gecflow.text.pair import CorpusSentence
 from gecflow.text.tokenising import tokenize
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
 
-def iter_records(corpus: Corpus, paths: Sequence[Path], tally: Counter[str] | None = None) -> Iterator[Record]:
+def iter_records(corpus: Corpus, paths: Sequence[Path], tally: Counter[str] | None = None) -> Iterator[CorpusSentence]:
     """Stream a corpus whose files lie at `paths`, in the order of `corpus.files`.
 
     As the reading goes on, `tally` counts the rows that are `skipped` and the sentences that are `unaligned`.
@@ -35,7 +35,7 @@ def iter_records(corpus: Corpus, paths: Sequence[Path], tally: Counter[str] | No
 
 def iter_block(
     corpus: Corpus, paths: Sequence[Path], sentences: tuple[int | None, int | None], tally: Counter[str] | None = None
-) -> Iterator[Record]:
+) -> Iterator[CorpusSentence]:
     """The records in a Python slice. `tally` ends with what was counted while those were read, and nothing else."""
     start, stop = sentences
     if min(start or 0, stop or 0) < 0:
@@ -47,7 +47,7 @@ def iter_block(
             tally.clear()
 
 
-def _read(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterator[Record]:
+def _read(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterator[CorpusSentence]:
     def each_file(read: Callable[[Path], Iterable[Item]]) -> Iterator[Item]:
         return chain.from_iterable(map(read, paths))
 
@@ -74,25 +74,25 @@ def _read(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterato
             pairs = (c4_200m.iter_from_edits(edits, targets, tally) for edits, targets in shards)
             return _records(chain.from_iterable(pairs), tokenize)
         case "text":
-            return map(Record, clean_sentences(each_file(iter_lines)))
+            return map(CorpusSentence, clean_sentences(each_file(iter_lines)))
         case "wikisplit":
-            return map(Record, clean_sentences(wikisplit_sentences(each_file(iter_lines))))
+            return map(CorpusSentence, clean_sentences(wikisplit_sentences(each_file(iter_lines))))
         case "onestop":
-            return map(Record, clean_sentences(onestop_sentences(each_file(iter_lines))))
+            return map(CorpusSentence, clean_sentences(onestop_sentences(each_file(iter_lines))))
         case "wikiextractor":
-            return map(Record, clean_sentences(wikiextractor_sentences(each_file(iter_lines))))
+            return map(CorpusSentence, clean_sentences(wikiextractor_sentences(each_file(iter_lines))))
         case _:
             assert_never(corpus.format)
 
 
-def _merged_repeats(records: Iterable[Record]) -> Iterator[Record]:
+def _merged_repeats(records: Iterable[CorpusSentence]) -> Iterator[CorpusSentence]:
     references: dict[str, tuple[str, ...]] = {}
     for record in records:
         references[record.source] = references.get(record.source, ()) + record.references
-    yield from map(Record, references, references.values())
+    yield from map(CorpusSentence, references, references.values())
 
 
-def _line_records(corpus: Corpus, paths: Sequence[Path]) -> Iterator[Record]:
+def _line_records(corpus: Corpus, paths: Sequence[Path]) -> Iterator[CorpusSentence]:
     """A file of sources, and any files of references."""
     records = _records(_parallel_lines(*paths), _single_spaced if corpus.tokenized else tokenize)
     if all(file.is_fetchable for file in corpus.files):  # a published corpus is as its makers meant it
@@ -103,7 +103,7 @@ def _line_records(corpus: Corpus, paths: Sequence[Path]) -> Iterator[Record]:
     yield from warning_of_blanks(paths, enumerate(chain(sample, records), start=1))
 
 
-def _essay_records(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterator[Record]:
+def _essay_records(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterator[CorpusSentence]:
     if len(paths) == 1:
         texts = iter_table_records(paths[0], corpus.columns, is_prose=True)
     else:
@@ -117,7 +117,7 @@ def _essay_records(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -
         alignment = essays.align_texts(text, corrections[0])
         tally["unaligned"] += alignment.unaligned
         unaligned += Counter({number: alignment.unaligned})
-        yield from (Record(pair.source, (pair.target,)) for pair in alignment.pairs)
+        yield from (CorpusSentence(pair.source, (pair.target,)) for pair in alignment.pairs)
     if unaligned and not all(file.is_fetchable for file in corpus.files):
         log.warning(
             "%s: %d sentences in %d texts could not be aligned, the first in text %d; their words stay in the pairs",
@@ -129,14 +129,14 @@ def _single_spaced(text: str) -> str:
     return " ".join(text.split())
 
 
-def _records(rows: Iterable[Sequence[str]], prepare: Callable[[str], str]) -> Iterator[Record]:
+def _records(rows: Iterable[Sequence[str]], prepare: Callable[[str], str]) -> Iterator[CorpusSentence]:
     for source, *references in rows:
-        yield Record(prepare(source), tuple(map(prepare, references)))
+        yield CorpusSentence(prepare(source), tuple(map(prepare, references)))
 
 
-def _m2_records(path: Path, annotators: int | None = None) -> Iterator[Record]:
+def _m2_records(path: Path, annotators: int | None = None) -> Iterator[CorpusSentence]:
     for sentence in iter_m2(path):
-        yield Record(
+        yield CorpusSentence(
             sentence.source, tuple(map(sentence.corrected, range(annotators) if annotators else sentence.annotators))
         )
 
@@ -160,12 +160,12 @@ def _without_blank_end(rows: Iterable[tuple[str, ...]]) -> Iterator[tuple[str, .
             held.clear()
 
 
-def _merged_annotators(paths: Sequence[Path]) -> Iterator[Record]:
+def _merged_annotators(paths: Sequence[Path]) -> Iterator[CorpusSentence]:
     for number, records in enumerate(_complete_rows(paths, zip_longest(*map(_m2_records, paths))), start=1):
         for path, record in zip(paths, records, strict=True):
             if record.source != records[0].source:
                 raise GecflowError(f"{path}: sentence {number} differs from sentence {number} of {paths[0]}")
-        yield Record(records[0].source, tuple(chain.from_iterable(record.references for record in records)))
+        yield CorpusSentence(records[0].source, tuple(chain.from_iterable(record.references for record in records)))
 
 
 def _complete_rows(paths: Sequence[Path], rows: Iterable[tuple[Item, ...]]) -> Iterator[tuple[Item, ...]]:

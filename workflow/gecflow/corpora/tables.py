@@ -30,14 +30,14 @@ class Row(NamedTuple):
     cells: list[Any]  # strings, but in JSON Lines and Parquet any value
 
 
-class Table(NamedTuple):
+class TableFile(NamedTuple):
     rows: Iterator[Row]
     # JSON Lines and Parquet name their columns. TSV and CSV have a separator, and their first row may be a header.
     names: list[str] | None = None
     separator: str = ""
 
 
-def open_table(path: Path) -> Table:
+def open_table(path: Path) -> TableFile:
     """Blank rows are left out. A file with an extension that is not known here is TSV."""
     match extension(path):
         case ".parquet":
@@ -48,9 +48,9 @@ def open_table(path: Path) -> Table:
             raise GecflowError(f"{path}: {OTHER_FILES[other]}")
         # Tab-separated files named .csv were read before CSV was, and still are.
         case ".csv" if "\t" not in first_line(path):
-            return Table(_csv_rows(path), separator="comma")
+            return TableFile(_csv_rows(path), separator="comma")
         case _:
-            return Table(_tsv_rows(path), separator="tab")
+            return TableFile(_tsv_rows(path), separator="tab")
 
 
 def extension(path: Path) -> str:
@@ -90,12 +90,12 @@ def _csv_rows(path: Path) -> Iterator[Row]:
         ) from None
 
 
-def _json_table(path: Path) -> Table:
+def _json_table(path: Path) -> TableFile:
     objects = ((number, _json_object(path, number, line)) for number, line in enumerate(iter_lines(path), start=1))
     filled = ((number, fields) for number, fields in objects if fields)
     sample = list(islice(filled, SAMPLE_ROWS))
     names = list(dict.fromkeys(name for _, fields in sample for name in fields))
-    return Table((Row(number, [*map(fields.get, names)]) for number, fields in chain(sample, filled)), names)
+    return TableFile((Row(number, [*map(fields.get, names)]) for number, fields in chain(sample, filled)), names)
 
 
 def _json_object(path: Path, number: int, line: str) -> dict[str, Any]:
@@ -111,9 +111,9 @@ def _json_object(path: Path, number: int, line: str) -> dict[str, Any]:
     )
 
 
-def _parquet_table(path: Path) -> Table:
+def _parquet_table(path: Path) -> TableFile:
     rows = _parquet_rows(path)
-    return Table(rows, names=next(rows).cells)
+    return TableFile(rows, names=next(rows).cells)
 
 
 def _parquet_rows(path: Path) -> Iterator[Row]:

@@ -3,7 +3,7 @@
 import logging
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 _NOTHING = "-NONE-"
 _EDIT_FORM = "A START END|||TAG|||CORRECTION|||REQUIRED|||-NONE-|||ANNOTATOR"
+_SAME_SENTENCES = "the files of several annotators must hold the same sentences in the same order"
 # Some tools add a sentence's identifier (I) or its corrected text (T, T0-A0) to a block.
 _REMARK = re.compile(r"(?:I|T\d*(?:-A\d+)?)(?:\s|$)")
 _GAP = re.compile(r"\s+")
@@ -73,6 +74,31 @@ def read_m2(path: Path) -> list[M2Sentence]:
     if not sentences:
         raise GecflowError(f"{path}: no sentences in this M2 file")
     return sentences
+
+
+def join_annotators(files: Sequence[Path]) -> list[M2Sentence]:
+    """One gold from several M2 files of the same sentences. Each file's annotators are numbered after the last's."""
+    golds = [read_m2(path) for path in files]
+    if len(golds) == 1:
+        return golds[0]
+    joined = [M2Sentence(sentence.source, edits={}) for sentence in golds[0]]
+    taken = 0
+    for path, gold in zip(files, golds, strict=True):
+        if len(gold) != len(joined):
+            raise GecflowError(f"{path}: {len(gold)} sentences, but {files[0]} has {len(joined)}; {_SAME_SENTENCES}")
+        annotators = sorted({annotator for sentence in gold for annotator in sentence.edits})
+        renumbered = {annotator: number for number, annotator in enumerate(annotators, taken)}
+        taken += len(annotators)
+        for number, (sentence, whole) in enumerate(zip(gold, joined, strict=True), 1):
+            if sentence.source != whole.source:
+                raise GecflowError(f"{path}: sentence {number} differs from that of {files[0]}; {_SAME_SENTENCES}")
+            for annotator, edits in sentence.edits.items():
+                whole.edits[renumbered[annotator]] = edits
+            for annotator, edits in sentence.past_end.items():
+                whole.past_end[renumbered[annotator]] = edits
+            for (annotator, index), others in sentence.alternatives.items():
+                whole.alternatives[renumbered[annotator], index] = others
+    return joined
 
 
 def write_m2(path: Path, sentences: Iterable[M2Sentence]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 
 from gecflow.corpora.pair_files import iter_pairs, write_pairs
-from gecflow.corpora.reading import Record, iter_block
+from gecflow.corpora.reading import iter_block
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path, iter_lines, sha256_of
 from gecflow.manifest import MANIFEST
@@ -20,7 +20,7 @@ from gecflow.study.jobs.sets import reference_paths, source_path
 from gecflow.study.plan.plan import Plan
 from gecflow.synthesis.tags import ERRANT_TAGS
 from gecflow.text.annotation import EditAnnotator
-from gecflow.text.pair import Pair
+from gecflow.text.pair import CorpusSentence, Pair
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class _CorpusReader:
         self._tallies: list[Counter[str]] = [Counter() for _ in spec.corpora]
         self._passes = 0
 
-    def parts(self) -> Iterator[Iterator[Record]]:
+    def parts(self) -> Iterator[Iterator[CorpusSentence]]:
         self._passes += 1
         for part, tally in zip(self._parts, self._tallies, strict=True):
             corpus = self._corpora[part.corpus]

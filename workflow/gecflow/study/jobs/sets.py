@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gecflow.corpora.download import fetch_file
 from gecflow.corpora.pair_warnings import warn_of_repeated_sources
-from gecflow.corpora.reading import Record, iter_block
+from gecflow.corpora.reading import iter_block
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path, read_lines, sha256_of, write_lines
 from gecflow.manifest import MANIFEST
@@ -15,6 +15,7 @@ from gecflow.results.records import read_record, write_record
 from gecflow.study.plan.plan import Plan
 from gecflow.text.annotation import EditAnnotator
 from gecflow.text.m2 import read_m2, write_m2
+from gecflow.text.pair import CorpusSentence
 
 
 def download(plan: Plan, path: str) -> None:
@@ -23,7 +24,7 @@ def download(plan: Plan, path: str) -> None:
     fetch_file(plan.downloads()[path], DATA / path)
 
 
-def iter_part(plan: Plan, part: Part) -> Iterator[Record]:
+def iter_part(plan: Plan, part: Part) -> Iterator[CorpusSentence]:
     corpus = plan.study.corpora[part.corpus]
     return iter_block(corpus, corpus_paths(corpus), part.sentences)
 
@@ -73,7 +74,7 @@ def extract_errant_gold(plan: Plan, name: str) -> None:
     write_m2(plan.layout.errant_gold(name), sentences)
 
 
-def _columns(records: list[Record]) -> list[list[str]]:
+def _columns(records: list[CorpusSentence]) -> list[list[str]]:
     """A file per reference. A sentence that fewer annotators saw repeats theirs."""
     return [
         [record.references[number % len(record.references)] for record in records]

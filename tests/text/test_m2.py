@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from gecflow.errors import GecflowError
 from gecflow.text.edits import Edit
-from gecflow.text.m2 import M2Sentence, read_m2, write_m2
+from gecflow.text.m2 import M2Sentence, join_annotators, read_m2, write_m2
 
 TAIL = "|||REQUIRED|||-NONE-|||"
 _TOKENS = st.lists(st.sampled_from(["a", "S", "A", "-1", ".", "é", "語", "x|y"]), max_size=5)
@@ -79,3 +79,22 @@ def test_a_faulty_line_is_named(path, line, message):
     path.write_text(f"S a b\n{line}\n")
     with pytest.raises(GecflowError, match=f"gold.m2:2: {message}"):
         read_m2(path)
+
+
+def test_joined_files_keep_every_annotators_own_edits(tmp_path):
+    two, one = tmp_path / "two.m2", tmp_path / "one.m2"
+    two.write_text(f"S a b\nA 0 1|||R|||x{TAIL}0\nA 1 2|||R|||y{TAIL}3\n\nS c\nA 0 1|||U|||{TAIL}3\n")
+    one.write_text(f"S a b\nA 0 2|||R|||p||q{TAIL}0\nA 5 6|||R|||z{TAIL}0\n\nS c\n")
+    edits = {0: [Edit(0, 1, "x", "R")], 1: [Edit(1, 2, "y", "R")], 2: [Edit(0, 2, "p", "R")]}
+    assert join_annotators([two, one]) == [
+        M2Sentence("a b", edits, alternatives={(2, 0): ("q",)}, past_end={2: [Edit(5, 6, "z", "R")]}),
+        M2Sentence("c", {1: [Edit(0, 1, "", "U")], 2: []}),
+    ]
+
+
+@pytest.mark.parametrize(("other", "message"), [("S a\n", "1 sentences, but"), ("S a\nS c\n", "sentence 2 differs")])
+def test_files_of_other_sentences_are_not_joined(tmp_path, other, message):
+    (tmp_path / "first.m2").write_text("S a\nS b\n")
+    (tmp_path / "other.m2").write_text(other)
+    with pytest.raises(GecflowError, match=f"other.m2: {message}"):
+        join_annotators([tmp_path / "first.m2", tmp_path / "other.m2"])
