@@ -172,7 +172,10 @@ def test_a_line_break_or_any_end_token_ends_the_correction(letters):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"prompt": "a {sentence}"}, "must hold {source} once"),
+        ({"prompt": "a"}, "must hold {source} once"),
+        ({"prompt": "in {language}: {source}"}, "nothing would fill in {language}"),
+        ({"prompt": "a {{source}}"}, "nothing would fill in {{source}}"),
+        ({"prefix": "a {source} b"}, "nothing would fill in {source} in a prefix"),
         ({"prompt": "{source}", "prefix": "a"}, "not both"),
         ({"prefix": "a " * 200}, "the prompt has 202 subwords, and the model reads only 128"),
     ],
@@ -180,6 +183,11 @@ def test_a_line_break_or_any_end_token_ends_the_correction(letters):
 def test_an_unusable_prompt_is_refused(letters, options, message):
     with pytest.raises(GecflowError, match=message):
         load_model(letters / "base", **options)
+
+
+def test_braces_that_are_no_placeholder_are_text(letters):
+    template = '{"a": {}, "b": {source}}'
+    assert load_model(letters / "base", prompt=template).vocabulary.prompt.template == template
 
 
 def test_the_loss_is_transformers_loss_on_the_correction_alone(letters, tmp_path):

@@ -1,10 +1,14 @@
 """What fairseq's environment is built for and run with. Shell scripts stand in for the solver and for its Python."""
 
+import os
+
 import pytest
+import torch
 
 from gecflow.errors import GecflowError
 from gecflow.manifest import MANIFEST, make_manifest, write_manifest
 from gecflow.models.fairseq.environment import DEFINITION, FOLDER, VARIABLE, build_environment, built_marker
+from gecflow.models.fairseq.preprocessing import SUBWORD_FILES
 from gecflow.models.fairseq.training import train_with_fairseq
 
 
@@ -36,3 +40,23 @@ def test_fairseq_is_shown_only_the_gpus_asked_for(tmp_path, monkeypatch, device,
     write_manifest(tmp_path / MANIFEST, make_manifest("fairseq data", 1, inputs={}))
     with pytest.raises(GecflowError, match=rf"fairseq-train failed: on {shown}\.$"):
         train_with_fairseq(tmp_path, tmp_path / "model", {"distributed-world-size": gpus}, device=device)
+
+
+def test_a_run_has_the_progress_of_its_stamp_and_saves_with_the_umasks_mode(tmp_path, monkeypatch):
+    # The stand-in fails in a new folder of progress, and finishes in one that it has seen before.
+    find_folder = 'for flag; do case $flag in --save-dir=*) cd "${flag#*=}";; esac; done'
+    write_script(tmp_path / "bin/python", f"{find_folder}; [ -e seen ] || ! touch seen && cp {tmp_path}/*.pt .")
+    torch.save({"model": {}, "args": 1, "last_optimizer_state": {}}, tmp_path / "checkpoint_last.pt")
+    for name in SUBWORD_FILES:
+        (tmp_path / name).touch(0o600)
+    write_manifest(tmp_path / MANIFEST, make_manifest("fairseq data", 1, inputs={}))
+    monkeypatch.setenv(VARIABLE, str(tmp_path))
+    for stamp in ("one", "other"):
+        with pytest.raises(GecflowError, match="fairseq-train failed"):
+            train_with_fairseq(tmp_path, tmp_path / "model", {}, stamp=stamp)
+    before = os.umask(0o022)
+    try:
+        train_with_fairseq(tmp_path, tmp_path / "model", {}, stamp="one")
+    finally:
+        os.umask(before)
+    assert {file.stat().st_mode & 0o777 for file in (tmp_path / "model").iterdir()} == {0o644}

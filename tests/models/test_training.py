@@ -1,4 +1,5 @@
 import json
+import os
 import random
 from itertools import permutations
 
@@ -15,7 +16,7 @@ from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.model import load_model
 from gecflow.models.recipe import Lora, Recipe, Scratch
 from gecflow.models.training import loop as training
-from gecflow.models.training.batches import kept_tokens, make_batch, training_order
+from gecflow.models.training.batches import TrainingPairs, kept_tokens, make_batch
 from gecflow.models.training.gate import measure_gate
 from gecflow.models.training.loop import train
 from gecflow.models.training.trainable import Trainable
@@ -125,13 +126,13 @@ def test_generation_defaults_reach_neither_decoding_nor_the_trained_model(tmp_pa
 @pytest.mark.parametrize(("share", "unchanged"), [(0, 0), (0.25, 10), (None, 100)])
 def test_unchanged_pairs_are_sampled_to_their_share(share, unchanged):
     pairs = [Pair(f"x{i}", "y") for i in range(30)] + [Pair(f"z{i}", f"z{i}") for i in range(100)]
-    epoch = next(training_order(pairs, Recipe(steps=1, batch_size=1000, unchanged_share=share), seed=0))
+    epoch = next(TrainingPairs(pairs, Recipe(steps=1, batch_size=1000, unchanged_share=share)).batches(seed=0))
     assert (len(epoch), sum(source == target for source, target in epoch)) == (30 + unchanged, unchanged)
 
 
 def test_pairs_without_corrections_are_refused():
     with pytest.raises(GecflowError, match="nothing to train on"):
-        next(training_order([Pair("a", "a")], Recipe(steps=1), seed=0))
+        TrainingPairs([Pair("a", "a")], Recipe(steps=1))
 
 
 def test_accumulated_batches_train_as_one_large_batch_does(tmp_path):
@@ -158,19 +159,41 @@ def test_training_replaces_an_older_model_and_keeps_other_files(tmp_path, pairs_
     assert (tmp_path / "out/notes.txt").read_text() == "mine"
 
 
-def test_progress_that_the_first_release_saved_is_resumed(tmp_path, pairs_file, monkeypatch, caplog):
+@pytest.mark.parametrize("change", [None, "stamp", "tokenizer", "copy head"])
+def test_progress_is_resumed_only_by_a_run_with_the_same_inputs(tmp_path, pairs_file, monkeypatch, caplog, change):
     save_tiny(tmp_path / "base")
     arguments = tmp_path / "base", pairs_file, tmp_path / "out", Recipe(steps=1)
     with monkeypatch.context() as patched, pytest.raises(TypeError):
         patched.setattr(Trainable, "save", None)
-        train(*arguments, save_every_seconds=0)
-    state = torch.load(tmp_path / ".resume.out.pt")
-    facts = json.loads(state["identity"])
-    del facts["revision"], facts["suffix"], facts["recipe"]["lora"], facts["recipe"]["gradient_accumulation"]
-    torch.save(state | {"identity": json.dumps(facts)}, tmp_path / ".resume.out.pt")
+        train(*arguments, stamp="one", save_every_seconds=0)
+    save_tiny(tmp_path / "base", words=WORDS[::-1] if change == "tokenizer" else WORDS, copy_head=change == "copy head")
     with caplog.at_level("INFO"):
-        train(*arguments)
-    assert "resuming after step 1" in caplog.messages
+        train(*arguments, stamp="other" if change == "stamp" else "one")
+    assert ("resuming after step 1" in caplog.messages) == (change is None)
+
+
+def test_the_pairs_that_are_left_out_are_counted(tmp_path, caplog):
+    save_tiny(tmp_path / "base")
+    changed, long = [Pair(word, "a b") for word in "cde"], [Pair("a", "a b c"), Pair("a b c", "a b c")]
+    write_pairs(tmp_path / "pairs.tsv", [*changed, *long, *(Pair(word, word) for word in "abcde")])
+    recipe = Recipe(steps=1, max_words=2, unchanged_share=0.25)
+    with caplog.at_level("INFO"):
+        train(tmp_path / "base", tmp_path / "pairs.tsv", tmp_path / "out", recipe)
+    manifest = json.loads((tmp_path / "out/manifest.json").read_text())
+    assert (manifest["pairs"], manifest["left_out"]) == (10, {"max_words": 2, "unchanged_share": 4})
+    assert "of 10 pairs, `max_words` leaves out 2 that are too long, and `unchanged_share` 4 " in caplog.text
+
+
+@pytest.mark.parametrize(("lora", "umask", "mode"), [(None, 0o022, 0o644), (Lora(), 0o007, 0o660)])
+def test_every_saved_file_has_the_mode_that_the_umask_gives(tmp_path, pairs_file, lora, umask, mode):
+    save_tiny(tmp_path / "base")
+    before = os.umask(umask)
+    try:
+        train(tmp_path / "base", pairs_file, tmp_path / "out", Recipe(steps=1, copy_head=True, lora=lora))
+    finally:
+        os.umask(before)
+    assert len(list((tmp_path / "out").glob("*.safetensors"))) == 2
+    assert {file.stat().st_mode & 0o777 for file in (tmp_path / "out").iterdir()} == {mode}
 
 
 def test_the_token_after_a_deletion_counts_as_edited():

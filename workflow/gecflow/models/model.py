@@ -16,6 +16,7 @@ from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.network.base import Network
 from gecflow.models.network.decoder_only import DecoderOnly
 from gecflow.models.network.transformer import Transformer
+from gecflow.models.subwords.prompt import given_prompt
 from gecflow.models.subwords.prompted_vocabulary import PromptedVocabulary
 from gecflow.models.subwords.vocabulary import Vocabulary
 
@@ -69,13 +70,13 @@ def load_model(
     `prompt` is a template with {source}, and `prefix` is short for one that ends there. `revision` is a commit,
     tag or branch on Hugging Face.
     """
-    place, dtype = resolve_device(device), resolve_precision(precision)
+    place, dtype, given = resolve_device(device), resolve_precision(precision), given_prompt(prefix, prompt)
     if precision == "int8":
         check_int8(place)
     checkpoint = FairseqCheckpoint(name, revision) if is_fairseq(name) else Checkpoint(name, revision)
     if reason := checkpoint.unusable_precisions.get(precision):
         raise GecflowError(f"{name}: {reason}")
-    architecture, vocabulary = checkpoint.architecture, checkpoint.vocabulary(prefix, prompt)
+    architecture, vocabulary = checkpoint.architecture, checkpoint.vocabulary(given)
     with torch.device("meta"):
         if isinstance(vocabulary, PromptedVocabulary):
             network: Network = DecoderOnly(architecture, vocabulary.frame)

@@ -11,7 +11,7 @@ from gecflow.models.fairseq.conversion import convert_fairseq
 from gecflow.models.fairseq.pickles import flags_of, read_state
 from gecflow.models.fairseq.subwords import END, PAD, DictionarySubwords, Segmenter
 from gecflow.models.network.base import Network
-from gecflow.models.subwords.prompt import Prompt, given_prompt
+from gecflow.models.subwords.prompt import Prompt
 from gecflow.models.subwords.vocabulary import Vocabulary
 
 _CHECKPOINTS = ("model.pt", "checkpoint_best.pt", "checkpoint_last.pt", "*.pt")
@@ -55,14 +55,13 @@ class FairseqCheckpoint:
     def observed_start(self, network: Network, vocabulary: Vocabulary) -> list[int]:
         return vocabulary.start
 
-    def vocabulary(self, prefix: str | None = None, prompt: str | None = None) -> Vocabulary:
+    def vocabulary(self, prompt: Prompt | None = None) -> Vocabulary:
         segment = Segmenter(self._codes)
         source, target = (
             DictionarySubwords(path, segment, len(self._weights[f"{side}.embeddings"]))
             for path, side in zip(self._dictionaries, ("encoder", "decoder"), strict=True)
         )
-        around = given_prompt(prefix, prompt) or Prompt()
-        return Vocabulary(source, target, prompt=around, opening=[], start=[END], end=END, pad=PAD)
+        return Vocabulary(source, target, prompt=prompt or Prompt(), opening=[], start=[END], end=END, pad=PAD)
 
     def _dictionary(self, folder: Path, side: str) -> Path:
         languages = [self._flags.get(f"{side}_lang"), *(["src"] if side == "source" else ["trg", "tgt"])]

@@ -31,15 +31,24 @@ _DEFAULTS: dict[str, Option] = {
 
 
 def train_with_fairseq(
-    data: Path, out: Path, options: dict[str, Option], *, base: Path | None = None, seed: int = 0, device: str = "cpu"
+    data: Path,
+    out: Path,
+    options: dict[str, Option],
+    *,
+    base: Path | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    stamp: str = "",
 ) -> None:
-    """`data` comes from `binarise`, and `base` from this function. The last checkpoint is kept, with no validation."""
+    """`data` comes from `binarise`, and `base` from this function. The last checkpoint is kept, with no validation.
+
+    Progress is kept beside `out`, and only a run with the same inputs and the same `stamp` resumes it.
+    """
     options = _DEFAULTS | options
     inputs = inputs_of(data) | ({"base": sha256_of(base / "model.pt")} if base else {})
     facts = {"base": str(base or "fairseq"), "prefix": "", "recipe": options, "seed": seed, "inputs": inputs}
     progress = out.with_name(f".resume.{out.name}")
-    # Named after what is being trained, so that the progress of other settings is never resumed.
-    work = progress / sha256(json.dumps(facts).encode()).hexdigest()[:16]
+    work = progress / sha256(json.dumps([facts, stamp]).encode()).hexdigest()[:16]
     work.mkdir(parents=True, exist_ok=True)
     if not (work / "finished").exists():
         variables = _choose_gpus(device, options)

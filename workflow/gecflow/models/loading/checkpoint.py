@@ -40,7 +40,7 @@ from gecflow.models.network.architecture import Architecture
 from gecflow.models.network.base import Network
 from gecflow.models.network.layers import ACTIVATIONS
 from gecflow.models.subwords.chat import read_chat
-from gecflow.models.subwords.prompt import Prompt, given_prompt
+from gecflow.models.subwords.prompt import Prompt
 from gecflow.models.subwords.prompted_vocabulary import PromptedVocabulary
 from gecflow.models.subwords.vocabulary import TokenizerSubwords, Vocabulary
 from gecflow.plugins import blaming_plugins
@@ -114,10 +114,10 @@ class Checkpoint:
     def tokenizer_folder(self) -> Path:
         return self.folder if has_tokenizer(self.folder) else self.whole_model.folder
 
-    def vocabulary(self, prefix: str | None = None, prompt: str | None = None) -> Vocabulary:
-        """With neither a prefix nor a prompt, a model that gecflow trained has the one that it was trained with."""
+    def vocabulary(self, prompt: Prompt | None = None) -> Vocabulary:
+        """With no prompt given, a model that gecflow trained has the one that it was trained with."""
         trained_with = Prompt(self.manifest.get("prefix", ""), self.manifest.get("suffix", ""))
-        around, tokenizer = given_prompt(prefix, prompt) or trained_with, self._tokenizer()
+        around, tokenizer = prompt or trained_with, self._tokenizer()
         subwords = TokenizerSubwords(tokenizer)
         with self._naming_the_fault(f"{CONFIG} lacks"):
             special = self.family.special_tokens()

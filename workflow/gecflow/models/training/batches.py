@@ -34,23 +34,34 @@ class Batch:
     source_positions: Tensor | None = None  # where `source` stands in a decoder-only model's input
 
 
-def training_order(pairs: Sequence[Pair], recipe: Recipe, seed: int) -> Iterator[list[Pair]]:
-    """Batches without end. The same seed gives the same batches, so a resumed run skips those it has had."""
-    usable = [pair for pair in pairs if max(len(side.split()) for side in pair) <= recipe.max_words]
-    changed = [pair for pair in usable if pair.source != pair.target]
-    unchanged = [pair for pair in usable if pair.source == pair.target]
-    share = recipe.unchanged_share
-    kept = len(unchanged) if share is None else min(len(unchanged), round(len(changed) * share / (1 - share)))
-    if not changed and not kept:
-        raise GecflowError(f"nothing to train on: no pair has a correction and at most {recipe.max_words} words")
-    for epoch in count():
-        generator = random.Random(f"{seed} {epoch}")
-        chosen = changed + generator.sample(unchanged, kept)
-        generator.shuffle(chosen)
-        for pool in chunks(chosen, recipe.batch_size * _BATCHES_PER_POOL):
-            batches = list(chunks(sorted(pool, key=lambda pair: len(pair.source)), recipe.batch_size))
-            generator.shuffle(batches)
-            yield from batches
+class TrainingPairs:
+    """The pairs that a recipe trains on, and their order."""
+
+    def __init__(self, pairs: Sequence[Pair], recipe: Recipe) -> None:
+        short = [pair for pair in pairs if max(len(side.split()) for side in pair) <= recipe.max_words]
+        self._changed = [pair for pair in short if pair.source != pair.target]
+        self._unchanged = [pair for pair in short if pair.source == pair.target]
+        self._batch_size, self._unchanged_per_epoch = recipe.batch_size, len(self._unchanged)
+        if (share := recipe.unchanged_share) is not None:
+            self._unchanged_per_epoch = min(len(self._unchanged), round(len(self._changed) * share / (1 - share)))
+        if not self._changed and not self._unchanged_per_epoch:
+            raise GecflowError(f"nothing to train on: no pair has a correction and at most {recipe.max_words} words")
+        # How many pairs each key of the recipe leaves out of an epoch.
+        self.left_out = {
+            "max_words": len(pairs) - len(short),
+            "unchanged_share": len(self._unchanged) - self._unchanged_per_epoch,
+        }
+
+    def batches(self, seed: int) -> Iterator[list[Pair]]:
+        """Batches without end. The same seed gives the same batches, so a resumed run skips those it has had."""
+        for epoch in count():
+            generator = random.Random(f"{seed} {epoch}")
+            chosen = self._changed + generator.sample(self._unchanged, self._unchanged_per_epoch)
+            generator.shuffle(chosen)
+            for pool in chunks(chosen, self._batch_size * _BATCHES_PER_POOL):
+                batches = list(chunks(sorted(pool, key=lambda pair: len(pair.source)), self._batch_size))
+                generator.shuffle(batches)
+                yield from batches
 
 
 def kept_tokens(source: Sequence[int], target: Sequence[int]) -> list[bool]:

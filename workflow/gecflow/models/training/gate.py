@@ -11,6 +11,7 @@ from gecflow.errors import GecflowError
 from gecflow.models.devices import resolve_device
 from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.recipe import Recipe
+from gecflow.models.subwords.prompt import given_prompt
 from gecflow.models.training.batches import make_batch
 from gecflow.models.training.trainable import Trainable
 from gecflow.text.pair import Pair
@@ -30,7 +31,8 @@ def measure_gate(
     checkpoint, place = Checkpoint(name, revision), resolve_device(device)
     if not checkpoint.architecture.copy_head:
         raise GecflowError(f"{name}: has no copy head")
-    model, vocabulary = Trainable(checkpoint, Recipe(steps=1)).to(place).eval(), checkpoint.vocabulary(prefix, prompt)
+    vocabulary = checkpoint.vocabulary(given_prompt(prefix, prompt))
+    model = Trainable(checkpoint, Recipe(steps=1)).to(place).eval()
     alphas, labels = [], []
     for chunk in chunks(sorted(pairs, key=lambda pair: len(pair.source)), 16):
         batch = make_batch(chunk, vocabulary, checkpoint.architecture.max_positions, place)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 import time
 from itertools import islice
 from pathlib import Path
@@ -23,8 +24,9 @@ from gecflow.models.loading.backbone import describe_base
 from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.model_files import MODEL_FILES, MODEL_FORMAT
 from gecflow.models.recipe import Recipe, Scratch
+from gecflow.models.subwords.prompt import given_prompt
 from gecflow.models.subwords.vocabulary import Vocabulary
-from gecflow.models.training.batches import make_batch, training_order
+from gecflow.models.training.batches import TrainingPairs, make_batch
 from gecflow.models.training.scratch import save_untrained
 from gecflow.models.training.trainable import Trainable
 from gecflow.progress import progress_bar
@@ -44,13 +46,15 @@ def train(
     prompt: str | None = None,
     revision: str | None = None,
     device: str = "cpu",
+    stamp: str = "",
     save_every_seconds: float = 120,
 ) -> None:
     """Train `base` on a pair file, and save it to `out` in Hugging Face's format, or in peft's for an adapter.
 
-    Progress is kept beside `out`, and a rerun with the same inputs ends with the same weights.
+    Progress is kept beside `out`. Only a run with the same inputs and the same `stamp` resumes it, and that run ends
+    with the weights that an unbroken one gives. A study passes its job's stamp, which also covers code and libraries.
     """
-    place = resolve_device(device)
+    place, given = resolve_device(device), given_prompt(prefix, prompt)
     if not isinstance(base, Scratch) and is_fairseq(base):
         raise GecflowError(f"{base}: a fairseq checkpoint can be decoded with, but not trained by a `recipe`")
     if isinstance(base, Scratch) and recipe.lora:
@@ -60,13 +64,20 @@ def train(
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     pairs = list(iter_pairs(pairs_file, quiet=True))
+    chosen = TrainingPairs(pairs, recipe)
+    log.info(
+        "of %d pairs, `max_words` leaves out %d that are too long, and `unchanged_share` %d that have no correction",
+        len(pairs),
+        chosen.left_out["max_words"],
+        chosen.left_out["unchanged_share"],
+    )
     with TemporaryDirectory() as untrained:
         if isinstance(base, Scratch):
             save_untrained(base, pairs, Path(untrained), seed)
         checkpoint = Checkpoint(untrained) if isinstance(base, Scratch) else Checkpoint(base, revision)
         if recipe.lora and out.resolve() == checkpoint.whole_model.folder.resolve():
             raise GecflowError(f"{out}: is the adapter's base, which saving the adapter there would delete")
-        run = _Run(checkpoint, recipe, seed, checkpoint.vocabulary(prefix, prompt), place)
+        run = _Run(checkpoint, recipe, seed, checkpoint.vocabulary(given), place)
         facts = {
             "base": base.model_dump() if isinstance(base, Scratch) else str(base),
             "revision": checkpoint.revision,
@@ -78,7 +89,7 @@ def train(
             "inputs": {"pairs": sha256_of(pairs_file), "base": checkpoint.weight_digests},
         }
         progress_file = out.with_name(f".resume.{out.name}.pt")
-        run.fit(pairs, progress_file, json.dumps(facts), save_every_seconds)
+        run.fit(chosen, progress_file, json.dumps([facts, _other_digests(checkpoint), stamp]), save_every_seconds)
         if recipe.lora:
             facts["adapts"] = describe_base(checkpoint.whole_model, out)
         with atomic_path(out, own=MODEL_FILES) as folder:
@@ -91,11 +102,21 @@ def train(
                 MODEL_FORMAT,
                 ["torch", "transformers", *(["peft"] if recipe.lora else [])],
                 **facts,
+                pairs=len(pairs),
+                left_out=chosen.left_out,
                 seconds=round(run.seconds, 1),
                 loss=run.losses,
             )
             write_manifest(folder / MANIFEST, manifest)
+            for weights in folder.glob("*.safetensors"):  # safetensors writes for the owner alone, whatever the umask
+                shutil.copymode(folder / MANIFEST, weights)
     progress_file.unlink(missing_ok=True)
+
+
+def _other_digests(checkpoint: Checkpoint) -> list[str]:
+    """The hashes of what a base has besides its weights: its configs, its tokenizer and its copy head."""
+    files = {folder / name for folder in (checkpoint.folder, checkpoint.whole_model.folder) for name in MODEL_FILES}
+    return sorted(sha256_of(file) for file in files.difference(checkpoint.weight_files) if file.is_file())
 
 
 class _Run:
@@ -117,11 +138,11 @@ class _Run:
         self.losses: list[float] = []
         self.seconds = 0.0
 
-    def fit(self, pairs: list[Pair], progress_file: Path, identity: str, save_every_seconds: float) -> None:
+    def fit(self, pairs: TrainingPairs, progress_file: Path, identity: str, save_every_seconds: float) -> None:
         self._resume(progress_file, identity)
         saved_at = time.monotonic()
         with progress_bar("training", "steps", self.recipe.steps, len(self.losses)) as bar:
-            steps = chunks(training_order(pairs, self.recipe, self.seed), self.recipe.gradient_accumulation)
+            steps = chunks(pairs.batches(self.seed), self.recipe.gradient_accumulation)
             for batches in islice(steps, len(self.losses), self.recipe.steps):
                 self._step(batches)
                 bar.set_postfix(loss=self.losses[-1], refresh=False)
@@ -167,16 +188,9 @@ class _Run:
         if not path.is_file():
             return
         state = torch.load(path, self.device, weights_only=True)
-        if _decisive(state["identity"]) == _decisive(identity):
+        if state["identity"] == identity:
             self.model.load_state_dict(state["model"], strict=False)  # what is frozen is the base's already
             for name, part in self._parts().items():
                 part.load_state_dict(state[name])
             self.losses, self.seconds = state["losses"], state["seconds"]
             log.info("resuming after step %d", len(self.losses))
-
-
-def _decisive(identity: str) -> dict[str, Any]:
-    """A run's facts in a form that a release with more options shares. The base's hash stands for its revision."""
-    facts = json.loads(identity)
-    recipe = {key: value for key, value in facts["recipe"].items() if key != "gradient_checkpointing"}
-    return {"suffix": ""} | facts | {"recipe": Recipe(**recipe).model_dump(), "revision": None}
