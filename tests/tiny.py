@@ -13,7 +13,8 @@ from transformers import (
     T5ForConditionalGeneration,
 )
 
-from gecflow.models.network.copy_head import COPY_HEAD_FILE, CopyHead
+from gecflow.models.model_files import COPY_HEAD_FILE
+from gecflow.models.network.copy_head import CopyHead
 
 WORDS = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l"]
 DECODER_ONLY = ["llama", "mistral", "qwen2"]

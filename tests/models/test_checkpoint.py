@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import grimp
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
@@ -163,3 +164,17 @@ def test_planning_with_models_loads_no_torch(sound):
     )
     variables = {"PYTHONPATH": ":".join(sys.path)}
     assert subprocess.run([sys.executable, "-c", program], env=variables, capture_output=True).stdout == b"set()\n"
+
+
+def modules_reached_from(name):
+    """By every import in the source, also those inside functions, as a job's stamp follows them."""
+    graph = grimp.build_graph("gecflow", exclude_type_checking_imports=True, cache_dir=None)
+    starts = [f"gecflow.models.{name}", *graph.find_children("gecflow.models.families")]
+    return {module.removeprefix("gecflow.models.") for start in starts for module in graph.find_upstream_modules(start)}
+
+
+def test_decoding_and_training_do_not_import_each_others_code():
+    decoding, training = modules_reached_from("model"), modules_reached_from("training.loop")
+    assert "loading.checkpoint" in decoding & training
+    assert not {module for module in decoding if "training" in module or module.endswith(("recipe", "frozen"))}
+    assert not training & {"model", "network.base", "network.layers", "network.attention", "int8.conversion"}

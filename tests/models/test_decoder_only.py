@@ -12,7 +12,7 @@ from gecflow import Datastore, Decoder, GecflowError, Pair, Setting, build_datas
 from gecflow.cli.main import main
 from gecflow.corpora.pair_files import write_pairs
 from gecflow.decoding.shortcuts import NO_SHORTCUTS
-from gecflow.models.network import prompt_attention
+from gecflow.models.network import decoder_only
 from gecflow.models.recipe import Recipe
 from gecflow.models.training.gate import measure_gate
 from gecflow.models.training.loop import train
@@ -44,7 +44,7 @@ def test_logits_and_keys_equal_transformers(tmp_path, monkeypatch, family, setti
     reference = save_tiny(tmp_path, family, **settings)
     for prompt in (PROMPT, "{source}"):
         assert_equals_transformers(load_model(tmp_path, prompt=prompt), reference, ["a", LONG], [LONG, "c"])
-    monkeypatch.setattr(prompt_attention, "reads_in_place", lambda _: False)  # as on a GPU
+    monkeypatch.setattr(decoder_only, "reads_in_place", lambda _: False)  # as on a GPU
     assert_equals_transformers(load_model(tmp_path, prompt=PROMPT), reference, ["a", LONG], ["b c d", "c"])
 
 

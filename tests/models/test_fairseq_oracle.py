@@ -13,7 +13,7 @@ from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.setting import Setting
 from gecflow.files import read_lines
 from gecflow.models.fairseq import training
-from gecflow.models.fairseq.pickles import flags_of, read_state
+from gecflow.models.fairseq.checkpoint import flags_of, read_state
 from gecflow.models.fairseq.preprocessing import binarise, segment_pairs
 from gecflow.models.model import load_model
 from gecflow.text.pair import Pair

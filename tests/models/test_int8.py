@@ -12,12 +12,12 @@ from gecflow import Datastore, Decoder, Pair, Setting, build_datastore, load_mod
 from gecflow.datastore.shard import compute_keys
 from gecflow.errors import GecflowError
 from gecflow.models.devices import check_int8
-from gecflow.models.int8.linear import Int8Linear, RectifiedLinear
-from gecflow.models.int8.products import ConvolutionProduct, MatrixProduct
-from gecflow.models.int8.rowwise import RowAttention, RowNorm, activate
-from gecflow.models.network.architecture import Architecture
+from gecflow.models.int8.conversion import RowAttention, RowNorm, activate
+from gecflow.models.int8.products import Int8Linear, RectifiedLinear
+from gecflow.models.network.architecture import ACTIVATION_NAMES, Architecture
 from gecflow.models.network.kernels import Linear
 from gecflow.models.network.layers import ACTIVATIONS
+from gecflow.onednn import ConvolutionProduct, MatrixProduct, can_pack
 from tests.models.test_model import SOURCES, TARGETS, stepwise
 from tests.tiny import DECODER_ONLY, WORDS, save_tiny
 
@@ -123,7 +123,7 @@ def test_norms_equal_pytorchs(kind):
     assert torch.allclose(RowNorm(norm)(given), norm(given), atol=1e-5)
 
 
-@pytest.mark.parametrize("name", ACTIVATIONS)
+@pytest.mark.parametrize("name", ACTIVATION_NAMES)
 def test_activations_equal_pytorchs(name):
     given = torch.cat([torch.linspace(-12, 12, 999), torch.tensor([-6e4, 6e4])])[None]
     found = activate(Architecture(*[1] * 8, activation=name, max_positions=1), given)
@@ -204,7 +204,7 @@ def test_int8_is_refused_on_a_gpu():
         check_int8(torch.device("cuda"))
 
 
-@pytest.mark.skipif(not torch.ops.mkldnn._is_mkldnn_bf16_supported(), reason="needs bfloat16 in oneDNN")
+@pytest.mark.skipif(not can_pack(torch.empty(0, dtype=torch.bfloat16)), reason="needs bfloat16 in oneDNN")
 @torch.no_grad()
 def test_bfloat16_weights_are_packed_too():
     linear, given = Linear(64, 48, dtype=torch.bfloat16), torch.randn(5, 64).bfloat16()

@@ -104,7 +104,7 @@ def test_a_fine_tuned_gated_t5_keeps_its_own_output_layer_and_prefix(tmp_path):
     name, out = "google/flan-t5-small", tmp_path / "model"
     train(name, tmp_path / "pairs.tsv", out, Recipe(steps=1, learning_rate=1e-12), prefix="gec: ")
     model = load_model(out)
-    assert model.vocabulary.prefix == "gec: "
+    assert model.vocabulary.prompt.prefix == "gec: "
     for folder in (out, Checkpoint(name).folder):
         reference = AutoModelForSeq2SeqLM.from_pretrained(folder).eval()
         assert_equals_transformers(model, reference, ["He go ."], ["He goes ."])

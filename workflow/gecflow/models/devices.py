@@ -23,7 +23,7 @@ def resolve_device(name: str) -> torch.device:
 def has_native_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
 def check_int8(device: torch.device, on_a_gpu: str = "bfloat16") -> None:

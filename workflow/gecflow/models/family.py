@@ -1,18 +1,38 @@
-"""What a family of Hugging Face models must say about itself. Free of torch, since studies are planned with it."""
+"""What a family of Hugging Face models must say about itself, and helpers for renaming its weights to ours.
+
+Importing this loads no torch, since studies are planned with it.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from gecflow.errors import GecflowError
-from gecflow.models.conversion import Weights
 from gecflow.models.network.architecture import Architecture
 from gecflow.plugins import Registry
 
 if TYPE_CHECKING:
-    from gecflow.models.network.base import Network
+    from torch import Tensor
+
     from gecflow.models.subwords.vocabulary import Vocabulary
+
+Weights = dict[str, "Tensor"]
+
+# The parts of our layers under fairseq's names. BART was trained with fairseq, and kept them.
+FAIRSEQ_LAYER_PARTS = {
+    "self_norm": ["self_attn_layer_norm"],
+    "self_query_key_value": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
+    "self_output": ["self_attn.out_proj"],
+    "cross_norm": ["encoder_attn_layer_norm"],
+    "cross_query": ["encoder_attn.q_proj"],
+    "cross_key": ["encoder_attn.k_proj"],
+    "cross_value": ["encoder_attn.v_proj"],
+    "cross_output": ["encoder_attn.out_proj"],
+    "feed_norm": ["final_layer_norm"],
+    "feed_in": ["fc1"],
+    "feed_out": ["fc2"],
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +45,17 @@ class SpecialTokens:
     start: Sequence[int] = ()  # fed to the decoder before its first choice
 
 
+class GreedyOutput(NamedTuple):
+    tokens: list[int]  # with the end token, if it was reached
+    mean_probability: float
+
+
+class GreedyWriter(Protocol):
+    """Decodes encoded sources greedily with the loaded model, feeding its decoder `start` first."""
+
+    def __call__(self, sources: list[list[int]], start: int, end: int, most_tokens: int) -> list[GreedyOutput]: ...
+
+
 class Family(ABC):
     """Register a subclass under the `model_type` of its config.json.
 
@@ -35,7 +66,7 @@ class Family(ABC):
     unusable_precisions: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, config: dict[str, Any], generation_config: dict[str, Any]) -> None:
-        # Only token numbers should be taken from the second: its other defaults were chosen for other tasks.
+        # Take only token numbers from `generation_config`. Its other defaults were chosen for other tasks.
         self.config, self.generation_config = config, generation_config
 
     @abstractmethod
@@ -52,8 +83,8 @@ class Family(ABC):
     def dropout_settings(self, rate: float) -> dict[str, float]:
         """The keys of transformers' config that a recipe's `dropout` sets."""
 
-    def observed_start(self, network: "Network", vocabulary: "Vocabulary") -> list[int]:
-        """For a family whose files do not tell how a decoder starts: how this one, trained elsewhere, does."""
+    def observed_start(self, vocabulary: "Vocabulary", write: GreedyWriter) -> list[int]:
+        """The decoder's first tokens. A family whose files do not record them can find out by trying the model."""
         return vocabulary.start
 
 
@@ -68,3 +99,33 @@ def family_of(name: str, config: Mapping[str, Any]) -> type[Family]:
             "or add its family as a plug-in"
         )
     return FAMILIES[model_type]
+
+
+def shared_embeddings(weights: Weights) -> Weights:
+    """A checkpoint keeps tied matrices once, under any one of their names."""
+    names = ("shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight", "lm_head.weight")
+    shared = weights[next((name for name in names if name in weights), names[0])]
+    return {
+        "encoder.embeddings": weights.get("encoder.embed_tokens.weight", shared),
+        "decoder.embeddings": weights.get("decoder.embed_tokens.weight", shared),
+        "output.weight": weights.get("lm_head.weight", shared),
+    }
+
+
+def convert_layers(
+    weights: Weights, side: str, group: str, depth: int, parts: dict[str, list[str]], kind: str
+) -> Weights:
+    """Rename every layer's tensors, stacking those that we multiply by in one product.
+
+    `parts` maps each part of our `Layer` to its names below `SIDE.GROUP.N`. `kind` is weight or bias.
+    """
+    import torch
+
+    return {
+        f"{side}.layers.{layer}.{ours}.{kind}": torch.cat(
+            [weights[f"{side}.{group}.{layer}.{name}.{kind}"] for name in theirs]
+        )
+        for layer in range(depth)
+        for ours, theirs in parts.items()
+        if side == "decoder" or not ours.startswith("cross")
+    }

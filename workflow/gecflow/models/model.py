@@ -2,18 +2,19 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import torch
 
 from gecflow.errors import GecflowError
 from gecflow.files import sha256_of
-from gecflow.models.conversion import Weights
 from gecflow.models.devices import check_int8, resolve_device, resolve_precision
-from gecflow.models.fairseq.checkpoint import FairseqCheckpoint, is_fairseq
+from gecflow.models.fairseq.checkpoint import FairseqCheckpoint
+from gecflow.models.family import GreedyOutput, Weights
 from gecflow.models.loading.checkpoint import Checkpoint
-from gecflow.models.network.base import Network
+from gecflow.models.model_files import is_fairseq
+from gecflow.models.network.base import Network, Sentences
 from gecflow.models.network.decoder_only import DecoderOnly
 from gecflow.models.network.transformer import Transformer
 from gecflow.models.subwords.prompt import given_prompt
@@ -31,7 +32,7 @@ class Model:
     vocabulary: Vocabulary
     weight_files: list[Path]
     revision: str | None = None  # the commit, for a model from Hugging Face
-    merge_settings: list[str] = field(default_factory=list)  # an adapter's
+    merge_settings: list[str] = field(default_factory=list)  # how strongly an adapter changes its base
     precision: str = "float32"
 
     @cached_property
@@ -51,7 +52,7 @@ class Model:
     def max_tokens(self) -> int:
         """The longest source, with its prompt, or target, in subwords."""
         architecture = self.network.architecture
-        if architecture.is_decoder_only:  # the two share one context
+        if architecture.is_decoder_only:  # the source and the target share one context
             return min(architecture.max_positions // 2, _LONGEST_PROMPT)
         return architecture.max_positions - len(self.vocabulary.start) + 1
 
@@ -83,9 +84,7 @@ def load_model(
         else:
             network = Transformer(architecture)
     if isinstance(checkpoint, Checkpoint) and checkpoint.base:
-        from gecflow.models.loading.backbone import (
-            merged_backbone,  # imports transformers and peft, which takes seconds
-        )
+        from gecflow.models.loading.backbone import merged_backbone  # transformers and peft take seconds to import
 
         weights = checkpoint.convert(merged_backbone(checkpoint, dtype).state_dict())
     else:
@@ -94,7 +93,7 @@ def load_model(
     _check_shapes(str(name), weights, network)
     network.load_state_dict(_moved(str(name), weights, place, dtype), assign=True)
     network.requires_grad_(False)
-    vocabulary.start = checkpoint.observed_start(network, vocabulary)
+    vocabulary.start = checkpoint.observed_start(vocabulary, partial(_write_greedily, network))
     if precision == "int8":
         from gecflow.models.int8.conversion import convert_to_int8  # imports Numba
 
@@ -132,3 +131,22 @@ def _moved(name: str, weights: Weights, device: torch.device, dtype: torch.dtype
                 raise GecflowError(f"{name}: the model's numbers are not finite, in {key}; {cause}")
         moved[key] = copies[place]
     return moved
+
+
+@torch.inference_mode()
+def _write_greedily(network: Network, sources: Sentences, start: int, end: int, most_tokens: int) -> list[GreedyOutput]:
+    """The plainest decoding, with which a family can try a model while it is being loaded."""
+    encoded, cache = network.encode(sources), network.new_cache(len(sources) * most_tokens)
+    sentences = torch.arange(len(sources), device=network.device)
+    slots = torch.arange(len(sources) * most_tokens, device=network.device).view(len(sources), most_tokens)
+    tokens, probabilities = torch.full_like(slots, end), torch.zeros_like(slots, dtype=torch.float32)
+    last = torch.full_like(sentences, start)
+    for depth in range(most_tokens):
+        final, _ = network.step(encoded, cache, sentences, last, torch.full_like(last, depth), slots[:, : depth + 1])
+        best, last = network.predict(encoded, sentences, final)[0].max(1)
+        tokens[:, depth], probabilities[:, depth] = last, best.exp()
+    outputs = []
+    for row, chances in zip(tokens.tolist(), probabilities, strict=True):
+        length = row.index(end) + 1 if end in row else most_tokens
+        outputs.append(GreedyOutput(row[:length], float(chances[:length].mean())))
+    return outputs

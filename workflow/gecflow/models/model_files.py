@@ -1,4 +1,4 @@
-"""Which files of a Hugging Face model's folder count, and whether they are whole. Free of torch."""
+"""Which files of a model's folder count, and whether they are whole. Free of torch."""
 
 import json
 import os
@@ -24,7 +24,7 @@ TOKENIZER_FILES = (
     "added_tokens.json",
     "chat_template.jinja",
 )
-# What a model that is saved over another must not leave behind. The manifest is replaced last.
+# Saving a model over another replaces or removes each of these, in this order, so the manifest changes last.
 MODEL_FILES = (
     *TOKENIZER_FILES,
     *(CONFIG, GENERATION_CONFIG, *WEIGHTS),
@@ -56,6 +56,13 @@ def read_json(path: Path) -> dict[str, Any]:
 def model_manifest(folder: Path) -> dict[str, Any]:
     """Empty, unless gecflow trained the model."""
     return read_manifest(folder / MANIFEST, "model", MODEL_FORMAT) if (folder / MANIFEST).is_file() else {}
+
+
+def is_fairseq(name: str | Path) -> bool:
+    path = Path(name)
+    if path.is_dir():
+        return not (path / CONFIG).exists() and any(path.glob("*.pt"))
+    return path.suffix == ".pt"
 
 
 def is_adapter(folder: Path) -> bool:

@@ -72,15 +72,10 @@ class Recipe(BaseModel):
         default=None,
         gt=0,
         lt=1,
-        description="Hold the copy gate α at this value, so that the head learns to copy before the gate can shun it. "
+        description="Hold the copy gate α at this value, so that the head learns to copy before the gate can close. "
         "A model that continues this one starts its gate there.",
     )
     lora: Lora | None = Field(default=None, description="Train an adapter in place of the model's own weights.")
-
-    @property
-    def edited_token_loss_weight(self) -> float:
-        """`edit_weight`, told apart from decoding's key of that name, which weighs retrieved neighbours."""
-        return self.edit_weight
 
     @property
     def recomputes_activations(self) -> bool:

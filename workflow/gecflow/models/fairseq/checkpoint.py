@@ -1,28 +1,26 @@
 """The files of a fairseq model: a checkpoint, with its dictionaries and BPE codes beside it."""
 
+import re
+from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from glob import escape
 from pathlib import Path
-from typing import ClassVar
+from pickle import UnpicklingError
+from struct import error as StructError
+from typing import Any, ClassVar
+
+import torch
 
 from gecflow.errors import GecflowError
-from gecflow.models.conversion import Weights
 from gecflow.models.fairseq.conversion import convert_fairseq
-from gecflow.models.fairseq.pickles import flags_of, read_state
 from gecflow.models.fairseq.subwords import END, PAD, DictionarySubwords, Segmenter
-from gecflow.models.network.base import Network
+from gecflow.models.family import GreedyWriter, Weights
+from gecflow.models.model_files import refuse_lfs_pointer
 from gecflow.models.subwords.prompt import Prompt
 from gecflow.models.subwords.vocabulary import Vocabulary
 
 _CHECKPOINTS = ("model.pt", "checkpoint_best.pt", "checkpoint_last.pt", "*.pt")
 _CODES = ("bpecodes", "code", "codes", "*.codes", "codes.*", "bpe_code*")
-
-
-def is_fairseq(name: str | Path) -> bool:
-    path = Path(name)
-    if path.is_dir():
-        return not (path / "config.json").exists() and any(path.glob("*.pt"))
-    return path.suffix == ".pt"
 
 
 class FairseqCheckpoint:
@@ -52,7 +50,7 @@ class FairseqCheckpoint:
     def convert(self) -> Weights:
         return self._weights
 
-    def observed_start(self, network: Network, vocabulary: Vocabulary) -> list[int]:
+    def observed_start(self, vocabulary: Vocabulary, write: GreedyWriter) -> list[int]:
         return vocabulary.start
 
     def vocabulary(self, prompt: Prompt | None = None) -> Vocabulary:
@@ -77,3 +75,41 @@ def _find(folder: Path, patterns: Sequence[str], what: str) -> Path:
         if found:
             return found[0]
     raise GecflowError(f"{folder}: found no {what}; expected one of {', '.join(patterns)}")
+
+
+class _Ignored:
+    """Takes the place of the progress meters that 2019 checkpoints hold."""
+
+
+_METERS = [(_Ignored, f"fairseq.meters.{name}Meter") for name in ("Average", "Time", "Stopwatch")]
+
+
+def read_state(path: Path) -> dict[str, Any]:
+    """Read a checkpoint without running any code that its pickle names."""
+    refuse_lfs_pointer(path)
+    try:
+        with torch.serialization.safe_globals([Namespace, *_METERS]):
+            state = torch.load(path, "cpu", weights_only=True)
+    except (UnpicklingError, RuntimeError, EOFError, IndexError, KeyError, StructError, OSError) as error:
+        if named := re.search(r"GLOBAL (\S+)", str(error)):
+            raise GecflowError(f"{path}: not supported: its pickle names {named[1]}, which would run code") from None
+        if isinstance(error, OSError) and error.filename:
+            raise
+        raise GecflowError(f"{path}: not a whole PyTorch checkpoint") from None
+    if not isinstance(state, dict) or "model" not in state or not (state.get("cfg") or state.get("args")):
+        raise GecflowError(f"{path}: not a fairseq checkpoint, as it lacks `model` with `cfg` or `args`")
+    return state
+
+
+def flags_of(state: dict[str, Any]) -> dict[str, Any]:
+    """The training flags as one flat mapping, from a 2019 `args` or a current `cfg`."""
+    if not state.get("cfg"):
+        return vars(state["args"])
+    model, task, bpe = (_as_dict(state["cfg"].get(group)) for group in ("model", "task", "bpe"))
+    nested = {f"{side}_{name}": value for side in ("encoder", "decoder") for name, value in model.get(side, {}).items()}
+    names = {"arch": model.get("arch") or model.get("_name"), "task": task.get("_name"), "bpe": bpe.get("_name")}
+    return model | nested | {side: task.get(side) for side in ("source_lang", "target_lang")} | names
+
+
+def _as_dict(group: Namespace | dict[str, Any] | None) -> dict[str, Any]:
+    return vars(group) if isinstance(group, Namespace) else group or {}

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gecflow.models.conversion import FAIRSEQ_LAYER_PARTS, Weights, convert_layers
 from gecflow.models.fairseq.flags import ACTIVATIONS, unsupported
+from gecflow.models.family import FAIRSEQ_LAYER_PARTS, Weights, convert_layers
 from gecflow.models.network.architecture import Architecture
 
 _FIRST_POSITION = 2  # positions count on from the padding token's number

@@ -14,7 +14,7 @@ FOLDER = Path(".venv-fairseq")
 BUILT = FOLDER / ".built"
 # Only an environment whose PyTorch has CUDA holds this too.
 BUILT_FOR_CUDA = FOLDER / ".built-for-cuda"
-# Names an existing environment to use in its place.
+# This variable names an existing environment, which is then used instead.
 VARIABLE = "GECFLOW_FAIRSEQ"
 
 
@@ -67,7 +67,7 @@ def gpu_variables(first: int, count: int) -> dict[str, str]:
 
 
 def require_gpu(**variables: str) -> None:
-    """Without one fairseq would silently train on the CPU."""
+    """Without a GPU, fairseq would silently train on the CPU."""
     check = "import sys, torch; sys.exit(not torch.cuda.is_available())"
     if subprocess.run([_python(), "-c", check], env=os.environ | variables).returncode:
         raise GecflowError(

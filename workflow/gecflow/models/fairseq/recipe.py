@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 Option = bool | int | float | str | list[int | float | str]
 
-# What gecflow gives fairseq-train itself, or what would leave it no checkpoint.
+# The flags that gecflow sets itself, and those that would keep fairseq-train from saving a checkpoint.
 _RESERVED = frozenset(
     {"save-dir", "restore-file", "finetune-from-model", "seed", "cpu", "log-format", "source-lang", "target-lang"}
     | {"no-save", "no-last-checkpoints", "disable-validation", "valid-subset", "user-dir"}

@@ -12,8 +12,8 @@ import torch
 
 from gecflow.files import atomic_path, iter_lines, sha256_of
 from gecflow.manifest import MANIFEST, make_manifest, write_manifest
+from gecflow.models.fairseq.checkpoint import read_state
 from gecflow.models.fairseq.environment import gpu_variables, require_gpu, run_fairseq
-from gecflow.models.fairseq.pickles import read_state
 from gecflow.models.fairseq.preprocessing import LANGUAGES, SUBWORD_FILES, inputs_of
 from gecflow.models.fairseq.recipe import Option, as_arguments
 from gecflow.models.model_files import MODEL_FORMAT
@@ -60,13 +60,13 @@ def train_with_fairseq(
             *(["--cpu"] if device == "cpu" else []),
         ]
         arguments += [f"--finetune-from-model={base / 'model.pt'}"] if base else []
-        arguments += ["--disable-validation", "--valid-subset=train"]  # it opens a validation set all the same
+        arguments += ["--disable-validation", "--valid-subset=train"]  # fairseq opens one even when it is disabled
         _train([*arguments, "--log-format=json", *as_arguments(options)], work / "updates", variables)
         (work / "finished").touch()
     with atomic_path(out, own=["model.pt", *SUBWORD_FILES, MANIFEST]) as folder:
         folder.mkdir()
         state = read_state(work / "checkpoint_last.pt")
-        del state["last_optimizer_state"]  # twice the model's size
+        del state["last_optimizer_state"]  # it is twice the model's size
         with open(folder / "model.pt", "wb") as file:
             torch.save(state, file)
         for name in SUBWORD_FILES:

@@ -2,12 +2,19 @@
 
 from typing import TYPE_CHECKING
 
-from gecflow.models.conversion import FAIRSEQ_LAYER_PARTS, Weights, convert_layers, shared_embeddings
-from gecflow.models.family import FAMILIES, Family, SpecialTokens
+from gecflow.models.family import (
+    FAIRSEQ_LAYER_PARTS,
+    FAMILIES,
+    Family,
+    GreedyWriter,
+    SpecialTokens,
+    Weights,
+    convert_layers,
+    shared_embeddings,
+)
 from gecflow.models.network.architecture import Architecture
 
 if TYPE_CHECKING:
-    from gecflow.models.network.base import Network
     from gecflow.models.subwords.vocabulary import Vocabulary
 
 _SAMPLES = ("This is a sentence .", "I like it .", "The dog is in the house .", "He has two books .")
@@ -62,27 +69,25 @@ class Bart(Family):
     def dropout_settings(self, rate: float) -> dict[str, float]:
         return {"dropout": rate, "attention_dropout": 0.0, "activation_dropout": 0.0}
 
-    def observed_start(self, network: "Network", vocabulary: "Vocabulary") -> list[int]:
-        """Some BARTs were fine-tuned on targets without <s>, and no file records that. So the model is asked.
+    def observed_start(self, vocabulary: "Vocabulary", write: GreedyWriter) -> list[int]:
+        """Some BARTs were fine-tuned on targets without <s>, and no file records that. So we try the model.
 
-        <s> is forced unless the model never begins with it, and writes a whole sentence confidently without it.
+        We leave <s> out only if the model never begins with it, and writes a whole sentence confidently without it.
         """
-        from gecflow.models.network.greedy import write_greedily
-
         if any(file.get("forced_bos_token_id") is not None for file in (self.config, self.generation_config)):
             return vocabulary.start
         first, opening = vocabulary.start
-        most_tokens = min(_MOST_TOKENS, network.architecture.max_positions)
+        longest = self.architecture().max_positions
         texts, manages_without = list(_SAMPLES), False
         for _ in range(_ROUNDS):
-            sources = [vocabulary.encode_source(text)[: network.architecture.max_positions] for text in texts]
-            outputs = write_greedily(network, sources, first, vocabulary.end, most_tokens)
+            sources = [vocabulary.encode_source(text)[:longest] for text in texts]
+            outputs = write(sources, first, vocabulary.end, min(_MOST_TOKENS, longest))
             if any(output.tokens[0] == opening for output in outputs):
                 return vocabulary.start
             manages_without |= any(
                 output.tokens[-1] == vocabulary.end and len(set(output.tokens)) > 3 and output.mean_probability > 0.5
                 for output in outputs
             )
-            # A model of a narrow domain is lost on our samples, but not on its own sentences.
+            # A model of a narrow domain may fail on our samples, so the next round gives it its own outputs.
             texts = [vocabulary.decode(output.tokens) for output in outputs]
         return [first] if manages_without else vocabulary.start

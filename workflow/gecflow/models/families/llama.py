@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from gecflow.models.conversion import Weights, convert_layers
-from gecflow.models.family import FAMILIES, Family, SpecialTokens
+from gecflow.models.family import FAMILIES, Family, SpecialTokens, Weights, convert_layers
 from gecflow.models.network.architecture import Architecture, Rotation
 
 _NORMS = {"self_norm": ["input_layernorm"], "feed_norm": ["post_attention_layernorm"]}

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from gecflow.models.conversion import Weights, convert_layers, shared_embeddings
-from gecflow.models.family import FAMILIES, Family, SpecialTokens
+from gecflow.models.family import FAMILIES, Family, SpecialTokens, Weights, convert_layers, shared_embeddings
 from gecflow.models.network.architecture import Architecture
 
 

@@ -1,6 +1,7 @@
 """Training an adapter through a base that is held in int8.
 
-Frozen weights need no gradient of their own, and that is the product which 8 bits spoil (Wortsman et al. 2023).
+Training takes three products with each matrix: the output, the input's gradient and the weights' gradient. Only the
+last suffers from 8 bits (Wortsman et al. 2023), and frozen weights do not need it.
 """
 
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gecflow.models.int8.linear import Int8Linear, use_pytorchs_thread_count
+from gecflow.models.int8.products import Int8Linear, use_pytorchs_thread_count
 
 
 class FrozenLinear(nn.Module):
@@ -41,7 +42,7 @@ def _multiply(linear: Int8Linear, inputs: Tensor) -> Tensor:
 
 
 def freeze_in_int8(backbone: Any) -> None:
-    """In place, for every frozen matrix but the output embeddings, whose smallest gradients 8 bits would lose."""
+    """Replace every frozen matrix but the output embeddings, whose smallest gradients 8 bits would lose."""
     use_pytorchs_thread_count()
     output = backbone.get_output_embeddings()
     kept = set(output.modules())

@@ -4,7 +4,8 @@ Rounding to int8 turns a difference in a float's last bit into one of a percent.
 batch's size and padding, so with its operations an output would depend on its batch. Each loop here computes a row in
 the same way whatever the other rows are.
 
-They share one file because Numba keeps compiled code until the file of the function itself changes.
+The loops share one file because Numba compiles a function again only when its own file changes, and would not notice
+an edit to a function that it calls in another file.
 """
 
 from typing import Any
@@ -86,7 +87,7 @@ def attend(
 
 @_within_a_row
 def _mix(row: Floats, width: int) -> Floats:
-    """Walsh-Hadamard butterflies: a rotation that spreads an outlier, which would else take up all of int8's range."""
+    """Walsh-Hadamard butterflies: a rotation that spreads an outlier, which would otherwise use all of int8's range."""
     mixed, spare, half = np.zeros(width, np.float32), np.empty(width, np.float32), width // 2
     for column in range(len(row)):
         mixed[column] = row[column]
@@ -100,7 +101,7 @@ def _mix(row: Floats, width: int) -> Floats:
 
 @_within_a_row
 def _largest_magnitude(row: Floats) -> np.float32:
-    """By the numbers' bits, which order as magnitudes do, put NaN above all, and can be vectorised."""
+    """Compares the floats' bits as integers. That order is the magnitudes', with NaN on top, and it vectorises."""
     bits, largest = row.view(np.int32), np.int32(0)
     for column in range(len(bits)):
         largest = max(largest, np.int32(bits[column] & 0x7FFFFFFF))
@@ -109,7 +110,7 @@ def _largest_magnitude(row: Floats) -> np.float32:
 
 @_within_a_row
 def _exp(x: np.float32) -> np.float32:
-    """To six digits. A loop that calls the C library's cannot be vectorised."""
+    """The exponential to six digits. A loop that called the C library's `exp` could not be vectorised."""
     x = min(max(x, _F(-80)), _F(80))
     twos = np.floor(x * _F(1.44269504) + _F(0.5))
     rest, series = x - twos * _F(0.69314718), _F(1)

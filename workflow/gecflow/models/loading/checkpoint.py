@@ -16,14 +16,14 @@ from tokenizers import Tokenizer
 
 from gecflow.errors import GecflowError
 from gecflow.files import sha256_of
-from gecflow.models.conversion import Weights
-from gecflow.models.family import Family, family_of
+from gecflow.models.family import Family, GreedyWriter, Weights, family_of
 from gecflow.models.loading.hub import fetch_model
 from gecflow.models.model_files import (
     ADAPTER_CONFIG,
     CONFIG,
     COPY_HEAD_FILE,
     GENERATION_CONFIG,
+    MODEL_FORMAT,  # noqa: F401
     SUBWORD_FILES,
     TOKENIZER_FILES,
     base_of_adapter,
@@ -35,17 +35,13 @@ from gecflow.models.model_files import (
     refuse_lfs_pointer,
     weight_names,
 )
-from gecflow.models.model_files import MODEL_FORMAT as MODEL_FORMAT
-from gecflow.models.network.architecture import Architecture
-from gecflow.models.network.base import Network
-from gecflow.models.network.layers import ACTIVATIONS
-from gecflow.models.subwords.chat import read_chat
+from gecflow.models.network.architecture import ACTIVATION_NAMES, Architecture
 from gecflow.models.subwords.prompt import Prompt
-from gecflow.models.subwords.prompted_vocabulary import PromptedVocabulary
+from gecflow.models.subwords.prompted_vocabulary import PromptedVocabulary, read_chat
 from gecflow.models.subwords.vocabulary import TokenizerSubwords, Vocabulary
 from gecflow.plugins import blaming_plugins
 
-# What decides, beside an adapter's weights, how much they change the base's.
+# The keys of an adapter's config that scale its change to the base.
 _ADAPTER_SCALING = ("lora_alpha", "alpha_pattern", "use_rslora")
 
 
@@ -82,7 +78,7 @@ class Checkpoint:
 
     @property
     def merge_settings(self) -> list[str]:
-        """For an adapter's fingerprint. Its whole config would not do, as that holds a path."""
+        """What an adapter's fingerprint needs of its config. The whole config holds a path, which may change."""
         if self.base is None:
             return []
         config = read_json(self.folder / ADAPTER_CONFIG)
@@ -92,7 +88,7 @@ class Checkpoint:
     def architecture(self) -> Architecture:
         with self._naming_the_fault(f"{CONFIG} lacks"):
             architecture = self.family.architecture()
-            if architecture.activation not in ACTIVATIONS:
+            if architecture.activation not in ACTIVATION_NAMES:
                 raise ValueError(f"the activation {architecture.activation!r}")
         return replace(architecture, copy_head=(self.folder / COPY_HEAD_FILE).is_file())
 
@@ -129,8 +125,9 @@ class Checkpoint:
         self._check_sizes(subwords, [*opening, *start, end, special.pad])
         return Vocabulary(subwords, subwords, prompt=around, opening=opening, start=start, end=end, pad=special.pad)
 
-    def observed_start(self, network: Network, vocabulary: Vocabulary) -> list[int]:
-        return vocabulary.start if self.manifest else self.family.observed_start(network, vocabulary)
+    def observed_start(self, vocabulary: Vocabulary, write: GreedyWriter) -> list[int]:
+        """A model that gecflow trained starts as its family says, and only others need to be tried."""
+        return vocabulary.start if self.manifest else self.family.observed_start(vocabulary, write)
 
     def _find_weights(self) -> list[Path]:
         if not (files := expected_weights(self.folder)):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+ACTIVATION_NAMES = ("relu", "gelu", "gelu_new", "silu", "swish")
+
 
 @dataclass(frozen=True)
 class Rotation:
@@ -23,7 +25,7 @@ class Architecture:
     decoder_feed_forward: int
     activation: str
     max_positions: int
-    # None is the size of `vocabulary`, which is the target's.
+    # `vocabulary` is the target's size. The source's is the same unless it is given here.
     source_vocabulary: int | None = None
     gated: bool = False
     biases: bool = True
@@ -39,10 +41,10 @@ class Architecture:
     relative_buckets: int = 0
     relative_max_distance: int = 128
     copy_head: bool = False
-    # The last three are for decoder-only models. None is as many heads for keys and values as for queries.
+    # The last three are for decoder-only models. By default keys and values have as many heads as queries.
     key_value_heads: int | None = None
     rotation: Rotation | None = None
-    # The number of latest tokens that each attends over. None is all.
+    # Each token attends over only this many of the latest tokens. By default it attends over all.
     window: int | None = None
 
     @property

@@ -87,6 +87,7 @@ def cache_attention(index: Tensor, bias: Tensor, cache_rows: int) -> GatheredAtt
 
 
 def reads_in_place(like: Tensor) -> bool:
+    """Whether sparse products can read the cache without copying it, for tensors of this device and type."""
     return like.is_cpu and like.dtype == torch.float32
 
 

@@ -14,7 +14,7 @@ from gecflow.models.network.architecture import Architecture
 from gecflow.models.network.attention import ListedAttention, Packing
 from gecflow.models.network.copy_head import CopyHead, mix_with_copy
 from gecflow.models.network.kernels import Linear
-from gecflow.models.network.stack import Stack
+from gecflow.models.network.layers import Stack
 
 Sentences = Sequence[Sequence[int]]
 # For each decoder layer, keys and values [rows, H, D].
@@ -93,7 +93,7 @@ class Network(nn.Module, ABC):
         copying = self.copy_head(final[:, None], copyable.keys[rows], copyable.gate_logits[rows], is_token)
         attention, gate = (part[:, 0].float() for part in copying)
         tokens = copyable.tokens[rows]
-        copied = ((tokens[:, :, None] == tokens[:, None]) * attention[:, None]).sum(-1)  # repeats pool their shares
+        copied = ((tokens[:, :, None] == tokens[:, None]) * attention[:, None]).sum(-1)  # sums a token's repeats
         mixed = mix_with_copy(log_probs.gather(1, tokens), copied, gate[:, None])
         log_probs += functional.logsigmoid(-gate)[:, None]
         return log_probs.scatter_(1, tokens, mixed), gate.sigmoid()

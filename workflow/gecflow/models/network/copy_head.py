@@ -6,8 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gecflow.models.model_files import COPY_HEAD_FILE as COPY_HEAD_FILE
-
 
 class CopyHead(nn.Module):
     """One attention head from the last decoder state over the source's states, and a gate α on its output.
@@ -48,10 +46,10 @@ class CopyHead(nn.Module):
 
 
 def describe_prompt_tokens(states: Tensor, output_embeddings: Tensor) -> Tensor:
-    """What stands for an encoder's states in a decoder-only model, both [..., width].
+    """What the copy head reads of a decoder-only model's prompt, in place of an encoder's states. All are [..., width].
 
-    There a token's state predicts the next token, so its embedding is added: that is what the decoder's state
-    resembles when it is about to write it.
+    In such a model a token's state describes the next token, not the token itself. So we add the token's own output
+    embedding, which the decoder's state resembles when it is about to write that token.
     """
     return _standardise(states) + _standardise(output_embeddings)
 
@@ -64,5 +62,5 @@ def mix_with_copy(generate_log_prob: Tensor, copy_prob: Tensor, gate_logit: Tens
 
 
 def _standardise(states: Tensor) -> Tensor:
-    """Backbones differ tenfold in the size of their states."""
+    """Models differ tenfold in the size of their states, and the head should suit them all."""
     return functional.layer_norm(states, states.shape[-1:])

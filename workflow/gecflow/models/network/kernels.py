@@ -1,4 +1,4 @@
-"""The two operations that decide decoding speed on a CPU. Elsewhere they are PyTorch's own."""
+"""The two operations that decide decoding speed on a CPU. On a GPU they call PyTorch's own."""
 
 import torch
 from torch import Tensor, nn

@@ -9,8 +9,7 @@ from torch import Tensor
 from gecflow.models.network.architecture import Architecture
 from gecflow.models.network.attention import Packing, SentenceAttention, cache_attention
 from gecflow.models.network.base import Copyable, EncodedSources, Network, Sentences
-from gecflow.models.network.layers import Attend
-from gecflow.models.network.stack import Stack
+from gecflow.models.network.layers import Attend, Stack
 
 
 class Transformer(Network):

@@ -3,15 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from itertools import takewhile
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from gecflow.models.subwords.chat import Chat
+from gecflow.errors import GecflowError
+from gecflow.models.model_files import read_json
 from gecflow.models.subwords.prompt import Prompt
 from gecflow.models.subwords.vocabulary import TokenizerSubwords, Vocabulary
 
@@ -19,6 +22,44 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _LINE_BREAK = re.compile("[\r\n]")
+_QUESTION, _ANSWER = "GECFLOWQUESTION", "GECFLOWANSWER"
+# Some templates tell the model today's date, which would change its output from day to day.
+_TODAY = date(2024, 7, 26)
+
+
+@dataclass(frozen=True)
+class Chat:
+    """A tokenizer's chat template, reduced to the text around one question and its answer."""
+
+    around_question: Prompt  # its suffix opens the assistant's turn
+    before_answer: str  # white space that the template puts between that and the answer
+    after_answer: str
+
+
+def read_chat(folder: Path, prompt: Prompt) -> Chat | None:
+    """The conversation in which the user's one message is `prompt`. None if the tokenizer has no chat template."""
+    settings = read_json(folder / "tokenizer_config.json") if (folder / "tokenizer_config.json").is_file() else {}
+    if not (settings.get("chat_template") or (folder / "chat_template.jinja").is_file()):
+        return None
+    from jinja2 import TemplateError
+    from transformers import AutoTokenizer
+
+    tokenizer: Any = AutoTokenizer.from_pretrained(folder)
+
+    def render(*messages: dict[str, str]) -> str:
+        options = {"add_generation_prompt": len(messages) == 1, "strftime_now": _TODAY.strftime}
+        return tokenizer.apply_chat_template(list(messages), tokenize=False, **options)
+
+    question = {"role": "user", "content": prompt.prefix + _QUESTION + prompt.suffix}
+    try:
+        asked, answered = render(question), render(question, {"role": "assistant", "content": _ANSWER})
+    except (TemplateError, ValueError) as error:
+        raise GecflowError(f"{folder}: the tokenizer's chat template fails: {error}") from None
+    if asked.count(_QUESTION) != 1:
+        raise GecflowError(f"{folder}: not supported: a chat template that does not show the user's message once")
+    before, _, after = answered.partition(_ANSWER)
+    gap = before.removeprefix(asked)
+    return Chat(Prompt(*asked.split(_QUESTION)), gap if gap.isspace() else "", after)
 
 
 @dataclass(frozen=True)
@@ -30,11 +71,14 @@ class PromptFrame:
     end: int
 
     def fixed_length(self, prompt: Sequence[int]) -> int:
-        """How many of a prompt's first tokens are `before`'s. At least the last token is the prompt's own."""
+        """How many tokens the prompt shares with the start of `before`. Its last token is never counted."""
         return _common_length(self.before, prompt[:-1])
 
     def copyable(self, prompt: Sequence[int]) -> tuple[list[int], list[int]]:
-        """The positions that a copy head reads, and the token that each offers. The prompt's last offers the end."""
+        """The source's positions in a prompt, and the token that a copy head can copy from each.
+
+        The prompt's last position is added, to copy the end token from.
+        """
         span = range(self.fixed_length(prompt), len(prompt) - _common_length(self.after[::-1], prompt[::-1]))
         return [*span, len(prompt) - 1], [*(prompt[position] for position in span), self.end]
 
@@ -50,6 +94,7 @@ class PromptedVocabulary(Vocabulary):
         self._ends = list(dict.fromkeys([*end_of_turn, *ends]))
         if not self._ends:
             raise KeyError("eos_token_id")
+        # A prompt that spells out special tokens is taken to be a whole conversation, and gets no chat template.
         is_written_out = any(token.special and token.content in prompt.template for token in added.values())
         if chat and not is_written_out:
             self._around, self._gap, opening = chat.around_question, chat.before_answer, []
@@ -71,7 +116,8 @@ class PromptedVocabulary(Vocabulary):
         return [*self.opening, *self._source.encode(self._around.prefix + self.spell(text) + self._around.suffix)]
 
     def encode_target(self, text: str) -> list[int]:
-        # Whether the first subword carries a space depends on what precedes it, so the prompt's ending is cut too.
+        # Whether the first subword carries a space depends on what precedes it. So we encode the target after the
+        # prompt's ending, and then drop the ending's tokens.
         ending, written = self._around.suffix or ".", self._gap + self.spell(text) if text.strip() else ""
         alone, together = self._target.encode(ending), self._target.encode(ending + written)
         tokens = together[len(alone) :] if together[: len(alone)] == alone else self._target.encode(written)

@@ -1,7 +1,8 @@
 """Which subwords go on copying the source, after a prefix that may already differ from it.
 
-A row holds the Levenshtein distances from a prefix to each beginning of the source. The subwords that follow the
-nearest beginnings *keep* the source, and any other raises that least distance by one (Sabour et al. 2019).
+A row holds the Levenshtein distances from an output's prefix to every prefix of the source. Take the source prefixes
+at the least distance: the subword that comes next in the source after any of them *keeps* the source. Writing any
+other subword is an edit, and raises the least distance by one (Sabour et al. 2019).
 """
 
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ PADDING = -1
 
 
 def next_rows(rows: Integers, copies: Integers, tokens: Integers) -> Integers:
-    """The rows after one more token each. `copies` are the sources as targets, end token included, and padded."""
+    """The rows after each prefix has written its token. `copies` are the sources, encoded as targets and padded."""
     places, best = np.arange(rows.shape[1]), rows + 1
     best[:, 1:] = np.minimum(best[:, 1:], rows[:, :-1] + (copies[:, :-1] != tokens[:, None]))
     return np.minimum.accumulate(best - places, axis=1) + places

@@ -44,7 +44,8 @@ class TokenizerSubwords:
         return self._tokenizer.decode(list(tokens), skip_special_tokens=True)
 
     def describe(self) -> Any:
-        # Libraries rewrite the steps around the subword model when they save, so a sample stands for those.
+        # Libraries rewrite the normaliser and the pre-tokeniser when they save a tokenizer, without changing what they
+        # do. So those two are described by their effect on a sample.
         model = json.loads(self._tokenizer.to_str())["model"]
         scores = [round(score, 3) for _, score in model["vocab"]] if model["type"] == "Unigram" else []
         return [sorted(self.text_tokens().items()), model.get("merges", []), scores, self.encode(_SAMPLE)]
@@ -58,8 +59,7 @@ class TokenizerSubwords:
 class Vocabulary:
     """Each side's subwords, with the model's prompt and its framing of a sentence.
 
-    `start` is what the decoder is fed before its first choice, and `opening` what precedes a source. `prefix` is
-    short for a `prompt` that ends in the source.
+    `start` is what the decoder is fed before its first choice, and `opening` what precedes a source.
     """
 
     def __init__(
@@ -67,20 +67,15 @@ class Vocabulary:
         source: Subwords,
         target: Subwords,
         *,
-        prefix: str = "",
-        prompt: Prompt | None = None,
+        prompt: Prompt,
         opening: Sequence[int],
         start: Sequence[int],
         end: int,
         pad: int,
     ) -> None:
-        self._source, self._target, self.prompt = source, target, prompt or Prompt(prefix, "")
+        self._source, self._target, self.prompt = source, target, prompt
         self.opening, self.start, self.end, self.pad = list(opening), list(start), end, pad
         self._spellable = lru_cache(maxsize=1 << 16)(self._survives_round_trip)
-
-    @property
-    def prefix(self) -> str:
-        return self.prompt.prefix
 
     @property
     def ends(self) -> list[int]:
@@ -92,7 +87,8 @@ class Vocabulary:
         return " ".join(word if self._spellable(word) else stand_in_for(word, self._spellable) for word in text.split())
 
     def encode_source(self, text: str) -> list[int]:
-        return [*self.opening, *self._source.encode(self.prefix + self.spell(text) + self.prompt.suffix), self.end]
+        prompted = self.prompt.prefix + self.spell(text) + self.prompt.suffix
+        return [*self.opening, *self._source.encode(prompted), self.end]
 
     def encode_target(self, text: str) -> list[int]:
         """What the decoder must write, the end token included."""
@@ -102,7 +98,10 @@ class Vocabulary:
         return " ".join(self._target.decode(tokens).split())
 
     def word_numbers(self, tokens: Sequence[int]) -> list[int | None]:
-        """The word that each subword of a target writes in: None for a bare space, one past the last for the end."""
+        """The number of the word that each subword of a target belongs to.
+
+        A bare space has None, and the end token has the number after the last word's.
+        """
         numbers: list[int | None] = []
         text = ""
         for length, token in enumerate(tokens, 1):

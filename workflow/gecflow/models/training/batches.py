@@ -65,7 +65,7 @@ class TrainingPairs:
 
 
 def kept_tokens(source: Sequence[int], target: Sequence[int]) -> list[bool]:
-    """Which target tokens carry on copying the source. The token after a deletion does not: it makes the edit."""
+    """Which target tokens carry on copying the source. The token after a deletion counts as an edit."""
     kept = [False] * len(target)
     previous = "equal"
     for operation, _, _, start, end in SequenceMatcher(None, source, target, False).get_opcodes():
@@ -76,7 +76,7 @@ def kept_tokens(source: Sequence[int], target: Sequence[int]) -> list[bool]:
 
 
 def make_batch(pairs: Sequence[Pair], vocabulary: Vocabulary, limit: int, device: torch.device) -> Batch:
-    """Sides are cut to `limit` subwords. A prompt never is, since its correction comes after it."""
+    """Each side is cut to `limit` subwords, except in a decoder-only model, where the target follows the prompt."""
     if isinstance(vocabulary, PromptedVocabulary):
         return _make_prompted_batch(pairs, vocabulary, device)
 

@@ -12,6 +12,8 @@ from typing import Any
 import torch
 import transformers
 from safetensors import SafetensorError
+from tokenizers import ByteLevelBPETokenizer
+from transformers import BartConfig, BartForConditionalGeneration
 
 from gecflow.batching import chunks
 from gecflow.corpora.pair_files import iter_pairs
@@ -19,16 +21,13 @@ from gecflow.errors import GecflowError
 from gecflow.files import atomic_path, sha256_of
 from gecflow.manifest import MANIFEST, make_manifest, write_manifest
 from gecflow.models.devices import check_int8, has_native_bfloat16, resolve_device
-from gecflow.models.fairseq.checkpoint import is_fairseq
-from gecflow.models.loading.backbone import describe_base
 from gecflow.models.loading.checkpoint import Checkpoint
-from gecflow.models.model_files import MODEL_FILES, MODEL_FORMAT
+from gecflow.models.model_files import MODEL_FILES, MODEL_FORMAT, is_fairseq
 from gecflow.models.recipe import Recipe, Scratch
 from gecflow.models.subwords.prompt import given_prompt
 from gecflow.models.subwords.vocabulary import Vocabulary
 from gecflow.models.training.batches import TrainingPairs, make_batch
-from gecflow.models.training.scratch import save_untrained
-from gecflow.models.training.trainable import Trainable
+from gecflow.models.training.trainable import Trainable, describe_base
 from gecflow.progress import progress_bar
 from gecflow.text.pair import Pair
 
@@ -73,7 +72,7 @@ def train(
     )
     with TemporaryDirectory() as untrained:
         if isinstance(base, Scratch):
-            save_untrained(base, pairs, Path(untrained), seed)
+            _save_untrained(base, pairs, Path(untrained), seed)
         checkpoint = Checkpoint(untrained) if isinstance(base, Scratch) else Checkpoint(base, revision)
         if recipe.lora and out.resolve() == checkpoint.whole_model.folder.resolve():
             raise GecflowError(f"{out}: is the adapter's base, which saving the adapter there would delete")
@@ -119,7 +118,37 @@ def _other_digests(checkpoint: Checkpoint) -> list[str]:
     return sorted(sha256_of(file) for file in files.difference(checkpoint.weight_files) if file.is_file())
 
 
+def _save_untrained(scratch: Scratch, pairs: list[Pair], folder: Path, seed: int) -> None:
+    """Save a Transformer with random weights as a BART checkpoint, so that it trains and loads like any other."""
+    if scratch.width % scratch.heads:
+        raise GecflowError(f"a width of {scratch.width} cannot be divided among {scratch.heads} heads")
+    tokenizer = ByteLevelBPETokenizer()
+    tokenizer.train_from_iterator(
+        (pair.target for pair in pairs),
+        vocab_size=scratch.vocabulary,
+        special_tokens=["<s>", "<pad>", "</s>", "<unk>", "<mask>"],
+        show_progress=False,
+    )
+    config = BartConfig(
+        vocab_size=tokenizer.get_vocab_size(),
+        d_model=scratch.width,
+        activation_function="relu",
+        scale_embedding=True,
+        encoder_layers=scratch.layers,
+        decoder_layers=scratch.decoder_layers or scratch.layers,
+        encoder_ffn_dim=scratch.feed_forward,
+        decoder_ffn_dim=scratch.feed_forward,
+        encoder_attention_heads=scratch.heads,
+        decoder_attention_heads=scratch.heads,
+    )
+    torch.manual_seed(seed)
+    BartForConditionalGeneration(config).save_pretrained(folder)
+    tokenizer.save(str(folder / "tokenizer.json"))
+
+
 class _Run:
+    """A model with its optimiser, and the steps that it has taken."""
+
     def __init__(
         self, checkpoint: Checkpoint, recipe: Recipe, seed: int, vocabulary: Vocabulary, device: torch.device
     ) -> None:
@@ -181,7 +210,7 @@ class _Run:
         with atomic_path(path) as scratch, open(scratch, "wb") as file:
             try:
                 torch.save(state | {"identity": identity, "losses": self.losses, "seconds": self.seconds}, file)
-            except RuntimeError as error:  # torch reports a failed write as its archive's wrong length
+            except RuntimeError as error:  # torch hides a failed write behind an error about its archive's length
                 raise (error.__context__ or error) from None
 
     def _resume(self, path: Path, identity: str) -> None:

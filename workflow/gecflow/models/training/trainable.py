@@ -1,5 +1,6 @@
 """A transformers model, with or without an adapter and the copy head, as the training loop sees it."""
 
+import os
 import shutil
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoTokenizer, GenerationConfig
 
-from gecflow.models.conversion import Weights
-from gecflow.models.loading.backbone import add_adapter, load_backbone, merged_backbone, save_adapter
+from gecflow.errors import GecflowError
+from gecflow.models.family import Weights
+from gecflow.models.loading.backbone import adapter_config, load_adapter, load_backbone, merged_backbone
 from gecflow.models.loading.checkpoint import Checkpoint
-from gecflow.models.model_files import COPY_HEAD_FILE, TOKENIZER_FILES
+from gecflow.models.model_files import ADAPTER_WEIGHTS, COPY_HEAD_FILE, TOKENIZER_FILES
 from gecflow.models.network.copy_head import CopyHead, describe_prompt_tokens, mix_with_copy
-from gecflow.models.recipe import Recipe
+from gecflow.models.recipe import Lora, Recipe
 from gecflow.models.subwords.vocabulary import Vocabulary
 from gecflow.models.training.batches import Batch
 
@@ -26,10 +28,10 @@ class Trainable(nn.Module):
     def __init__(self, checkpoint: Checkpoint, recipe: Recipe, frozen_dtype: torch.dtype = torch.float32) -> None:
         super().__init__()
         self.recipe, self._checkpoint, self._architecture = recipe, checkpoint, checkpoint.architecture
-        self.adapted: Any = None  # peft's view of the backbone, which it changes in place
+        self.adapted: Any = None  # peft's wrapper around the backbone, whose layers it changes in place
         if recipe.lora:
             self.backbone: Any = load_backbone(checkpoint, frozen_dtype, recipe.dropout)
-            self.adapted = add_adapter(self.backbone, checkpoint, recipe.lora)
+            self.adapted = _add_adapter(self.backbone, checkpoint, recipe.lora)
             if recipe.lora.int8_base:
                 from gecflow.models.int8.frozen import freeze_in_int8
 
@@ -40,8 +42,7 @@ class Trainable(nn.Module):
                 self.backbone.get_input_embeddings().requires_grad_(False)
                 self.backbone.get_output_embeddings().requires_grad_(False)
         if recipe.recomputes_activations:
-            enable = getattr(self.backbone, "activation_checkpointing_enable", None)  # renamed within transformers 5
-            (enable or self.backbone.gradient_checkpointing_enable)({"use_reentrant": False})
+            self.backbone.activation_checkpointing_enable({"use_reentrant": False})
 
         inherited = checkpoint.copy_head_weights()
         self.copy_head = CopyHead(self._architecture.width) if recipe.copy_head or inherited else None
@@ -74,7 +75,7 @@ class Trainable(nn.Module):
     def loss(self, batch: Batch) -> Tensor:
         log_probs, gate = self(batch)
         kept = batch.is_kept[batch.is_label]
-        loss = -(log_probs * torch.where(kept, 1.0, self.recipe.edited_token_loss_weight)).mean()
+        loss = -(log_probs * torch.where(kept, 1.0, self.recipe.edit_weight)).mean()
         if gate is not None and self.recipe.gate_loss_weight:
             # Kept and edited tokens weigh half each. Nine in ten are kept, and α would otherwise stay high for all.
             weights = 0.5 / torch.where(kept, kept.sum(), (~kept).sum())
@@ -82,12 +83,12 @@ class Trainable(nn.Module):
             loss += self.recipe.gate_loss_weight * gate_loss
         return loss
 
-    def save(self, folder: Path, vocabulary: Vocabulary | None = None) -> None:
+    def save(self, folder: Path, vocabulary: Vocabulary) -> None:
         folder.mkdir(exist_ok=True)
         if self.adapted:
-            save_adapter(self.adapted, self._checkpoint.whole_model, folder)
+            _save_adapter(self.adapted, self._checkpoint.whole_model, folder)
         else:
-            self._save_whole(folder, vocabulary or self._checkpoint.vocabulary())
+            self._save_whole(folder, vocabulary)
         tokenizer = self._checkpoint.tokenizer_folder
         if self.adapted or self._architecture.is_decoder_only:
             for name in TOKENIZER_FILES:
@@ -119,7 +120,8 @@ class Trainable(nn.Module):
         output, bias = self.backbone.get_output_embeddings(), getattr(self.backbone, "final_logits_bias", [None])[0]
         if isinstance(output, nn.Linear):
             return functional.linear(states, output.weight, bias)
-        return output(states) if bias is None else output(states) + bias  # an adapter from elsewhere has wrapped it
+        # An adapter that was trained elsewhere may wrap the output layer, which must then be called.
+        return output(states) if bias is None else output(states) + bias
 
     def _save_whole(self, folder: Path, vocabulary: Vocabulary) -> None:
         config = self.backbone.config
@@ -131,3 +133,67 @@ class Trainable(nn.Module):
             pad_token_id=vocabulary.pad,
         )
         self.backbone.save_pretrained(folder)
+
+
+def _add_adapter(backbone: Any, checkpoint: Checkpoint, lora: Lora) -> Any:
+    """Freeze `backbone` and give it a new adapter, or the checkpoint's own to go on training. Returns peft's model."""
+    from peft import LoraConfig, PeftModel
+
+    if checkpoint.base is not None:
+        config = adapter_config(checkpoint)
+        for key, stored in (("rank", config.r), ("alpha", config.lora_alpha)):
+            if key in lora.model_fields_set and getattr(lora, key) not in (None, stored):
+                raise GecflowError(f"{checkpoint.name}: is an adapter whose {key} is {stored}, which cannot be changed")
+        config.lora_dropout = lora.dropout
+        adapted = load_adapter(backbone, checkpoint, config)
+        if lora.targets and set(_matrices(backbone, lora, checkpoint)) != _adapted_matrices(adapted):
+            raise GecflowError(f"{checkpoint.name}: is an adapter with other targets, which cannot be changed")
+        return adapted
+    config = LoraConfig(
+        task_type="CAUSAL_LM" if checkpoint.architecture.is_decoder_only else "SEQ_2_SEQ_LM",
+        r=lora.rank,
+        lora_alpha=lora.alpha or lora.rank,
+        lora_dropout=lora.dropout,
+        target_modules=_matrices(backbone, lora, checkpoint),
+    )
+    return PeftModel(backbone, config)
+
+
+def _save_adapter(adapted: Any, base: Checkpoint, folder: Path) -> None:
+    """Save in peft's format."""
+    from peft import get_peft_model_state_dict
+
+    config = adapted.active_peft_config
+    config.base_model_name_or_path = base.name if base.revision else str(base.folder.resolve())
+    config.revision, config.inference_mode = base.revision, True
+    if isinstance(config.target_modules, set):  # a set's order would differ from run to run
+        config.target_modules = sorted(config.target_modules)
+    config.save_pretrained(str(folder))
+    # Left to itself, peft would ask the hub whether the embeddings were resized.
+    weights = get_peft_model_state_dict(adapted, save_embedding_layers=False)
+    copies = {name: tensor.detach().cpu().clone() for name, tensor in weights.items()}
+    save_file(copies, folder / ADAPTER_WEIGHTS[0], {"format": "pt"})
+
+
+def describe_base(base: Checkpoint, out: Path) -> dict[str, Any]:
+    """What the manifest of an adapter that is saved to `out` says of its base."""
+    place = {} if base.revision else {"relative_path": os.path.relpath(base.folder.resolve(), out.resolve())}
+    return {"name": base.name, "revision": base.revision, **place, "weights": base.weight_digests}
+
+
+def _matrices(backbone: Any, lora: Lora, checkpoint: Checkpoint) -> list[str]:
+    """The names of the matrices to adapt, each of which stands in every layer."""
+    output = backbone.get_output_embeddings()
+    names = {
+        name.rpartition(".")[2]
+        for name, module in backbone.named_modules()
+        if isinstance(getattr(module, "base_layer", module), torch.nn.Linear) and module is not output
+        if "lora_" not in name and not name.endswith("base_layer")
+    }
+    if unknown := sorted(set(lora.targets or ()) - names):
+        raise GecflowError(f"{checkpoint.name}: has no matrix {unknown[0]!r} to adapt, only {', '.join(sorted(names))}")
+    return sorted(lora.targets or names)
+
+
+def _adapted_matrices(adapted: Any) -> set[str]:
+    return {name.rpartition(".")[2] for name in adapted.base_model.targeted_module_names}
