@@ -1,3 +1,5 @@
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -85,3 +87,32 @@ experiments: {main: {models: [hollow, far, own], sets: test, datastores: store}}
         )
     }
     assert "sign the agreement" in checks["corpus nucle"][1]
+
+
+@pytest.mark.parametrize(
+    ("corpus", "metric", "system", "is_needed"),
+    [
+        ("annotated", "m2", "systems: theirs", False),
+        ("parallel", "gleu", "systems: theirs", False),
+        ("annotated", "errant", "systems: theirs", True),
+        ("parallel", "m2", "systems: theirs", True),  # its gold edits are ERRANT's
+        ("parallel", "gleu", "models: tiny", True),
+    ],
+)
+def test_a_missing_spacy_model_is_a_fault_only_if_the_study_uses_errant(
+    corpus, metric, system, is_needed, doctor, monkeypatch
+):
+    CONFIG.write_text(
+        f"""
+name: mine
+corpora: {{annotated: {{format: m2, files: [gold.m2]}}, parallel: {{format: parallel, files: [src, ref]}}}}
+sets: {{test: {{corpus: {corpus}, metrics: {metric}}}}}
+outputs: {{theirs: {{test: out.txt}}}}
+models: {{tiny: {{base: tiny base}}}}
+experiments: {{main: {{{system}, sets: test}}}}
+"""
+    )
+    shutil.rmtree(".dvc")  # asking the remote takes a second
+    monkeypatch.setitem(sys.modules, "en_core_web_sm", None)  # which is how Python marks a module as not there
+    found = doctor()[1].get("spaCy's English model")
+    assert found == (("fault", "install it with `python -m spacy download en_core_web_sm`") if is_needed else None)

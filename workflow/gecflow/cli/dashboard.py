@@ -17,11 +17,6 @@ def register(commands: Commands) -> None:
 
 
 def _dashboard(arguments: argparse.Namespace) -> None:
-    from gecflow.report.mlflow.dashboard import check_port, needs_server, run_addresses, serve
+    from gecflow.report.mlflow.dashboard import show_dashboard
 
-    if needs_server():
-        check_port(arguments.port)
-    for study, address in run_addresses(arguments.port).items():
-        print(f"{study}: {address}", flush=True)
-    if needs_server():
-        serve(arguments.port)
+    show_dashboard(arguments.port, lambda lines: print(*lines, sep="\n", flush=True))

@@ -9,16 +9,17 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
-from gecflow.corpora.download import is_at_hand, missing_restricted_files
+from gecflow.corpora.download import is_at_hand
 from gecflow.errors import GecflowError
 from gecflow.models.fairseq import environment as fairseq
 from gecflow.models.family import family_of
 from gecflow.models.loading.hub import is_complete
 from gecflow.models.model_files import CONFIG, read_json
-from gecflow.report.mlflow.store import LOCAL_URI, mlflow_client, tracking_uri
+from gecflow.report.mlflow.store import is_own_store, mlflow_client
 from gecflow.results.layout import DATA, MLFLOW_DATABASE, corpus_paths
 from gecflow.study.estimates import Estimates, rough_size
 from gecflow.study.plan.plan import Plan
+from gecflow.study.requirements import missing_requirements
 
 _SECONDS_FOR_A_SERVER = 10
 _ASK_THE_REMOTE = """
@@ -39,6 +40,7 @@ class Check(NamedTuple):
 
 def examine(plan: Plan) -> Iterator[Check]:
     checks: dict[str, Callable[[Plan], Iterator[Check]]] = {
+        "requirements": _requirements,
         "corpora": _corpora,
         "outputs": _outputs,
         "models": _models,
@@ -55,6 +57,11 @@ def examine(plan: Plan) -> Iterator[Check]:
             yield Check("fault", subject, str(error))
 
 
+def _requirements(plan: Plan) -> Iterator[Check]:
+    for message in missing_requirements(plan):
+        yield Check("fault", *message.split(": ", 1))
+
+
 def _corpora(plan: Plan) -> Iterator[Check]:
     for name, corpus in plan.used_corpora().items():
         places = zip(corpus.files, corpus_paths(corpus), strict=True)
@@ -62,10 +69,9 @@ def _corpora(plan: Plan) -> Iterator[Check]:
         absent = {
             path: file for path, file in absent.items() if not (path.is_relative_to(DATA) and is_at_hand(file, DATA))
         }
-        if restricted := missing_restricted_files({name: corpus}, DATA):
-            yield Check("fault", f"corpus {name}", restricted[0].removeprefix(f"{name}: "))
-        elif own := [path for path, file in absent.items() if not file.url]:
-            yield Check("fault", f"corpus {name}", f"{own[0]}: no such file")
+        if unfetchable := [path for path, file in absent.items() if not file.url]:
+            if not corpus.ask_at:  # a corpus that has to be asked for is among the missing requirements
+                yield Check("fault", f"corpus {name}", f"{unfetchable[0]}: no such file")
         elif absent:
             hosts = sorted({urlsplit(str(file.url)).netloc for file in absent.values()})
             yield Check("later", f"corpus {name}", f"will be downloaded from {', '.join(hosts)}")
@@ -130,12 +136,11 @@ def _fairseq(plan: Plan) -> Iterator[Check]:
 
 
 def _tracking(plan: Plan) -> Iterator[Check]:
-    if tracking_uri() == LOCAL_URI and not MLFLOW_DATABASE.exists():
+    if is_own_store() and not MLFLOW_DATABASE.exists():
         yield Check("later", "MLflow", f"{MLFLOW_DATABASE} will be made in this folder")
         return
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", str(_SECONDS_FOR_A_SERVER))
-    os.environ.setdefault("PGCONNECT_TIMEOUT", str(_SECONDS_FOR_A_SERVER // 3))  # for each of three tries
     with mlflow_client("reach") as client:
         client.get_experiment_by_name(plan.study.name)
     yield Check("ok", "MLflow", "answers")

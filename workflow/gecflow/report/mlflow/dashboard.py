@@ -1,54 +1,80 @@
 """MLflow's web interface, opened at a study's runs."""
 
 import os
+import signal
 import socket
+import subprocess
 import sys
-from typing import NoReturn
-from urllib.parse import urlsplit
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from gecflow.errors import GecflowError
-from gecflow.report.mlflow.store import LOCAL_URI, mlflow_client, tracking_uri
+from gecflow.report.mlflow.moving import follow_moved_folder
+from gecflow.report.mlflow.store import DIGEST_TAG, is_own_store, is_server, mlflow_client, tracking_uri, without_login
 from gecflow.results.layout import MLFLOW_DATABASE
 
 _HOST = "127.0.0.1"
 
 
-def needs_server() -> bool:
-    """A tracking server has the interface already. A database does not."""
-    return urlsplit(tracking_uri()).scheme not in ("http", "https")
+def show_dashboard(port: int, show: Callable[[list[str]], None]) -> None:
+    """Show a line with each study's address once it answers, and then serve until Ctrl-C.
+
+    A tracking server has the interface already, so nothing is served then.
+    """
+    if is_server():
+        show(_addresses(without_login(tracking_uri()).rstrip("/")))
+        return
+    _check_port(port)
+    addresses = _addresses(f"http://{_HOST}:{port}")
+    with _serving(port) as server:
+        show(addresses)
+        if server.wait() > 0:
+            raise GecflowError("MLflow's server has stopped; its own message is above")
 
 
-def run_addresses(port: int) -> dict[str, str]:
-    """The page of each study's runs, by study, with the one that was logged last at the end."""
-    if tracking_uri() == LOCAL_URI and not MLFLOW_DATABASE.exists():
+def _addresses(server: str) -> list[str]:
+    """The study that was logged last comes last."""
+    if is_own_store() and not MLFLOW_DATABASE.exists():
         raise GecflowError(f"there is no {MLFLOW_DATABASE} in this folder; run a study first")
     with mlflow_client("read") as client:
-        latest = {
-            (experiment.name, experiment.experiment_id): run.info.start_time
+        follow_moved_folder(client)
+        studies = sorted(
+            (newest.info.start_time, experiment.name, experiment.experiment_id)
             for experiment in client.search_experiments()
-            for run in client.search_runs([experiment.experiment_id], "tags.kind = 'report'", max_results=1)
-        }
-    if not latest:
+            for newest in client.search_runs([experiment.experiment_id], f"tags.`{DIGEST_TAG}` != ''", max_results=1)
+        )
+    if not studies:
         raise GecflowError("MLflow has no study of gecflow's; run one first")
-    parts = urlsplit(tracking_uri())
-    without_login = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl().rstrip("/")
-    server = f"http://{_HOST}:{port}" if needs_server() else without_login
-    return {
-        name: f"{server}/#/experiments/{number}/runs?workflowType=machine_learning"
-        for name, number in sorted(latest, key=latest.__getitem__)
-    }
+    return [
+        f"{name}: {server}/#/experiments/{number}/runs?workflowType=machine_learning" for _, name, number in studies
+    ]
 
 
-def check_port(port: int) -> None:
+def _check_port(port: int) -> None:
     try:
         socket.create_server((_HOST, port)).close()
     except (OSError, OverflowError) as error:
         raise GecflowError(f"cannot serve on port {port} ({error}); choose another with --port") from None
 
 
-def serve(port: int) -> NoReturn:
-    """Become MLflow's server, so that Ctrl-C reaches it."""
+@contextmanager
+def _serving(port: int) -> Iterator["subprocess.Popen[bytes]"]:
     command = [sys.executable, "-m", "mlflow", "ui", "--workers", "1", "--host", _HOST, "--port", str(port)]
-    # In a variable, since the address may hold a password and any user can read a command line.
+    # The store's address goes in a variable, since it may hold a password and any user can read a command line.
     variables = {"MLFLOW_BACKEND_STORE_URI": tracking_uri(), "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    os.execve(sys.executable, [*command, "--uvicorn-opts", "--log-level warning"], os.environ | variables)
+    with subprocess.Popen([*command, "--uvicorn-opts", "--log-level warning"], env=os.environ | variables) as server:
+        signal.signal(signal.SIGTERM, lambda *_: server.terminate())  # or `kill` would leave the server running
+        try:
+            while not _listens(port):
+                if server.poll() is not None:
+                    raise GecflowError("MLflow's server did not start; its own message is above")
+                time.sleep(0.2)
+            yield server
+        finally:
+            server.terminate()
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((_HOST, port)) == 0

@@ -8,9 +8,11 @@ import re
 import secrets
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
@@ -18,6 +20,11 @@ from gecflow.hashes import digest
 from gecflow.results.layout import MLFLOW_DATABASE
 
 LOCAL_URI = f"sqlite:///{MLFLOW_DATABASE}"
+# Where MLflow keeps the runs' files, unless a server takes them.
+RUN_FILES = Path("mlruns")
+# Every run of gecflow's has this tag, with a hash of the run's content. It says UNFINISHED until all of that content
+# is logged, so that a run that was cut short is replaced.
+DIGEST_TAG, UNFINISHED = "gecflow.digest", "unfinished"
 # Documented settings of MLflow and of PostgreSQL's driver. A user's own values win.
 _SETTINGS = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",  # by default it waits four minutes for a dead server
@@ -36,6 +43,11 @@ def tracking_uri() -> str:
 def is_own_store() -> bool:
     """Any other store may be read and written by other people."""
     return tracking_uri() == LOCAL_URI
+
+
+def is_server() -> bool:
+    """A tracking server has a web interface and takes the runs' files. A bare database does neither."""
+    return tracking_uri().startswith(("http:", "https:"))
 
 
 def without_login(text: str) -> str:
@@ -59,10 +71,12 @@ def mlflow_client(purpose: str, advice: str = "") -> Iterator[Any]:
     from sqlalchemy.exc import SQLAlchemyError
 
     try:
-        if is_own_store():
-            _make_own_database()
-        _try_database()
-        yield MlflowClient(tracking_uri())
+        # Two studies of this folder may finish at once.
+        with FileLock(f".{MLFLOW_DATABASE}.lock") if is_own_store() else nullcontext():
+            if is_own_store():
+                _make_own_database()
+            _try_database()
+            yield MlflowClient(tracking_uri())
     # A database whose driver is not installed gives the ImportError.
     except (MlflowException, SQLAlchemyError, sqlite3.Error, ImportError) as error:
         place = MLFLOW_DATABASE if is_own_store() else "MLFLOW_TRACKING_URI"
