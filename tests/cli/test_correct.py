@@ -117,6 +117,7 @@ def test_an_overlong_sentence_passes_through_with_a_warning(correct, steered):
         ("a", ["--datastore", "x", "--edit-weight", "2"], "--edit-weight has no effect without --retrieval"),
         ("a", ["--examples", "search"], "--examples has no effect without --datastore"),
         ("a", ["--keep-bias", "nan"], "--keep-bias: Input should be"),
+        ("a", ["--lossy", "--nbest", "2"], "--lossy has no effect here"),
         ("a", ["--vote", "50"], "--vote: Input should be less than or equal to 1"),
         ("a", ["--device", "cuda:99"], "cuda:99 was asked for"),
         ("café".encode("cp1252"), [], "in.txt: not UTF-8"),

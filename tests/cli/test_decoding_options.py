@@ -52,11 +52,17 @@ def test_a_plugins_options_become_flags_of_their_types(tmp_path):
         setting_of("--no-gently")
 
 
-@pytest.mark.parametrize("name", ["model", "explain", "file", "run", "help"])
+@pytest.mark.parametrize("name", ["model", "explain", "help"])
 def test_an_option_named_as_one_of_the_commands_own_is_refused(tmp_path, capsys, name):
     (tmp_path / "mine.py").write_text(f"{HEADER}    {name}: bool = False\n{HOOK}")
     assert main(["correct", "--plugin", str(tmp_path / "mine.py"), "--model", "m"]) == 1
     assert f"mine.py: the option '{name}' is taken by `gecflow correct`" in capsys.readouterr().err
+
+
+def test_an_option_cannot_overwrite_a_value_of_the_commands_own(tmp_path):
+    (tmp_path / "mine.py").write_text(f"{HEADER}    file: bool = False\n    run: int = 0\n{HOOK}")
+    load_plugin(tmp_path / "mine.py")
+    assert setting_of("in.txt") == Setting() and setting_of("in.txt --file --run 2") == Setting(file=True, run=2)
 
 
 def test_the_example_method_works_through_its_flag(tmp_path, capsys):

@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gecflow.correction import corrector
-from gecflow.correction.losses import loses_passage
 from gecflow.correction.markup import MarkupReader
-from gecflow.correction.segments import MAX_SEGMENT_TOKENS, prose_segments
+from gecflow.correction.segments import MAX_SEGMENT_TOKENS, loses_passage, prose_segments
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.errors import GecflowError
 
@@ -141,6 +140,18 @@ def test_a_loss_is_told_from_a_correction(source, output, is_lost):
 def test_a_model_that_reads_prose_is_given_prose(make):
     outputs = {"Well, she don't have it.": "Well, she doesn't have it."}
     assert corrected(make(outputs.get, reads_prose=True), "Well,  she don’t have it.") == "Well,  she doesn’t have it."
+
+
+@pytest.mark.parametrize("form", [{"reads_prose": True}, {"writes_prose": True}])
+def test_prose_comes_back_in_the_tokenisation_of_the_whole_input(make, form):
+    def writer(source):
+        return "She's a well-known cook, too." if "cook" in source else "A long-term plan."
+
+    # Only the last line shows that this set splits its hyphens.
+    lines = ["She 's a famous cook too . ", "", "A long - term plan ."]
+    made = make(lambda source: source and writer(source), tokenized=True, **form)
+    corrections = [one.correction for one in made.correct_lines(lines, lines_per_batch=1)]
+    assert corrections == ["She 's a well - known cook , too .", "", "A long - term plan ."]
 
 
 def test_a_faulty_line_does_not_cost_those_before_it(make):

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gecflow.correction.prose import apply_splices, is_editable, splices, split_sentences, split_tokenised
@@ -75,10 +75,11 @@ def edited_sentences(draw):
 
 
 @given(edited_sentences())
+@example((["a"], [Edit(0, 0, "a"), Edit(0, 1, ",")]))
 def test_splices_write_exactly_the_edited_tokens(case):
     tokens, edits = case
     line, expected = " ".join(tokens), apply_edits(tokens, edits)
-    assert apply_splices(line, splices(line, *split_tokenised(line), edits, tokenized=True)) == " ".join(expected)
+    assert apply_splices(line, splices(line, split_tokenised(line), edits, tokenized=True)) == " ".join(expected)
     prose = apply_splices(line, splices(line, *split_sentences(line), edits))
     assert prose.replace(" ", "") == "".join(expected)
     assert [word for word in expected if word.isalpha()] == "".join(c if c.isalpha() else " " for c in prose).split()

@@ -10,10 +10,9 @@ from gecflow.datastore.build import build_datastore
 from gecflow.datastore.shard import Shard
 from gecflow.datastore.store import Datastore, Neighbours
 from gecflow.decoding.decoder import Decoder
-from gecflow.decoding.drafts import draft
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.setting import Setting
-from gecflow.decoding.shortcuts import NO_SHORTCUTS
+from gecflow.decoding.shortcuts import LOSSY_SEARCH, NO_SHORTCUTS, draft
 from gecflow.errors import GecflowError
 from gecflow.models.model import load_model
 from gecflow.text.pair import Pair
@@ -99,7 +98,7 @@ def test_the_sparse_mixture_equals_a_dense_beam_search(tiny, knn):
     setting, stored = Setting(beam=2, nbest=2, stop="fairseq", **knn), None
     if knn:
         shard = Shard(tiny.stores[setting.datastore].folder / "shard")
-        stored = next(shard.iter_keys(10**4)), shard.values
+        stored = next(shard.iter_half_keys(10**4)), shard.values
     for source, found in zip(SOURCES[:5], decode(tiny, setting, length_ratio=0, length_slack=6), strict=False):
         log_probs = dense_distribution(tiny.reference, tiny.vocabulary, source, stored, setting)
         assert_same(found, distinct_best(fairseq_beam(log_probs, tiny.vocabulary, 6, 2), tiny.vocabulary, 2))
@@ -124,6 +123,13 @@ def test_drafts_and_batching_change_nothing(copying, draft_rows):
         assert_same_lists(next(drafting.decode([source], GRID)), expected)
         for number in (1, 7):
             assert_same_lists(next(drafting.decode([source], [GRID[number]])), [expected[number]])
+
+
+def test_the_search_is_exact_unless_the_lossy_one_is_named(copying):
+    exact = decode(copying, Setting(), shortcuts=NO_SHORTCUTS)
+    assert_same_lists(decode(copying, Setting()), exact)
+    lossy = decode(copying, Setting(), shortcuts=LOSSY_SEARCH)
+    assert [best.text for (best,) in lossy] != [best.text for (best,) in exact]
 
 
 def test_lambda_zero_equals_no_datastore_exactly(tiny):
@@ -188,7 +194,8 @@ def test_empty_and_overlong_sentences_pass_through(tiny, caplog):
     with caplog.at_level(logging.WARNING):
         empty, unchanged, ordinary = decode(tiny, Setting(), ["", long, "a b"])
     assert (empty, unchanged) == ([Hypothesis("", 0.0)], [Hypothesis(long, 0.0)])
-    assert ordinary[0].tokens and "left unchanged" in caplog.text
+    assert [found[0].passed_through for found in (empty, unchanged, ordinary)] == [False, True, False]
+    assert "left unchanged" in caplog.text
 
 
 def test_a_hypothesis_that_never_ends_is_cut_off_and_counted_in_one_warning(tmp_path, caplog):
@@ -209,10 +216,10 @@ def test_one_string_or_one_setting_is_not_taken_for_a_list(copying):
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
-@pytest.mark.parametrize("part", ["output", "copy_head.gate"])
+@pytest.mark.parametrize("part", ["output.bias", "copy_head.gate.weight"])
 def test_a_model_whose_numbers_are_not_finite_is_an_error(copying, part, value):
     model = load_model(copying.model.name)
-    model.network.get_submodule(part).weight[-1] = value
+    model.network.get_parameter(part)[-1] = value
     with pytest.raises(GecflowError, match="the model's numbers are not finite"):
         list(Decoder(model).decode(["a b"], [Setting()]))
 

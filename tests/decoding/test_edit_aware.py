@@ -41,7 +41,7 @@ def test_an_edit_is_a_token_that_raises_the_distance_to_the_source(source, targe
 def dense_edit_aware(tiny, source, setting):
     encode, model = tiny.vocabulary.encode_target, dense_distribution(tiny.reference, tiny.vocabulary, source)
     shard = Shard(tiny.stores["big"].folder / "shard")
-    stored = next(shard.iter_keys(10**4))
+    stored = next(shard.iter_half_keys(10**4))
     targets = [(encode(pair.source), encode(pair.target)) for pair in STORED]
     edited = [is_edit(copy, target[:i], token) for copy, target in targets for i, token in enumerate(target)]
 

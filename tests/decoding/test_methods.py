@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.hypothesis import Hypothesis
+from gecflow.decoding.search import search_behind
 from gecflow.decoding.setting import KNN_KEYS, Setting, decoding_keys
 from gecflow.errors import GecflowError
 from gecflow.files import sha256_of
@@ -68,7 +69,7 @@ def test_loading_a_plugin_leaves_other_settings_as_they_were():
     def traits():
         setting = Setting(datastore="store", lambda_=0.2, vote=0.5)
         dumps = setting.model_dump(), setting.model_dump(exclude_defaults=True)
-        return setting, hash(setting), dumps, setting.effective(), setting.plugin_digests(), setting.searched
+        return setting, hash(setting), dumps, setting.effective(), setting.plugin_digests(), search_behind(setting)
 
     before = traits()
     load_plugin(EXAMPLE)
@@ -206,6 +207,13 @@ def test_a_reranker_gets_its_own_copy_of_the_whole_beam_and_its_order_holds(tiny
     assert [whole] == decode(tiny, Setting(nbest=5, **brief))
     for found, beam in zip(reranked, whole, strict=True):
         assert [(one.text, one.score) for one in found] == [(one.text, beam[-1].score) for one in beam[:-3:-1]]
+
+
+def test_a_rerankers_new_text_gets_its_subwords_and_is_not_taken_for_a_source_that_passed_through(tiny, method):
+    method("def rerank(self, finished): return [type(finished.hypotheses[0])('d  e', -1)]")
+    (((new,),),) = decode(tiny, Setting(mine=1), sources=["a b c"])
+    assert new == Hypothesis("d e", -1, tuple(tiny.vocabulary.encode_target("d e")), (-1, -1, -1))
+    assert not new.passed_through
 
 
 def test_a_methods_output_does_not_depend_on_what_shares_its_pass(tiny, method):

@@ -4,9 +4,11 @@ from types import SimpleNamespace
 import pytest
 
 from gecflow.decoding.hypothesis import Hypothesis
-from gecflow.decoding.setting import Setting
-from gecflow.decoding.voting import Ballot, elect
+from gecflow.decoding.method import Finished
+from gecflow.decoding.methods.voting import Voting
+from gecflow.text.annotation import EditAnnotator
 from gecflow.text.edits import Edit
+from gecflow.text.voting import elect
 
 SOURCE = "He go to school with two friend ."
 LIST = {
@@ -21,14 +23,14 @@ def encode(text):
     return [*(sum(word.encode()) for word in text.split()), 0]
 
 
-def vote(threshold, extra=(), **options):
+def vote(threshold, extra=()):
     hypotheses = []
     for rank, (text, probability) in enumerate(LIST.items()):
         tokens = tuple(encode(text))
         entries = tuple(100 * rank + place for place in range(len(tokens)))
         hypotheses.append(Hypothesis(text, math.log(probability) / len(tokens), tokens, entries))
-    ballot = Ballot(SimpleNamespace(encode_target=encode))
-    return ballot.vote(SOURCE, [*extra, *hypotheses], Setting(vote=threshold, **options))
+    finished = Finished(SOURCE, [*extra, *hypotheses], SimpleNamespace(encode_target=encode), EditAnnotator())
+    return Voting(vote=threshold).rerank(finished)
 
 
 @pytest.mark.parametrize(
@@ -40,11 +42,11 @@ def vote(threshold, extra=(), **options):
     ],
 )
 def test_edits_with_enough_of_the_probability_are_applied(threshold, expected):
-    assert [hypothesis.text for hypothesis in vote(threshold)] == [expected]
+    assert vote(threshold)[0].text == expected
 
 
 def test_each_edit_has_its_share_and_its_voters_entry():
-    voted, *alternatives = vote(0.1, nbest=5)
+    voted, *alternatives = vote(0.1)
     shares = {Edit(1, 2, "goes"): 0.6, Edit(6, 7, "friends"): 0.6, Edit(3, 3, "the"): 0.2}
     assert dict(voted.votes) == pytest.approx(shares)
     assert voted.entries[1::2][:2] == (1, 203)

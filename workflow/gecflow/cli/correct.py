@@ -11,12 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gecflow.cli.decoding_options import add_decoding_flags, read_setting
-from gecflow.cli.model_options import add_model_options, open_model
+from gecflow.cli.model_options import add_model_options, open_model, read_text_form
 from gecflow.cli.options import complete_on_use
+from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
 
 if TYPE_CHECKING:
     from gecflow.correction.corrector import Correction
+
+_RED, _GREEN, _DIM = "31", "32", "2"
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -26,8 +29,8 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     correct.add_argument("file", type=Path, nargs="?", metavar="FILE", help="UTF-8 text (default: standard input)")
     add_model_options(correct)
     correct.add_argument("--tokenized", action="store_true", help="each line is one tokenised sentence")
-    reads = "the form of text that the model was trained on (default: tokens)"
-    correct.add_argument("--reads", choices=("tokens", "prose"), default="tokens", help=reads)
+    lossy = "drop unpromising hypotheses early, which is faster but changes some outputs"
+    correct.add_argument("--lossy", action="store_true", help=lossy)
     correct.add_argument("--explain", action="store_true", help="show each edit, its type and its example")
     correct.add_argument("--json", action="store_true", help="print one JSON object per line")
     correct.set_defaults(run=_correct)
@@ -36,14 +39,23 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def _correct(arguments: argparse.Namespace) -> None:
     setting, from_input = read_setting(arguments), arguments.file in (None, Path("-"))
+    if arguments.lossy and not setting.allows_shortcuts:
+        raise GecflowError("--lossy has no effect here: it applies only to the one best output of plain beam search")
     lines = iter_lines(sys.stdin.fileno() if from_input else arguments.file)
     if not from_input:
         arguments.file.stat()  # before the model takes its seconds to load
-    from gecflow.cli.explanation import describe
     from gecflow.correction.corrector import Corrector
+    from gecflow.decoding.shortcuts import EXACT_SEARCH, LOSSY_SEARCH
 
-    model, reads_prose = open_model(arguments), arguments.reads == "prose"
-    corrector = Corrector(model, setting, arguments.datastore, arguments.tokenized, reads_prose=reads_prose)
+    form = read_text_form(arguments)
+    corrector = Corrector(
+        open_model(arguments),
+        setting,
+        tokenized=arguments.tokenized,
+        reads_prose=form.reads_prose,
+        writes_prose=form.writes_prose,
+        shortcuts=LOSSY_SEARCH if arguments.lossy else EXACT_SEARCH,
+    )
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     in_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
@@ -51,8 +63,26 @@ def _correct(arguments: argparse.Namespace) -> None:
         if arguments.json:
             shown: Iterator[str] = iter([_as_json(correction)])
         else:
-            shown = describe(correction, arguments.explain, arguments.datastore is not None, in_colour)
+            shown = _describe(correction, arguments.explain, setting.datastore is not None, in_colour)
         print(*shown, sep="\n", flush=True)
+
+
+def _describe(correction: "Correction", explain: bool, has_datastore: bool, in_colour: bool) -> Iterator[str]:
+    """The corrected line, then, indented, its edits and any alternatives."""
+
+    def paint(text: str, colour: str) -> str:
+        return f"\033[{colour}m{text}\033[0m" if in_colour else text
+
+    yield correction.correction
+    for edit in correction.edits if explain else []:
+        old, new = correction.source[edit.start : edit.end].strip() or "∅", edit.replacement.strip() or "∅"
+        share = "" if edit.confidence is None else f"  {edit.confidence:.0%}"
+        yield f"    {paint(old, _RED)} → {paint(new, _GREEN)}  {edit.type}{share}"
+        if has_datastore:
+            example = f"example: {edit.example.marked()}" if edit.example else "no neighbour supports this edit"
+            yield f"        {paint(example, _DIM)}"
+    for rank, candidate in enumerate(correction.candidates[1:], 2):
+        yield f"    {paint(f'{rank}. ({candidate.score:.3f})', _DIM)} {candidate.text}"
 
 
 def _as_json(correction: "Correction") -> str:

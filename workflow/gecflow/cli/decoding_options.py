@@ -2,7 +2,6 @@
 
 import argparse
 import re
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gecflow.cli.options import validated
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
 
 # Where a flag differs from its key: one store is given by its folder, and --nbest widens the beam.
 _OWN_FLAGS: dict[str, dict[str, Any]] = {
-    "datastore": {"type": Path, "metavar": "STORE", "help": "Mix with the examples of a store from `gecflow build`."},
+    "datastore": {"metavar": "STORE", "help": "Mix with the examples of a store from `gecflow build`."},
     "beam": {"help": "The number of hypotheses that the search holds. (default: 5, or --nbest if that is more)"},
 }
 _METAVARS = {int: "N", float: "X", str: "TEXT"}
@@ -25,24 +24,21 @@ def add_decoding_flags(parser: argparse.ArgumentParser) -> None:
     from gecflow.decoding.method import METHODS, describe
     from gecflow.decoding.setting import decoding_keys
 
-    names = [*parser._defaults, *(action.dest for action in parser._actions)]
-    taken = {*parser._option_string_actions, *map(_flag, names)}
-    for name, method in METHODS.items():
-        for key in method.options():
-            if _flag(key) in taken:
-                raise GecflowError(f"{describe(name)}: the option {key!r} is taken by `{parser.prog}`")
     group = parser.add_argument_group("decoding")
     for key, field in decoding_keys().items():
-        group.add_argument(_flag(key), dest=key, **_flag_keywords(field) | _OWN_FLAGS.get(key, {}))
+        try:
+            group.add_argument(_flag(key), dest=_destination(key), **_flag_keywords(field) | _OWN_FLAGS.get(key, {}))
+        except argparse.ArgumentError:
+            name = next(name for name, method in METHODS.items() if key in method.options())
+            raise GecflowError(f"{describe(name)}: the option {key!r} is taken by `{parser.prog}`") from None
 
 
 def read_setting(arguments: argparse.Namespace) -> "Setting":
-    from gecflow.decoding.setting import MAX_BEAM, Setting, decoding_keys
+    from gecflow.decoding.method import MAX_BEAM
+    from gecflow.decoding.setting import Setting, decoding_keys
 
-    given = {key: value for key in decoding_keys() if (value := getattr(arguments, key)) is not None}
-    if "datastore" in given:
-        given["datastore"] = str(given["datastore"])
-    # An --nbest past the limit is the fault to name, and not the beam that it would imply.
+    given = {key: value for key in decoding_keys() if (value := getattr(arguments, _destination(key))) is not None}
+    # The beam grows with --nbest, but only up to its limit, so that the error for too large an --nbest names that flag.
     beam = min(max(Setting().beam, given.get("nbest", 1)), MAX_BEAM)
     setting = validated(Setting, {"beam": beam} | given)
     for key, need in setting.idle_keys(given).items():
@@ -61,6 +57,11 @@ def _flag_keywords(field: "FieldInfo") -> dict[str, Any]:
     default = "" if field.default is None else f" (default: {field.default})".replace("%", "%%")
     shown = {"choices": kind.choices} if kind.choices else {"metavar": _METAVARS[kind.scalar]}
     return {"type": kind.scalar, "help": meaning + default, **shown}
+
+
+def _destination(key: str) -> str:
+    """Keeps a plug-in's options apart from the command's own values, such as `file` and `run`."""
+    return f"decoding.{key}"
 
 
 def _flag(key: str) -> str:

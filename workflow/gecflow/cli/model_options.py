@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from gecflow.cli.options import add_plugin_option
 
 if TYPE_CHECKING:
+    from gecflow.decoding.text_form import TextForm
     from gecflow.models.model import Model
 
 
@@ -21,7 +22,16 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         choices=("float32", "float16", "bfloat16", "int8"),
         help="of the arithmetic; int8 is the fastest on a CPU (default: float32)",
     )
+    reads = "the form of text that the model was trained to read (default: tokens)"
+    parser.add_argument("--reads", choices=("tokens", "prose"), default="tokens", help=reads)
+    parser.add_argument("--writes", choices=("tokens", "prose"), help="the form that it writes (default: as --reads)")
     add_plugin_option(parser)
+
+
+def read_text_form(arguments: argparse.Namespace) -> "TextForm":
+    from gecflow.decoding.text_form import TextForm
+
+    return TextForm(arguments.reads == "prose", (arguments.writes or arguments.reads) == "prose")
 
 
 def open_model(arguments: argparse.Namespace) -> "Model":

@@ -1,28 +1,28 @@
 """The Python API's front door: correct lines of text, and say why."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gecflow.correction.example_search import search_examples
 from gecflow.correction.examples import Example, find_examples
-from gecflow.correction.losses import loses_passage
 from gecflow.correction.markup import MarkupReader
-from gecflow.correction.prose import Splice, apply_splices
-from gecflow.correction.segments import Segment, prose_segments, tokenised_segments
+from gecflow.correction.prose import Splice, apply_splices, splices, split_tokenised
+from gecflow.correction.segments import Segment, loses_passage, prose_segments
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.setting import Setting
-from gecflow.decoding.voting import confidence
+from gecflow.decoding.shortcuts import Shortcuts
+from gecflow.decoding.text_form import TextForm
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
 from gecflow.progress import progress_bar
 from gecflow.text.annotation import EditAnnotator
-from gecflow.text.detokenising import detokenize
+from gecflow.text.edits import Edit
 from gecflow.text.pair import Pair
+from gecflow.text.voting import are_rivals
 
 log = logging.getLogger(__name__)
 
@@ -60,9 +60,10 @@ class _Option:
 
 
 class Corrector:
-    """With `tokenized`, each line is one sentence whose tokens are already separated by spaces.
+    """Corrects lines of prose or, with `tokenized`, one tokenised sentence a line, for which it gives a study's output.
 
-    A model is given tokenised sentences, as in the corpora, unless it `reads_prose`.
+    A model is given tokenised sentences, as in the corpora, unless it `reads_prose`. It is taken to write the form
+    that it reads, unless `writes_prose` says otherwise. The store's folder is `datastore`, or else the setting's.
     """
 
     def __init__(
@@ -73,12 +74,20 @@ class Corrector:
         tokenized: bool = False,
         *,
         reads_prose: bool = False,
+        writes_prose: bool | None = None,
+        shortcuts: Shortcuts | None = None,
     ) -> None:
-        self._model, self._tokenized, self._reads_prose = model, tokenized, reads_prose
-        self._store = Datastore(datastore, model) if datastore is not None else None
-        self._setting = (setting or Setting()).model_copy(update={"datastore": _STORE if self._store else None})
+        setting = setting or Setting()
+        folder = _store_folder(setting, datastore)
+        self._model, self._tokenized = model, tokenized
+        self._form = TextForm(reads_prose, reads_prose if writes_prose is None else writes_prose)
+        self._needs_whole_input = tokenized and self._form.writes_prose  # to learn its tokenisation from
+        self._store = None if folder is None else Datastore(folder, model)
+        self._setting = setting.model_copy(update={"datastore": _STORE if self._store else None})
         stores = {_STORE: self._store} if self._store else {}
-        self._decoder = Decoder(model, stores, show_progress=False, warn_of_cut_offs=False)
+        self._decoder = Decoder(
+            model, stores, shortcuts=shortcuts, show_progress=self._needs_whole_input, warn_of_cut_offs=False
+        )
         self._decoder.check([self._setting])
         self._annotator = EditAnnotator(max_parses=2_000, max_pairs=2_000)
 
@@ -89,68 +98,65 @@ class Corrector:
         """Yield one correction for each line, in order. A faulty line raises once those before it are yielded."""
         if isinstance(lines, str | bytes):
             raise TypeError("`lines` is a list of lines, not one string; use correct(text) or text.splitlines()")
-        return self._correct_lines(lines, lines_per_batch)
+        return self._correct_lines(lines, None if self._needs_whole_input else lines_per_batch)
 
-    def _correct_lines(self, lines: Iterable[str], lines_per_batch: int) -> Iterator[Correction]:
+    def _correct_lines(self, lines: Iterable[str], lines_per_batch: int | None) -> Iterator[Correction]:
         markup = MarkupReader()
-        with progress_bar("correcting", "lines") as bar:
+        with progress_bar("correcting", "lines", shown=not self._needs_whole_input) as bar:
             for batch in _batches(lines, lines_per_batch):
-                segments = {
-                    number: tokenised_segments(line) if self._tokenized else prose_segments(markup.passages(line))
-                    for number, line in batch.items()
-                }
-                found = self._decode(segments)
-                for number, line in batch.items():
-                    per_segment = [
-                        [self._option(line, segment, one, explain=not rank) for rank, one in enumerate(hypotheses)]
-                        for segment, hypotheses in zip(segments[number], found[number], strict=True)
-                    ]
-                    yield self._combine(line, per_segment)
+                yield from self._correct_tokenised(batch) if self._tokenized else self._correct_prose(batch, markup)
                 bar.update(len(batch))
         if markup.is_in_code:
             log.warning("a block of code is never closed, so the lines after its fence were left unchanged")
 
-    def _decode(self, by_line: dict[int, list[Segment]]) -> dict[int, list[list[Hypothesis]]]:
-        """By the line's number, each segment's hypotheses that may be used. The source stands in if none may."""
-        numbered = [(number, segment) for number, segments in by_line.items() for segment in segments]
-        readings = [detokenize(one.reading) if self._reads_prose else one.reading for _, one in numbered]
-        results = self._decoder.decode(readings, [self._setting])
-        found: dict[int, list[list[Hypothesis]]] = {number: [] for number in by_line}
-        warnings: defaultdict[str, list[int]] = defaultdict(list)
-        pairs = []
-        for (number, segment), (hypotheses,) in zip(numbered, results, strict=True):
-            ended = [one for one in hypotheses if not one.cut_off]
-            whole = [one for one in ended if not loses_passage(segment.source, segment.fitted(one.text))]
-            if not ended:
-                warnings["left unchanged, as the model's output did not end"].append(number)
-            elif ended[0] not in whole and self._tokenized:
-                warnings["the model's output lacks a passage of its source"].append(number)
-            elif ended[0] not in whole:
-                warnings["left unchanged, as the model's output lost a passage"].append(number)
-                whole = []  # or the correction would depend on how many alternatives were asked for
-            usable = (ended if self._tokenized else whole) or [Hypothesis(segment.source, 0.0)]
-            found[number].append(usable)
-            pairs += [Pair(segment.source, segment.fitted(one.text)) for one in usable]
-        for warning, numbers in warnings.items():
-            log.warning("%s: %s", warning, _places(numbers))
-        self._annotator.annotate(pairs)  # in batches, for `_option` to look up
-        return found
+    def _decode(self, sentences: Sequence[str]) -> list[list[Hypothesis]]:
+        return [found for (found,) in self._decoder.decode(self._form.sources(sentences), [self._setting])]
 
-    def _option(self, line: str, segment: Segment, hypothesis: Hypothesis, explain: bool) -> _Option:
-        pair = Pair(segment.source, segment.fitted(hypothesis.text))
-        (edits,) = self._annotator.annotate([pair])
-        examples: Sequence[Example | None] = [None] * len(edits)
-        if explain and self._store and self._setting.examples == "search":
-            examples = search_examples(pair, edits, self._store, self._model, self._annotator)
-        elif explain and self._store:
-            vocabulary = self._model.vocabulary
-            examples = find_examples(hypothesis, pair.target, edits, self._store, vocabulary, self._annotator)
-        explained = []
-        for number, splice in segment.splices(edits).items():
-            if line[splice.start : splice.end] != splice.replacement:
-                reasons = edits[number].tag, examples[number], confidence(edits[number], hypothesis)
-                explained.append(ExplainedEdit(splice.start, splice.end, splice.replacement, *reasons))
-        return _Option(hypothesis.score, explained)
+    def _correct_tokenised(self, lines: dict[int, str]) -> Iterator[Correction]:
+        """The model's outputs as they are, with a warning for the faulty ones."""
+        sources = list(lines.values())
+        lists = self._form.outputs(self._decode(sources), sources)
+        best = {number: found[0] for number, found in zip(lines, lists, strict=True)}
+        cut_off = [number for number in lines if best[number].cut_off]
+        lacking = [number for number in lines if loses_passage(lines[number], best[number].text)]
+        _warn("the model's output did not end, and was cut off", cut_off)
+        _warn("the model's output lacks a passage of its source", lacking)
+
+        pairs = [Pair(" ".join(lines[number].split()), best[number].text) for number in lines]
+        for line, found, pair, edits in zip(sources, lists, pairs, self._annotator.annotate(pairs), strict=True):
+            made = dict(enumerate(splices(line, split_tokenised(line), edits, tokenized=True)))
+            explained = _explained(line, found[0], edits, made, self._examples(pair, edits, found[0]))
+            yield Correction(line, pair.target, [Candidate(one.text, one.score) for one in found], explained)
+
+    def _correct_prose(self, lines: dict[int, str], markup: MarkupReader) -> Iterator[Correction]:
+        segments = [(number, one) for number, line in lines.items() for one in prose_segments(markup.passages(line))]
+        lists = _usable(segments, self._decode([segment.reading for _, segment in segments]))
+        by_line: dict[int, list[tuple[Segment, list[Hypothesis]]]] = {number: [] for number in lines}
+        pairs = []
+        for (number, segment), found in zip(segments, lists, strict=True):
+            by_line[number].append((segment, found))
+            pairs += [Pair(segment.source, segment.fitted(one.text)) for one in found]
+        self._annotator.annotate(pairs)  # in batches, for `_options` to look up
+        for number, line in lines.items():
+            yield self._combine(line, [self._options(line, segment, found) for segment, found in by_line[number]])
+
+    def _options(self, line: str, segment: Segment, hypotheses: Sequence[Hypothesis]) -> list[_Option]:
+        """What each hypothesis would do to the line. Only the best one's edits get examples."""
+        options = []
+        for rank, hypothesis in enumerate(hypotheses):
+            pair = Pair(segment.source, segment.fitted(hypothesis.text))
+            (edits,) = self._annotator.annotate([pair])
+            examples = [None] * len(edits) if rank else self._examples(pair, edits, hypothesis)
+            explained = _explained(line, hypothesis, edits, segment.splices(edits), examples)
+            options.append(_Option(hypothesis.score, explained))
+        return options
+
+    def _examples(self, pair: Pair, edits: Sequence[Edit], hypothesis: Hypothesis) -> Sequence[Example | None]:
+        if self._store is None:
+            return [None] * len(edits)
+        if self._setting.examples == "search":
+            return search_examples(pair, edits, self._store, self._model, self._annotator)
+        return find_examples(hypothesis, pair.target, edits, self._store, self._model.vocabulary, self._annotator)
 
     def _combine(self, line: str, per_segment: Sequence[Sequence[_Option]]) -> Correction:
         """The line's best candidates, each one choice for every segment."""
@@ -171,7 +177,59 @@ class Corrector:
         return Correction(line, text, [Candidate(text, option.score) for text, option in best.items()], winner.edits)
 
 
-def _batches(lines: Iterable[str], size: int) -> Iterator[dict[int, str]]:
+def _store_folder(setting: Setting, datastore: str | Path | None) -> str | Path | None:
+    """Beside `datastore`, the setting's own is only a name for that store, as it is in a `Decoder`'s grid."""
+    if datastore is None:
+        return setting.datastore
+    if setting.datastore and Path(setting.datastore).is_dir() and not Path(setting.datastore).samefile(datastore):
+        raise GecflowError(f"two datastores were given, {setting.datastore} in the setting and {datastore}; give one")
+    return datastore
+
+
+def _usable(segments: Sequence[tuple[int, Segment]], lists: Sequence[list[Hypothesis]]) -> list[list[Hypothesis]]:
+    """For each segment of prose, with its line's number, the hypotheses that do it no harm, or else its source."""
+    usable, endless, lacking = [], [], []
+    for (number, segment), hypotheses in zip(segments, lists, strict=True):
+        ended = [one for one in hypotheses if not one.cut_off]
+        whole = [one for one in ended if not loses_passage(segment.source, segment.fitted(one.text))]
+        if not ended:
+            endless.append(number)
+        elif ended[0] not in whole:
+            lacking.append(number)
+            whole = []  # taking the runner-up would make the correction depend on `nbest`
+        usable.append(whole or [Hypothesis(segment.source, 0.0)])
+    _warn("left unchanged, as the model's output did not end", endless)
+    _warn("left unchanged, as the model's output lost a passage", lacking)
+    return usable
+
+
+def _explained(
+    line: str,
+    hypothesis: Hypothesis,
+    edits: Sequence[Edit],
+    made: Mapping[int, Splice],
+    examples: Sequence[Example | None],
+) -> list[ExplainedEdit]:
+    """`made` has the splices that may be applied, by their edits' positions. Those that change nothing are left out."""
+    explained = []
+    for number, splice in made.items():
+        if line[splice.start : splice.end] != splice.replacement:
+            reasons = edits[number].tag, examples[number], _confidence(edits[number], hypothesis)
+            explained.append(ExplainedEdit(splice.start, splice.end, splice.replacement, *reasons))
+    return explained
+
+
+def _confidence(edit: Edit, hypothesis: Hypothesis) -> float | None:
+    """The edit's share of the vote, or None without voting.
+
+    ERRANT may divide the voted sentence into other edits than those that were voted on. So this is the lowest share
+    among the elected edits that overlap it or, if none does, among all of them.
+    """
+    overlapping = [share for voted, share in hypothesis.votes if are_rivals(edit, voted)]
+    return min(overlapping or [share for _, share in hypothesis.votes], default=None)
+
+
+def _batches(lines: Iterable[str], size: int | None) -> Iterator[dict[int, str]]:
     """Lines by their numbers. A fault in the input ends the batch, and is raised when that has been dealt with."""
     batch: dict[int, str] = {}
     try:
@@ -179,7 +237,7 @@ def _batches(lines: Iterable[str], size: int) -> Iterator[dict[int, str]]:
             if len(line) > MAX_LINE_CHARACTERS:
                 raise GecflowError(f"line {number} has over {MAX_LINE_CHARACTERS:,} characters; break it up")
             batch[number] = line
-            if len(batch) >= size:
+            if size is not None and len(batch) >= size:
                 yield batch
                 batch = {}
     except GecflowError:
@@ -188,8 +246,10 @@ def _batches(lines: Iterable[str], size: int) -> Iterator[dict[int, str]]:
     yield batch
 
 
-def _places(line_numbers: Sequence[int]) -> str:
-    """As in "3 sentences, in lines 2, 7"."""
-    lines = list(dict.fromkeys(line_numbers))
+def _warn(fault: str, line_numbers: Sequence[int]) -> None:
+    """The numbers are one for each faulty sentence. The warning ends as in "3 sentences, in lines 2, 7"."""
+    if not line_numbers:
+        return
+    count, lines = len(line_numbers), list(dict.fromkeys(line_numbers))
     listed = ", ".join(map(str, lines[:_LINES_LISTED])) + (", …" if len(lines) > _LINES_LISTED else "")
-    return f"{len(line_numbers)} sentence{'s' * (len(line_numbers) > 1)}, in line{'s' * (len(lines) > 1)} {listed}"
+    log.warning("%s: %d sentence%s, in line%s %s", fault, count, "s" * (count > 1), "s" * (len(lines) > 1), listed)

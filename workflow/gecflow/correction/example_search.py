@@ -1,4 +1,4 @@
-"""Examples from a search of their own, among the entries that edit. They need not have voted for the edit."""
+"""`examples: search`: after decoding, search the store again for a pair whose edit resembles each of ours."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from rapidfuzz.distance import Indel, Prefix
 from gecflow.correction.examples import Change, Example, change_of, covers, example_at, target_spans
 from gecflow.datastore.shard import compute_keys
 from gecflow.datastore.store import Datastore
-from gecflow.decoding.setting import MAX_NEIGHBOURS
+from gecflow.decoding.methods.knn import MAX_NEIGHBOURS
 from gecflow.models.model import Model
 from gecflow.models.subwords.source_alignment import editing_tokens
 from gecflow.text.annotation import EditAnnotator
@@ -21,7 +21,7 @@ _CANDIDATES = 64
 def search_examples(
     pair: Pair, edits: Sequence[Edit], store: Datastore, model: Model, annotator: EditAnnotator
 ) -> list[Example | None]:
-    """For each of the pair's edits, the near entry whose own edit looks most like it, and the nearest of equals."""
+    """For each of the pair's edits, the neighbour whose own edit looks most like it. The nearer one wins a tie."""
     vocabulary = model.vocabulary
     source, target = vocabulary.encode_source(pair.source), vocabulary.encode_target(pair.target)
     if not edits or max(len(source), len(target)) > model.max_tokens:

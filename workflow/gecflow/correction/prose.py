@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from gecflow.text.detokenising import CLITIC, CLOSING, OPENING
 from gecflow.text.edits import Edit
-from gecflow.text.sentences import Token as Token
-from gecflow.text.sentences import sentences_of
+from gecflow.text.sentences import Token, sentences_of
 
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _ADDRESS_OR_MARKUP = re.compile(r"://|^www\.|\w@\w|[][*_|~^<>{}#=\\]|^`+$")
@@ -29,14 +28,13 @@ def split_sentences(line: str) -> list[list[Token]]:
     return [[token._replace(text=token.text.translate(_STRAIGHT)) for token in tokens] for tokens in sentences_of(line)]
 
 
-def split_tokenised(line: str) -> list[list[Token]]:
+def split_tokenised(line: str) -> list[Token]:
     """For a line that is one sentence, with spaces between all its tokens."""
-    tokens = [Token(match[0], *match.span()) for match in re.finditer(r"\S+", line)]
-    return [tokens] if tokens else []
+    return [Token(match[0], *match.span()) for match in re.finditer(r"\S+", line)]
 
 
 def is_editable(tokens: Sequence[Token], edit: Edit) -> bool:
-    """Addresses, markup, emoji and other scripts are not a model of English's to change, nor to write."""
+    """False for an edit that removes or writes an address, markup, an emoji or a script other than Latin."""
     touched = [token.text for token in tokens[edit.start : edit.end]] + edit.replacement.split()
     return not any(_ADDRESS_OR_MARKUP.search(text) or not all(map(_is_english, text)) for text in touched)
 
@@ -44,7 +42,8 @@ def is_editable(tokens: Sequence[Token], edit: Edit) -> bool:
 def splices(line: str, tokens: Sequence[Token], edits: Sequence[Edit], tokenized: bool = False) -> list[Splice]:
     """One splice for each edit of a sentence, with the spaces around it that prose needs and no others."""
     typed = [_typed_piece(line, token) for token in tokens]
-    typed = [piece._replace(role="word") for piece in typed] if tokenized else typed
+    if tokenized:  # no token clings to another, not even the first to a word that is put before it
+        typed = [_Piece(piece.text, "word", piece.space_before or " ") for piece in typed]
     made: list[Splice] = []
     before: list[_Piece] = []
     position = 0
@@ -116,7 +115,10 @@ def _written_piece(word: str, before: Sequence[_Piece], line: str) -> _Piece:
 
 
 def _space(before: Sequence[_Piece], piece: _Piece, typed: _Piece | None, keeps: bool) -> str:
-    """What goes before `piece`. With `keeps`, both sides are of the kinds that `typed`'s space stood between."""
+    """The space to put before `piece`, which stands where the writer had `typed`.
+
+    `keeps` says that the pieces on both sides have the same roles as before the edit, so the writer's space can stay.
+    """
     if not before:
         return ""
     would_fuse = before[-1].text[-1].isalnum() and piece.text[0].isalnum() and piece.role != "closes"

@@ -1,13 +1,20 @@
-"""What the model reads at one time: a sentence or, of one that is too long, a part."""
+"""Cutting prose into what the model reads at one time, and noticing when its output has lost a passage.
+
+A segment is a sentence or, of one that is too long, a part.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import dropwhile
+from itertools import accumulate, dropwhile
+
+from rapidfuzz import process
+from rapidfuzz.distance import Indel
 
 from gecflow.correction.markup import Passage
-from gecflow.correction.prose import Splice, Token, is_editable, splices, split_sentences, split_tokenised
+from gecflow.correction.prose import Splice, is_editable, splices, split_sentences
 from gecflow.text.edits import Edit
+from gecflow.text.sentences import Token
 from gecflow.text.tokenising import tokenize
 
 # Training corpora have few longer sentences, and beyond their lengths a model skips clauses.
@@ -15,32 +22,15 @@ MAX_SEGMENT_TOKENS = 50
 _SENTENCE_ENDS = (".", "!", "?")
 _STOPS = (*_SENTENCE_ENDS, ",", ";", ":")
 _CONJUNCTIONS = frozenset({"and", "but", "or", "so", "because", "also", "then", "which", "when", "while", "if"})
+# A stretch with this many more lost words than kept ones is a lost passage. The first number holds if the output is
+# shorter by about as much, and the second if other words stand in their place.
+_DROPPED_WORDS, _REWRITTEN_WORDS = 5, 10
+# A new word that is this similar to a missing one is the same word, respelt or inflected.
+_LEAST_LIKENESS = 0.65
 
 
 @dataclass(frozen=True)
-class TokenisedSegment:
-    """A line that is one tokenised sentence. The model's output is applied as it is."""
-
-    line: str
-    tokens: Sequence[Token]
-
-    @cached_property
-    def source(self) -> str:
-        return " ".join(token.text for token in self.tokens)
-
-    @property
-    def reading(self) -> str:
-        return self.source
-
-    def fitted(self, output: str) -> str:
-        return output
-
-    def splices(self, edits: Sequence[Edit]) -> dict[int, Splice]:
-        return dict(enumerate(splices(self.line, self.tokens, edits, tokenized=True)))
-
-
-@dataclass(frozen=True)
-class ProseSegment:
+class Segment:
     passage: Passage
     tokens: Sequence[Token]
     # A part or a heading is shown to the model as a sentence, but keeps its own first letter and final punctuation.
@@ -58,7 +48,7 @@ class ProseSegment:
 
     @property
     def reading(self) -> str:
-        """What the model reads. It would complete a fragment with words of its own, or cut it down."""
+        """What the model reads. A fragment gets a capital and a stop, or the model would complete or shorten it."""
         words = self.source.split()
         if self.keeps_start and words[0].islower() and words[0].isascii():
             words[0] = words[0].capitalize()
@@ -72,7 +62,7 @@ class ProseSegment:
         return len(words) > 1 and " ".join(words).isupper()
 
     def fitted(self, output: str) -> str:
-        """The output in our tokens, since a model may attach punctuation, and without changes at a seam."""
+        """The output tokenised as the source is, and without the capital and the stop that `reading` added."""
         source = self.source.split()
         words = " ".join(word if word in source else tokenize(word) for word in output.split()).split()
         if self.keeps_end:
@@ -102,13 +92,6 @@ class ProseSegment:
         }
 
 
-Segment = TokenisedSegment | ProseSegment
-
-
-def tokenised_segments(line: str) -> list[Segment]:
-    return [TokenisedSegment(line, tokens) for tokens in split_tokenised(line)]
-
-
 def prose_segments(passages: Sequence[Passage]) -> list[Segment]:
     segments: list[Segment] = []
     for passage in passages:
@@ -118,7 +101,7 @@ def prose_segments(passages: Sequence[Passage]) -> list[Segment]:
             is_unfinished = passage.is_fragment and sentence[-1].text not in _SENTENCE_ENDS
             for part in _parts(sentence):
                 keeps_end = part[-1] != sentence[-1] or touches_next or is_unfinished
-                segments.append(ProseSegment(passage, part, part[0] != sentence[0] or is_unfinished, keeps_end))
+                segments.append(Segment(passage, part, part[0] != sentence[0] or is_unfinished, keeps_end))
     return segments
 
 
@@ -150,10 +133,34 @@ def _end_of_words(tokens: Sequence[str]) -> int:
 
 
 def _touching_runs(edits: dict[int, Edit]) -> list[list[int]]:
-    """Edits that touch share their spaces and mostly their sense, so they are made together or not at all."""
+    """Group adjacent edits. They share a space and usually depend on each other, so all are made or none."""
     runs: list[list[int]] = []
     for number, edit in edits.items():
         if not runs or edits[runs[-1][-1]].end < edit.start:
             runs.append([])
         runs[-1].append(number)
     return runs
+
+
+def loses_passage(source: str, output: str) -> bool:
+    """Both are tokenised. A word that moved, or was respelt or inflected, is not lost."""
+    before, after = ([word.lower() for word in text.split() if word[0].isalnum()] for text in (source, output))
+    is_lost = _lost_words(before, after)
+    shortfall = len(before) - len(after)
+    if before and (not after or (shortfall > 1 and sum(is_lost) > max(len(before) / 2, 2))):
+        return True
+    longest = max(accumulate(is_lost, lambda run, lost: max(run + (1 if lost else -1), 0), initial=0))
+    return longest >= _REWRITTEN_WORDS or (longest >= _DROPPED_WORDS and shortfall >= _DROPPED_WORDS - 1)
+
+
+def _lost_words(before: list[str], after: list[str]) -> list[bool]:
+    changes = Indel.editops(before, after)
+    new_words = [after[change.dest_pos] for change in changes if change.tag == "insert"]
+    is_lost = [False] * len(before)
+    for place in (change.src_pos for change in changes if change.tag == "delete"):
+        like = process.extractOne(before[place], new_words, scorer=Indel.normalized_similarity)
+        if like and like[1] >= _LEAST_LIKENESS:
+            new_words.remove(like[0])
+        else:
+            is_lost[place] = True
+    return is_lost

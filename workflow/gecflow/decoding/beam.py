@@ -148,7 +148,7 @@ class Beam:
         self._recent_totals = np.concatenate([chosen.totals[:, :, None], self._recent_totals[:, :, :-1]], 2)
 
     def _follow(self, followed: Integers) -> None:
-        """A follower is a copy of a better hypothesis with its own total, so it can take a place but never win."""
+        """Turn each rejoined hypothesis into a copy of the better one. It keeps its lower total, so it never wins."""
         self._copy_from(followed)
         with np.errstate(invalid="ignore"):  # empty places
             self._recent_totals += (self._totals - self._totals[self._each_sentence, followed])[:, :, None]

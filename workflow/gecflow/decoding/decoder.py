@@ -1,7 +1,7 @@
 """Decoding sentences under a list of settings in one pass.
 
 Sentences are taken a window at a time. Each setting's methods first say what the model is to read. Each distinct
-reading is then searched once under each search that wants it, in batches of like length. Last, each setting's
+reading is then searched once under each search that wants it, in batches of similar length. Last, each setting's
 methods turn its search's list into its outputs.
 """
 
@@ -20,9 +20,9 @@ from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.method import Finished, describe
 from gecflow.decoding.predictions import Predictions
 from gecflow.decoding.prefix_tree import PrefixTree, Request, Sentence
-from gecflow.decoding.search import Search
+from gecflow.decoding.search import Search, candidate_count, search_behind
 from gecflow.decoding.setting import Setting
-from gecflow.decoding.shortcuts import Shortcuts
+from gecflow.decoding.shortcuts import EXACT_SEARCH, Shortcuts
 from gecflow.decoding.step import SourceTexts
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
@@ -61,7 +61,7 @@ def _by_searches(readings: Iterable[Sequence[str]], routes: Sequence[_Route]) ->
 
 
 class _Tally:
-    """The outputs that a user should know of."""
+    """Counts the outputs that were cut off, and the searches that ended with no hypothesis, for one warning each."""
 
     def __init__(self) -> None:
         self.outputs = self.cut_off = self.dead_ends = 0
@@ -75,7 +75,8 @@ class _Tally:
 class Decoder:
     """A hypothesis may have `length_ratio` times its source's subwords, and `length_slack` more.
 
-    A caller that deals with `Hypothesis.cut_off` itself can turn off the warning that counts them.
+    The search is exact unless `shortcuts` asks for `LOSSY_SEARCH`. A caller that deals with `Hypothesis.cut_off` itself
+    can turn off the warning that counts them.
     """
 
     def __init__(
@@ -89,7 +90,7 @@ class Decoder:
         show_progress: bool = True,
         warn_of_cut_offs: bool = True,
     ) -> None:
-        self.model, self.datastores, self.shortcuts = model, dict(datastores or {}), shortcuts or Shortcuts()
+        self.model, self.datastores, self.shortcuts = model, dict(datastores or {}), shortcuts or EXACT_SEARCH
         self._length_ratio, self._length_slack = length_ratio, length_slack
         self._show_progress, self._warn_of_cut_offs = show_progress, warn_of_cut_offs
         self._annotator = EditAnnotator(max_parses=2_000, max_pairs=2_000)
@@ -117,9 +118,9 @@ class Decoder:
                     )
 
     def _decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
-        searches = list(dict.fromkeys(setting.searched for setting in settings))
+        searches = list(dict.fromkeys(search_behind(setting) for setting in settings))
         position_of = {search: position for position, search in enumerate(searches)}
-        routes = [_Route(Hooks(setting), position_of[setting.searched]) for setting in settings]
+        routes = [_Route(Hooks(setting), position_of[search_behind(setting)]) for setting in settings]
         total, tally = len(sources) if isinstance(sources, Sequence) else None, _Tally()
         try:
             with progress_bar("decoding", "sentences", total, shown=self._show_progress) as bar:
@@ -145,8 +146,9 @@ class Decoder:
             self._warn(tally)
 
     def _batches(self, texts: Sequence[str], searches: Sequence[Setting]) -> Iterator[dict[str, Sentence]]:
-        """Those that the model can read, by length."""
-        # Settings share most prefixes, so a step's rows grow about as the root of their beams' sum.
+        """The texts that are neither empty nor too long for the model, in batches of similar length."""
+        # More settings need smaller batches. They share most prefixes, so the rows of a step grow only with about the
+        # square root of the sum of their beams.
         crowding = max(1.0, math.sqrt(sum(setting.beam for setting in searches) / 10))
         budget = int(_TOKENS_PER_BATCH[self.model.network.device.type] / crowding)
         prepared = {text: sentence for text in texts if (sentence := self._prepare(text))}
@@ -198,14 +200,14 @@ class Decoder:
 
     def _predictions(self, settings: Sequence[Setting], longest_copy: int) -> Predictions:
         """Tables wide enough for the most demanding setting."""
-        width = min(max(setting.candidate_count for setting in settings), self.model.network.architecture.vocabulary)
+        width = min(max(map(candidate_count, settings)), self.model.network.architecture.vocabulary)
         queries = {
             name: (store, max(one.k for one in users))
             for name, store in self.datastores.items()
             if (users := [setting for setting in settings if setting.datastore == name])
         }
         source_length = longest_copy + 1 if any(setting.follows_source for setting in settings) else 0
-        with_actions = {setting.datastore for setting in settings if setting.uses_actions}
+        with_actions = {setting.datastore for setting in settings if setting.retrieval != "token"}
         return Predictions(width, queries, source_length, with_actions)
 
     def _outputs(self, source: str, found: _Found | None, route: _Route, tally: _Tally) -> list[Hypothesis]:

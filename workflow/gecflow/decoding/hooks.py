@@ -9,7 +9,7 @@ import numpy as np
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.method import Finished, describe
 from gecflow.decoding.setting import Setting
-from gecflow.decoding.step import Candidates, Floats, Step
+from gecflow.decoding.step import NO_ENTRY, Candidates, Floats, Step
 from gecflow.errors import GecflowError
 
 
@@ -60,12 +60,12 @@ class Hooks:
             if not isinstance(hypotheses, list) or not all(isinstance(one, Hypothesis) for one in hypotheses):
                 raise _fault(name, "`rerank` must return a list of Hypothesis")
             _check_numbers(name, np.isfinite([one.score for one in hypotheses]))
-            hypotheses = _tidied(hypotheses)
+            hypotheses = _tidied(hypotheses, finished)
         return hypotheses[: self._nbest]
 
 
 def _for_each_candidate(name: str, hook: Callable[[Step], Any], step: Step, filling: float) -> Floats:
-    """A hook's array. Whatever it made of the cells that hold no candidate, they stay empty."""
+    """The hook's result [hypotheses, candidates], with `filling` put back in the cells that hold no candidate."""
     is_candidate = step.scores > -np.inf
     with np.errstate(invalid="ignore"):  # such as zero times an empty cell's minus infinity
         values = hook(step)
@@ -75,15 +75,20 @@ def _for_each_candidate(name: str, hook: Callable[[Step], Any], step: Step, fill
     return np.where(is_candidate, np.asarray(values, np.float64), filling)
 
 
-def _tidied(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
-    """Distinct one-line texts whose scores never rise, since the sentences of a line are joined by score."""
+def _tidied(hypotheses: list[Hypothesis], finished: Finished) -> list[Hypothesis]:
+    """Give a method's list the form of a search's own: distinct one-line texts with subwords, and falling scores.
+
+    A corrector combines the sentences of a line by their scores, so those must agree with the method's order.
+    """
     distinct: dict[str, Hypothesis] = {}
     ceiling = np.inf
     for hypothesis in hypotheses:
         text, score = " ".join(hypothesis.text.split()), float(hypothesis.score)
-        if not hypothesis.cut_off:  # those are never joined
+        if not hypothesis.cut_off:  # an output that was cut off is never combined, so its score can stay
             score = ceiling = min(score, ceiling)
-        distinct.setdefault(text, replace(hypothesis, text=text, score=score))
+        tokens = hypothesis.tokens or tuple(finished.vocabulary.encode_target(text))
+        entries = hypothesis.entries or (NO_ENTRY,) * len(tokens)
+        distinct.setdefault(text, replace(hypothesis, text=text, score=score, tokens=tokens, entries=entries))
     return list(distinct.values())
 
 

@@ -9,7 +9,7 @@ from gecflow.text.edits import Edit
 class Hypothesis:
     text: str
     score: float
-    # The subwords, the end token included. None at all means that the source was passed through undecoded.
+    # The subwords, the end token included. The decoder fills them in for a new text that a method returns.
     tokens: tuple[int, ...] = ()
     # For each subword, the retrieved entry that supports it best, or −1.
     entries: tuple[int, ...] = ()
@@ -17,3 +17,8 @@ class Hypothesis:
     cut_off: bool = False
     # After edit voting: each edit that was applied, with its share of the vote.
     votes: tuple[tuple[Edit, float], ...] = ()
+
+    @property
+    def passed_through(self) -> bool:
+        """Whether this is the source itself, as it was too long for the model or its setting allowed no output."""
+        return bool(self.text) and not self.tokens

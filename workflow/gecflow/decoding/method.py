@@ -6,7 +6,7 @@ docs/examples/new_word_penalty.py is a whole one.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -112,8 +112,8 @@ class Method(BeamOptions):
 
     @property
     def allows_shortcuts(self) -> bool:
-        """The lossy shortcuts' margins were set for the model's own scores."""
-        return not self.acts_on_search()
+        """The lossy shortcuts were tuned to keep only the best output, and only under the model's own scores."""
+        return not (self.acts_on_search() or self.has_hook("rerank"))
 
     @property
     def needs_copy_head(self) -> bool:
@@ -134,6 +134,18 @@ class Method(BeamOptions):
     @classmethod
     def switch(cls) -> str:
         return next(iter(cls.options()))
+
+    @classmethod
+    def is_switched_on(cls, keys: Mapping[str, Any]) -> bool:
+        """`keys` are a setting's, as a config spells them. One that is absent has its default."""
+        switch, field = next(iter(cls.options().items()))
+        return keys.get(switch, field.default) != field.default
+
+    @classmethod
+    def from_keys(cls, keys: Mapping[str, Any]) -> Self:
+        """The method with its own options and the search's, picked from all of a setting's keys and validated."""
+        own = (*BeamOptions.model_fields, *cls.options())
+        return cls.model_validate({key: keys[key] for key in own if key in keys})
 
     @classmethod
     def has_hook(cls, hook: str) -> bool:
@@ -178,7 +190,7 @@ METHODS = _Methods("decoding method", OUR_METHODS)
 
 
 def describe(name: str) -> str:
-    """A method, for a message."""
+    """How a message names the method."""
     plugin = METHODS.plugin_of(name)
     return f"the decoding method {name!r}" + (f" of {plugin.path}" if plugin else "")
 
@@ -186,7 +198,7 @@ def describe(name: str) -> str:
 def _check_names(method: type[Method], others: Mapping[str, type[Method]]) -> None:
     owners = {key: describe(name) for name, other in others.items() for key in (*other.options(), *other.model_fields)}
     owners |= dict.fromkeys([*BeamOptions.model_fields, *dir(Method)], "gecflow")
-    # A class's own annotations also show an option that would replace one of the search's.
+    # `options()` leaves out the search's keys, so a method that declares `beam` again shows only in its annotations.
     declared = [name for name in method.__annotations__ if name in method.model_fields]
     for key in (*declared, *method.options()):
         if key in owners:
@@ -202,7 +214,7 @@ def _check_options(name: str, method: type[Method]) -> None:
             raise GecflowError(f"the option {key!r} needs a default")
         if option_type(field).scalar not in (bool, int, float, str):
             raise GecflowError(f"the option {key!r} must be a bool, int, float, str or Literal, to fit a flag")
-    # With a default of 0.5, a grid's point 0.5 would be plain search under the method's name.
+    # A method is off at its default. If that were 0.5, a grid's point 0.5 would be plain search under its name.
     if (default := options[method.switch()].default) and not isinstance(default, str):
         raise GecflowError(
             f"the first option, {method.switch()!r}, turns the method on, so its default must be 0, False or None"

@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from gecflow.decoding.drafts import draft
 from gecflow.decoding.predictions import Predictions, grown
+from gecflow.decoding.shortcuts import draft
 from gecflow.decoding.step import Booleans, Integers
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
@@ -98,7 +98,7 @@ class PrefixTree:
         """Each sentence's empty prefix [sentences]."""
         sentences = np.arange(len(self._sentences))
         self._reserve(len(sentences) * len(self._vocabulary.start) + self._draft_rows)
-        slots = -1 - sentences  # parents that are no slot, and that keep the sentences' first edges apart
+        slots = -1 - sentences  # a made-up parent for each sentence, so that their first edges differ
         above_roots = _NO_SLOTS
         for depth, token in enumerate(self._vocabulary.start):
             if depth:
@@ -167,7 +167,7 @@ class PrefixTree:
     def _compute(self, requested: Integers, wanted: Mapping[str, Booleans], unscored: Integers = _NO_SLOTS) -> None:
         """One pass of the decoder. `unscored` nodes fill their part of the cache, but no search chooses after them."""
         rows = self._with_drafts(requested)
-        # A search can reach a draft only through its origin, so it needs no store that the origin did not.
+        # Only a search that asked for the origin can reach its drafts, so they need the same stores as the origin.
         wanted = {name: marks[rows.origins] for name, marks in wanted.items()}
         nodes = self._nodes[np.concatenate([rows.slots, unscored])]
         sentences, tokens, depths = (self._on_device(nodes[column]) for column in ("sentence", "token", "depth"))
@@ -197,7 +197,7 @@ class PrefixTree:
         return torch.from_numpy(cells.copy()).to(self._network.device)
 
     def _forbid(self, log_probs: torch.Tensor, nodes: np.ndarray) -> None:
-        """What the vocabulary rules out and, as in fairseq, an empty output and all but the end token at the limit.
+        """Forbid what the vocabulary rules out. As in fairseq, an output cannot be empty and must end at its limit.
 
         `log_probs` [nodes, vocabulary] is changed in place, and not renormalised.
         """
@@ -208,7 +208,7 @@ class PrefixTree:
             log_probs[row, :end] = log_probs[row, end + 1 :] = -torch.inf
 
     def _reserve(self, count: int) -> None:
-        """Have `count` free slots: those that no current node descends from, and new ones if they are few."""
+        """Make sure of `count` free slots. Reuse those that no current node descends from, and grow if they are few."""
         if len(self._free) >= count:
             return
         current = [slot for level in self._levels.values() for slot in level.values()]

@@ -7,10 +7,28 @@ import numpy as np
 from gecflow.decoding.beam import Beam, Render
 from gecflow.decoding.hooks import Hooks
 from gecflow.decoding.hypothesis import Hypothesis
+from gecflow.decoding.method import METHODS
 from gecflow.decoding.predictions import Predictions
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import NO_SHORTCUTS, Shortcuts
 from gecflow.decoding.step import NO_ENTRY, Candidates, Integers, SourceTexts, Step, without_repeats
+
+
+def search_behind(setting: Setting) -> Setting:
+    """The setting without the options that act before or after its search. Settings with equal results share one."""
+    defaults: dict[str, Any] = {}
+    for method in METHODS.values():
+        outside = method.options_outside_search if method.acts_on_search() else method.options()
+        defaults |= {key: method.options()[key].default for key in outside}
+    # A method that reranks is given the whole beam.
+    nbest = setting.beam if any(method.has_hook("rerank") for method in setting.methods.values()) else setting.nbest
+    return Setting.model_validate(setting.model_dump(by_alias=True) | defaults | {"nbest": nbest})
+
+
+def candidate_count(setting: Setting) -> int:
+    """How many of the model's likeliest tokens each step offers."""
+    asked = [method.candidate_count for method in setting.methods.values() if method.acts_on_search()]
+    return max([2 * setting.beam, *asked])
 
 
 class Search:
@@ -31,7 +49,7 @@ class Search:
     ) -> None:
         self.setting, self._hooks, self._texts = setting, Hooks(setting), texts
         self._sentence_count = len(roots)
-        self._candidate_count, self._follows_source = setting.candidate_count, setting.follows_source
+        self._candidate_count, self._follows_source = candidate_count(setting), setting.follows_source
         shortcuts = shortcuts if setting.allows_shortcuts else NO_SHORTCUTS
         self.groups = [Beam(setting, roots, limits, end, render, shortcuts) for _ in range(setting.group_count)]
 
@@ -54,7 +72,7 @@ class Search:
 
 
 def model_candidates(predictions: Predictions, slots: Integers, count: int, follows_source: bool) -> Candidates:
-    """Only as many as the setting asks for, so that it sees the same whatever shares its pass."""
+    """The tables may hold more than `count` for another setting. Using those would make outputs depend on the pass."""
     tokens = predictions.model["tokens"][slots, :count]
     scores = predictions.model["log_probs"][slots, :count].astype(np.float64)
     if follows_source:

@@ -1,6 +1,10 @@
-"""Ways to compute fewer decoder rows. docs/performance.md gives their effect."""
+"""Ways to compute fewer decoder rows. Drafts change no output, and are on by default. The two margins can change it.
+
+docs/performance.md gives their effect.
+"""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +13,8 @@ from gecflow.decoding.step import Floats, Integers
 
 # Two hypotheses may stand this many tokens apart in the source, after insertions or deletions, and still be compared.
 LARGEST_LAG = 2
+# A draft finds its place in the source by up to this many of the last tokens written.
+_LONGEST_MATCH = 3
 
 
 @dataclass(frozen=True)
@@ -16,17 +22,38 @@ class Shortcuts:
     """The two margins are in log-probability. They are lossy, and apply only where `Setting.allows_shortcuts`."""
 
     # Drop a hypothesis this far behind the leader.
-    margin: float = 4.0
+    margin: float = math.inf
     # Stop computing a hypothesis this far behind one whose last `rejoin_tokens` tokens it shares.
-    rejoin_margin: float = 1.0
+    rejoin_margin: float = math.inf
     rejoin_tokens: int = 2
-    # Fill a small pass up to this many rows with guesses from the source. It changes no output.
+    # Fill a small pass up to this many rows with guesses from the source.
     draft_rows: int = 24
 
 
-# Every setting gets the same, full search, with the speed-ups that change no output.
-EXACT_SEARCH = Shortcuts(margin=math.inf, rejoin_margin=math.inf)
-NO_SHORTCUTS = Shortcuts(margin=math.inf, rejoin_margin=math.inf, draft_rows=0)
+EXACT_SEARCH = Shortcuts()
+LOSSY_SEARCH = Shortcuts(margin=4.0, rejoin_margin=1.0)
+NO_SHORTCUTS = Shortcuts(draft_rows=0)
+
+
+def draft(written: Sequence[int], copy: Sequence[int], most: int) -> list[int]:
+    """Guess that the output goes on copying the source (aggressive decoding, Sun et al. 2021).
+
+    The guess is up to `most` tokens of `copy`, from the place that `written` seems to have reached. It is empty if the
+    last token written is not in the source.
+    """
+    if not written:
+        return list(copy[:most])
+    places = [place for place, token in enumerate(copy, 1) if token == written[-1]]
+    if not places:
+        return []
+
+    def fit(place: int) -> tuple[int, int]:
+        lengths = range(1, min(_LONGEST_MATCH, place, len(written)) + 1)
+        matched = max(size for size in lengths if copy[place - size : place] == written[-size:])
+        return matched, -abs(place - len(written))
+
+    start = max(places, key=fit)
+    return list(copy[start : start + most])
 
 
 def rejoined(tokens: Integers, sums: Floats, shortcuts: Shortcuts) -> Integers:
@@ -45,7 +72,7 @@ def rejoined(tokens: Integers, sums: Floats, shortcuts: Shortcuts) -> Integers:
         may_follow |= lead < -shortcuts.rejoin_margin  # the one that came later is the worse
         may_follow |= (lead > shortcuts.rejoin_margin).transpose(0, 2, 1)  # the one that came earlier is
     followed = may_follow.argmax(2)  # the first is the best
-    for _ in range(size.bit_length()):  # the followed may follow another; each round doubles the chain that is skipped
+    for _ in range(size.bit_length()):  # follow chains of followers to their end, twice as far in each round
         followed = np.take_along_axis(followed, followed, 1)
     return followed
 

@@ -27,7 +27,9 @@ class DiverseSearch(Method):
     )
 
     order = 90  # it scales or penalises the scores that all other methods have made
-    candidate_count = 0  # other groups take fewer than `beam` tokens, and scaling keeps the order
+    # The usual 2 × beam candidates are enough: global search penalises fewer than `beam` of them, and local search
+    # multiplies them all by one factor.
+    candidate_count = 0
 
     def rescore(self, step: Step) -> Floats:
         return self._local_scores(step) if self.search == "local" else self._global_scores(step)

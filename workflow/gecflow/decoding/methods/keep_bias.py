@@ -16,7 +16,8 @@ class KeepBias(Method):
     )
 
     order = 20
-    candidate_count = 0  # edits keep their order among themselves, so no unlikely one can rise
+    # All edits pay the same, so none can overtake another, and the tokens that keep the source are always offered.
+    candidate_count = 0
 
     def rescore(self, step: Step) -> Floats:
         return step.scores - self.keep_bias * ~step.keeps

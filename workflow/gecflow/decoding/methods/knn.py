@@ -1,17 +1,17 @@
 """kNN-GEC (Vasselli and Watanabe 2023), and our variants of what a neighbour votes for and of λ.
 
-The arithmetic is in `mixture` and `edit_aware`. It costs O(k² + k·beam) a hypothesis, whatever the vocabulary's size.
+The mixture is computed for a step's candidates and the neighbours' values alone, never for the whole vocabulary. It
+costs O(k² + k·beam) a hypothesis.
 """
 
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
-from gecflow.decoding.edit_aware import mix_by_action
 from gecflow.decoding.method import METHODS, Method
-from gecflow.decoding.mixture import mix_by_token, neighbour_weights
-from gecflow.decoding.step import NO_ENTRY, Candidates, Floats, Retrieved, Step
+from gecflow.decoding.step import NO_ENTRY, Booleans, Candidates, Floats, Integers, Retrieved, Step, without_repeats
 
 MAX_NEIGHBOURS = 1024
 
@@ -41,7 +41,9 @@ class Knn(Method):
     )
 
     order = 10
-    candidate_count = 0  # a token that no neighbour has keeps its rank among its like
+    # The mixture multiplies the probability of every token that no neighbour has by the same 1 − λ. None of those can
+    # overtake another, so the beam's usual candidates are enough.
+    candidate_count = 0
     options_outside_search = ("examples",)
 
     def propose(self, step: Step) -> Candidates:
@@ -50,7 +52,7 @@ class Knn(Method):
         if not step.follows_source:
             return mix_by_token(step.candidates, neighbours, weights, lambdas)
         if self.uses_actions:
-            weights = weights * np.where(neighbours.edits, self.editing_neighbour_weight, 1)
+            weights = weights * np.where(neighbours.edits, self.edit_weight, 1)
         return mix_by_action(step.candidates, step.keeping_tokens, neighbours, weights, lambdas, self.retrieval)
 
     def lambdas(self, step: Step, neighbours: Retrieved) -> Floats:
@@ -61,11 +63,6 @@ class Knn(Method):
         if self.lambda_by in ("confidence", "both"):
             lambdas *= -np.expm1(step.best_log_prob.clip(max=0))  # 1 − p
         return lambdas
-
-    @property
-    def editing_neighbour_weight(self) -> float:
-        """`edit_weight`, told apart from a recipe's key of that name, which weighs tokens in the training loss."""
-        return self.edit_weight
 
     @property
     def uses_actions(self) -> bool:
@@ -86,3 +83,87 @@ class Knn(Method):
     @property
     def is_beyond_papers(self) -> bool:
         return self.uses_actions or self.lambda_by != "nothing"
+
+
+def neighbour_weights(distances: NDArray[np.float32], temperature: float) -> Floats:
+    """exp(−distance / T) [hypotheses, k], scaled so that the nearest has 1. A missing hit has 0."""
+    nearest = np.nan_to_num(distances[:, :1].astype(np.float64), posinf=0)
+    return np.exp((nearest - distances) / temperature)
+
+
+def interpolate(knn_probs: Floats, model_log_probs: Floats, lambdas: Floats) -> Floats:
+    """Vasselli and Watanabe's equation 1, as a logarithm: λ·p_kNN + (1 − λ)·p_model."""
+    with np.errstate(divide="ignore", invalid="ignore"):  # the search refuses a NaN by name
+        return np.logaddexp(np.log(lambdas * knn_probs), np.log1p(-lambdas) + model_log_probs)
+
+
+def mix_by_token(model: Candidates, neighbours: Retrieved, weights: Floats, lambdas: Floats) -> Candidates:
+    """The model's candidates and then the neighbours' values, when each neighbour votes for its own value.
+
+    `weights` is [hypotheses, k], and `lambdas` [hypotheses, 1].
+    """
+    is_hit = neighbours.entries != NO_ENTRY
+    same_value = neighbours.values[:, :, None] == neighbours.values[:, None, :]  # [hypotheses, k, k]
+    whole_weight = np.where(is_hit[:, :1], weights.sum(1, keepdims=True), 1)
+    knn_probs = np.einsum("hij,hj->hi", same_value, weights) / whole_weight  # [hypotheses, k]
+    mixed = interpolate(knn_probs, neighbours.log_probs.astype(np.float64), lambdas)
+    # Each value is offered once, by its nearest entry, unless the model is forbidden to write it.
+    is_nearest = same_value.argmax(2) == np.arange(same_value.shape[1])
+    value_scores = np.where(is_hit & is_nearest & (neighbours.log_probs > -np.inf), mixed, -np.inf)
+
+    is_a_value = (model.tokens[:, :, None] == neighbours.values[:, None, :]).any(2)  # [hypotheses, candidates]
+    with np.errstate(divide="ignore"):
+        model_scores = np.where(is_a_value, -np.inf, np.log1p(-lambdas) + model.scores)
+    return Candidates(
+        tokens=np.hstack([model.tokens, neighbours.values]),
+        scores=np.hstack([model_scores, value_scores]),
+        entries=np.hstack([model.entries, neighbours.entries]),
+    )
+
+
+def mix_by_action(
+    model: Candidates, keeping_tokens: Integers, neighbours: Retrieved, weights: Floats, lambdas: Floats, retrieval: str
+) -> Candidates:
+    """The same mixture when a neighbour may vote for an action, such as "keep our source", and not for one token.
+
+    The model's candidates must include `keeping_tokens`. `weights` is [hypotheses, k], and `lambdas` [hypotheses, 1].
+    """
+    # [hypotheses, candidates]
+    tokens = np.hstack([model.tokens, neighbours.values])
+    log_probs = without_repeats(tokens, np.hstack([model.scores, neighbours.log_probs]))
+    keeps = (tokens[:, :, None] == keeping_tokens[:, None, :]).any(2)
+    # [hypotheses, candidates, k]
+    is_own_value = tokens[:, :, None] == neighbours.values[:, None, :]
+    votes = _votes(retrieval, is_own_value, neighbours.edits, keeps, np.exp(log_probs))
+
+    knn_probs = np.einsum("hck,hk->hc", votes, _as_shares(weights))
+    # A token that the model is forbidden to write stays forbidden, whatever the neighbours say.
+    scores = np.where(log_probs > -np.inf, interpolate(knn_probs, log_probs, lambdas), -np.inf)
+    return Candidates(tokens, scores, _best_supporters(votes, is_own_value, neighbours.entries))
+
+
+def _votes(retrieval: str, is_own_value: Booleans, neighbour_edits: Booleans, keeps: Booleans, probs: Floats) -> Floats:
+    """The part of each neighbour's vote that goes to each candidate [hypotheses, candidates, k].
+
+    A vote for an action is split among the tokens that perform it, in proportion to the model's `probs`.
+    """
+    if retrieval == "token":
+        return is_own_value.astype(np.float64)
+    for_keeping = _as_shares(probs * keeps)[:, :, None]
+    # Most tokens that edit are not among the candidates. They still get their part of a vote for editing, so the
+    # candidates' shares are taken of the whole probability of editing, which is 1 less that of keeping.
+    prob_of_editing = 1 - (probs * keeps).sum(1, keepdims=True)
+    for_editing = is_own_value if retrieval == "action" else _as_shares(probs * ~keeps, prob_of_editing)[:, :, None]
+    return np.where(neighbour_edits[:, None, :], for_editing, for_keeping)
+
+
+def _best_supporters(votes: Floats, is_own_value: Booleans, entries: Integers) -> Integers:
+    """For each candidate, the nearest entry that has it as its value, or else the nearest that voted for it."""
+    supports = (votes > 0) & (entries != NO_ENTRY)[:, None, :]  # [hypotheses, candidates, k]
+    best = (supports * (1 + is_own_value)).argmax(2)  # of equals, argmax takes the first, which is the nearest
+    return np.where(supports.any(2), np.take_along_axis(entries, best, 1), NO_ENTRY)
+
+
+def _as_shares(parts: Floats, whole: Floats | float = 0) -> Floats:
+    """Divide each row by `whole`, or by its own sum if that is larger. A row of zeros stays zeros."""
+    return parts / np.maximum(np.maximum(parts.sum(1, keepdims=True), whole), np.finfo(np.float64).tiny)

@@ -42,7 +42,10 @@ class _Use(NamedTuple):
 
 
 def _entries(tokens: tuple[int, ...], hypotheses: Sequence[Hypothesis]) -> tuple[int, ...]:
-    """Each token's entry is that of the hypothesis which wrote it after the same token, and nearest to this place."""
+    """The entries that support the voted sentence, which perhaps no hypothesis wrote whole.
+
+    Each token takes the entry from a hypothesis that wrote it after the same previous token, at the nearest place.
+    """
     uses: dict[tuple[int, ...], list[_Use]] = {}
     for hypothesis in hypotheses:
         for place, entry in enumerate(hypothesis.entries):
