@@ -59,49 +59,78 @@ conll14:
   terms: Distributed freely; copyright the organisers
   citation: "Ng et al. 2014. The CoNLL-2014 Shared Task on Grammatical Error Correction"
   files:
-    - path: conll14/official-2014.combined.m2
+    - &conll14-official
+      path: conll14/official-2014.combined.m2
       url: https://www.comp.nus.edu.sg/~nlp/conll14st/conll14st-test-data.tar.gz
       archive_member: conll14st-test-data/noalt/official-2014.combined.m2
       sha256: 07771f4653844f2732e1d93a5711181995ff2ae0828016a276ad1e7335c96085
 
 conll14-bryant-ng:
   format: m2_annotators
+  reextract: true
   description: 8 further annotators of CoNLL-2014 (A3 and A7 repeat the official two)
   terms: Citation requested
   citation: "Bryant and Ng 2015. How Far are We from Fully Automatic High Quality Grammatical Error Correction?"
   files:
-    - path: conll14-bryant-ng/A1.m2
+    - &conll14-A1
+      path: conll14-bryant-ng/A1.m2
       url: https://aclanthology.org/attachments/P15-1068.Datasets.zip
       archive_member: 10gec_annotations/A1.m2
       sha256: 630c8d86e21b3f319f39b549e92e98e8ddc5381cb5b1b03f3356325b5570ff55
-    - path: conll14-bryant-ng/A2.m2
+    - &conll14-A2
+      path: conll14-bryant-ng/A2.m2
       url: https://aclanthology.org/attachments/P15-1068.Datasets.zip
       archive_member: 10gec_annotations/A2.m2
       sha256: 2d410cd90afd07342ce59bc161bbdce15e7ce45fc50dd103c6c491be6299d7a6
-    - path: conll14-bryant-ng/A4.m2
+    - &conll14-A4
+      path: conll14-bryant-ng/A4.m2
       url: https://aclanthology.org/attachments/P15-1068.Datasets.zip
       archive_member: 10gec_annotations/A4.m2
       sha256: f35ae7370da2c82bd211fc6f56a155aed3a13ac733009757edb0784fb5e41363
-    - path: conll14-bryant-ng/A5.m2
+    - &conll14-A5
+      path: conll14-bryant-ng/A5.m2
       url: https://aclanthology.org/attachments/P15-1068.Datasets.zip
       archive_member: 10gec_annotations/A5.m2
       sha256: de47b8cb53f0f1e5134be2723e1b38307bc83bea746e5db9886de18e058e6c95
-    - path: conll14-bryant-ng/A6.m2
+    - &conll14-A6
+      path: conll14-bryant-ng/A6.m2
       url: https://aclanthology.org/attachments/P15-1068.Datasets.zip
       archive_member: 10gec_annotations/A6.m2
       sha256: 7c9d10db780343c17151c4e0a0884ba2b71065504634dcaf5c52b49e30391948
-    - path: conll14-bryant-ng/A8.m2
+    - &conll14-A8
+      path: conll14-bryant-ng/A8.m2
       url: https://aclanthology.org/attachments/P15-1068.Datasets.zip
       archive_member: 10gec_annotations/A8.m2
       sha256: aa02be5ee82e84841c5f363efab097418b2c60f35a28074134746861fc2b5bd7
-    - path: conll14-bryant-ng/A9.m2
+    - &conll14-A9
+      path: conll14-bryant-ng/A9.m2
       url: https://aclanthology.org/attachments/P15-1068.Datasets.zip
       archive_member: 10gec_annotations/A9.m2
       sha256: ca6d922e8afd4edb40345260f2bd29861fd76580ad4b9ec00f6553866b9904a5
-    - path: conll14-bryant-ng/A10.m2
+    - &conll14-A10
+      path: conll14-bryant-ng/A10.m2
       url: https://aclanthology.org/attachments/P15-1068.Datasets.zip
       archive_member: 10gec_annotations/A10.m2
       sha256: ab67d3fd2177b020582e38e676c1eb3eca8ca020a8734d259384591db328d5ae
+
+conll14-10:
+  format: m2_annotators
+  size: 1312
+  reextract: true
+  annotators: 10
+  description: CoNLL-2014 with the edits of all 10 annotators, the official two first
+  terms: Distributed freely; copyright the organisers; citation requested
+  citation: "Ng et al. 2014. The CoNLL-2014 Shared Task on Grammatical Error Correction; Bryant and Ng 2015"
+  files:
+    - *conll14-official
+    - *conll14-A1
+    - *conll14-A2
+    - *conll14-A4
+    - *conll14-A5
+    - *conll14-A6
+    - *conll14-A8
+    - *conll14-A9
+    - *conll14-A10
 
 conll14-sakaguchi:
   format: parallel
@@ -109,10 +138,7 @@ conll14-sakaguchi:
   terms: Public release, no licence stated
   citation: "Sakaguchi et al. 2016. Reassessing the Goals of Grammatical Error Correction: Fluency Instead of Grammaticality"
   files:
-    - path: conll14/official-2014.combined.m2
-      url: https://www.comp.nus.edu.sg/~nlp/conll14st/conll14st-test-data.tar.gz
-      archive_member: conll14st-test-data/noalt/official-2014.combined.m2
-      sha256: 07771f4653844f2732e1d93a5711181995ff2ae0828016a276ad1e7335c96085
+    - *conll14-official
     - path: conll14-sakaguchi/expert_minimalA
       url: https://raw.githubusercontent.com/keisks/reassess-gec/054786a923b2635ce33240c580d18c908c9a49a9/annotations/expert_annotations/expert_minimal/expert_minimalA
       sha256: 130b7c689854b6925d1ffec615abeca6b7425b6474718732881c8ca6a2f2b7dc

@@ -38,6 +38,7 @@ def test_the_mirror_matches_the_checksums(mirror):
         ("conll13", 1381, 1),
         ("conll14", 1312, 2),
         ("conll14-bryant-ng", 1312, 8),
+        ("conll14-10", 1312, 10),
         ("conll14-sakaguchi", 1312, 4),
         ("jfleg-dev", 754, 4),
         ("jfleg-test", 747, 4),
@@ -86,10 +87,12 @@ def test_a_faulty_entry_is_named(tmp_path, entry, message):
 
 
 def test_only_conll_is_reextracted_also_in_a_catalogue_without_the_key():
-    m2 = {name: corpus for name, corpus in CATALOGUE.items() if corpus.format == "m2"}
+    m2 = {name: corpus for name, corpus in CATALOGUE.items() if corpus.has_own_edits}
     without_key = {name: Corpus(**corpus.model_dump(exclude={"reextract"})) for name, corpus in m2.items()}
     for catalogue in (m2, without_key):
-        assert [name for name, corpus in catalogue.items() if corpus.needs_reextraction] == ["conll13", "conll14"]
+        reextracted = [name for name, corpus in catalogue.items() if corpus.needs_reextraction]
+        assert reextracted == ["conll13", "conll14", "conll14-bryant-ng", "conll14-10"]
+    assert not Corpus(format="m2_annotators", files=["a.m2", "b.m2"]).needs_reextraction
     assert Corpus(format="m2", files=["own.m2"], reextract=True).needs_reextraction
     assert not Corpus(format="m2", files=m2["conll14"].files, reextract=False).needs_reextraction
 

@@ -4,8 +4,9 @@ import pytest
 
 from gecflow.corpora.catalogue import Corpus
 from gecflow.corpora.pair_warnings import warn_of_repeated_sources
-from gecflow.corpora.reading import iter_block, iter_records
+from gecflow.corpora.reading import gold_sentences, iter_block, iter_records
 from gecflow.errors import GecflowError
+from gecflow.text.edits import Edit
 from gecflow.text.pair import CorpusSentence
 
 FIRST, SECOND, THIRD = "1" * 32, "2" * 32, "3" * 32
@@ -39,6 +40,20 @@ def test_a_declared_annotator_without_a_line_found_no_error(read):
 
 def test_m2_annotators_stand_side_by_side(read):
     assert read("m2_annotators", block("works"), block("worked")) == [["It work .", "It works .", "It worked ."]]
+
+
+def test_gold_has_the_annotators_own_spans_and_tags(tmp_path):
+    paths = [tmp_path / "a.m2", tmp_path / "b.m2"]
+    paths[0].write_text(block("works"))
+    paths[1].write_text("S It work .\nA 0 2|||SVA|||It works|||REQUIRED|||-NONE-|||0\n")
+    narrow, wide = [Edit(1, 2, "works", "R:VERB")], [Edit(0, 2, "It works", "SVA")]
+
+    def edits(corpus_format):
+        return [sentence.edits for sentence in gold_sentences(Corpus(format=corpus_format, files=paths), paths)]
+
+    assert edits("m2_annotators") == [{0: narrow, 1: wide}]
+    assert edits("m2") == [{0: narrow}, {0: wide}]
+    assert gold_sentences(Corpus(format="parallel", files=paths), paths) is None
 
 
 def test_parallel_ignores_spacing_and_blank_lines_at_the_end(read):
@@ -100,7 +115,7 @@ def test_c4_200m_edits_are_byte_offsets_into_the_clean_line(read, caplog):
     [
         ("parallel", ["a\nb\n", "a\n"], r"1.txt: ends after 1 sentences, but .*0.txt has more"),
         ("parallel", ["a\n", "a\nb\n"], r"0.txt: ends after 1 sentences, but .*1.txt has more"),
-        ("m2_annotators", [block("a") * 2, block("a")], "1.m2: ends after 1 sentences"),
+        ("m2_annotators", [block("a") * 2, block("a")], "1.m2: 1 sentences, but"),
         ("m2_annotators", [block("a"), block("a", source="We go")], "1.m2: sentence 1 differs"),
         ("c4_200m", ["no tab\n"], "0.txt:1: expected a source, a tab and a target"),
         ("c4_200m_edits", [f"{SECOND}\t0\t1\ta\n{FIRST}\t0\t1\ta\n", ""], "0.txt:2: the rows are not sorted"),

@@ -32,6 +32,7 @@ Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 _CONLL_CHECKSUMS = (
     "064f2d8afb8c552f01f814226223c751e789c748185e9cfa825e99be125c58e4",
     "07771f4653844f2732e1d93a5711181995ff2ae0828016a276ad1e7335c96085",
+    "630c8d86e21b3f319f39b549e92e98e8ddc5381cb5b1b03f3356325b5570ff55",
 )
 # How the `terms` of an open corpus begin, and what those of a restricted one say. The terms decide, and not a key of
 # their own, since a study folder keeps its copy of the catalogue for ever and every copy has them.
@@ -83,7 +84,7 @@ class Corpus(BaseModel):
     annotators: int | None = Field(
         default=None,
         ge=1,
-        description="For `m2`: how many annotators saw every sentence, so that one with no line found no error.",
+        description="For M2 files: how many annotators saw every sentence, so that one with no line found no error.",
     )
     columns: list[str | int] | None = Field(
         default=None,
@@ -95,7 +96,7 @@ class Corpus(BaseModel):
     )
     reextract: bool | None = Field(
         default=None,
-        description="For `m2` whose spans are not ERRANT's: have ERRANT score against edits that it extracts anew.",
+        description="For M2 files whose spans are not ERRANT's: have ERRANT score against edits that it extracts anew.",
     )
     size: int | None = Field(default=None, gt=0, description="About how many sentences it has, for estimates alone.")
     description: str = Field(default="", description="What it holds.")
@@ -129,9 +130,13 @@ class Corpus(BaseModel):
         return self.format not in (*CLEAN_TEXT_FORMATS, "source_only", "fairseq_model")
 
     @property
+    def has_own_edits(self) -> bool:
+        return self.format in ("m2", "m2_annotators")
+
+    @property
     def needs_reextraction(self) -> bool:
         """Whether ERRANT's gold is extracted from the corrected sentences. If not, it is the M2 file's own edits."""
-        if self.format != "m2":
+        if not self.has_own_edits:
             return True
         if self.reextract is None:
             return any(file.sha256 in _CONLL_CHECKSUMS for file in self.files)
@@ -161,7 +166,7 @@ class Corpus(BaseModel):
             raise ValueError("columns belongs to tables, as in format pairs")
         if self.merge_repeats and self.format not in ("pairs", "tsv", "parallel"):
             raise ValueError("merge_repeats belongs to the formats pairs and parallel")
-        if self.reextract is False and self.format != "m2":
+        if self.reextract is False and not self.has_own_edits:
             raise ValueError(f"reextract cannot be false, since format {self.format} keeps no edits of its own")
         return self
 

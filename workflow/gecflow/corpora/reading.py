@@ -12,10 +12,10 @@ from gecflow.corpora.catalogue import Corpus
 from gecflow.corpora.clean_text import clean_sentences, onestop_sentences, wikiextractor_sentences, wikisplit_sentences
 from gecflow.corpora.pair_files import iter_table_records
 from gecflow.corpora.pair_warnings import warn_of_form, warning_of_blanks
-from gecflow.corpora.tables import SAMPLE_ROWS, extension
+from gecflow.corpora.tables import SAMPLE_ROWS
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
-from gecflow.text.m2 import iter_m2
+from gecflow.text.m2 import M2Sentence, is_m2, iter_m2, join_annotators, read_m2
 from gecflow.text.pair import CorpusSentence
 from gecflow.text.tokenising import tokenize
 
@@ -47,17 +47,26 @@ def iter_block(
             tally.clear()
 
 
+def gold_sentences(corpus: Corpus, paths: Sequence[Path]) -> list[M2Sentence] | None:
+    """The annotators' own edits for each of the corpus's sentences, or None if its format keeps no edits."""
+    if not corpus.has_own_edits:
+        return None
+    if corpus.format == "m2_annotators":
+        return join_annotators(paths)
+    return [sentence for path in paths for sentence in read_m2(path)]
+
+
 def _read(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterator[CorpusSentence]:
     def each_file(read: Callable[[Path], Iterable[Item]]) -> Iterator[Item]:
         return chain.from_iterable(map(read, paths))
 
     match corpus.format:
         case "m2":
-            return each_file(lambda path: _m2_records(path, corpus.annotators))
+            return _corrected(each_file(iter_m2), corpus.annotators)
         case "fairseq_model":
             raise GecflowError(f"{paths[0]}: a model, which has no sentences")
         case "m2_annotators":
-            return _merged_annotators(paths)
+            return _corrected(join_annotators(paths), corpus.annotators)
         case "parallel":
             return _line_records(corpus, paths)
         case "source_only":
@@ -95,7 +104,7 @@ def _merged_repeats(records: Iterable[CorpusSentence]) -> Iterator[CorpusSentenc
 def _line_records(corpus: Corpus, paths: Sequence[Path]) -> Iterator[CorpusSentence]:
     """A file of sources, and any files of references."""
     records = _records(_parallel_lines(*paths), _single_spaced if corpus.tokenized else tokenize)
-    if all(file.is_fetchable for file in corpus.files):  # a published corpus is as its makers meant it
+    if corpus.is_published:  # a published corpus is as its makers meant it
         yield from records
         return
     sample = list(islice(records, SAMPLE_ROWS))
@@ -118,7 +127,7 @@ def _essay_records(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -
         tally["unaligned"] += alignment.unaligned
         unaligned += Counter({number: alignment.unaligned})
         yield from (CorpusSentence(pair.source, (pair.target,)) for pair in alignment.pairs)
-    if unaligned and not all(file.is_fetchable for file in corpus.files):
+    if unaligned and not corpus.is_published:
         log.warning(
             "%s: %d sentences in %d texts could not be aligned, the first in text %d; their words stay in the pairs",
             *(paths[0], unaligned.total(), len(unaligned), min(unaligned)),
@@ -134,16 +143,15 @@ def _records(rows: Iterable[Sequence[str]], prepare: Callable[[str], str]) -> It
         yield CorpusSentence(prepare(source), tuple(map(prepare, references)))
 
 
-def _m2_records(path: Path, annotators: int | None = None) -> Iterator[CorpusSentence]:
-    for sentence in iter_m2(path):
-        yield CorpusSentence(
-            sentence.source, tuple(map(sentence.corrected, range(annotators) if annotators else sentence.annotators))
-        )
+def _corrected(gold: Iterable[M2Sentence], annotators: int | None) -> Iterator[CorpusSentence]:
+    for sentence in gold:
+        who = range(annotators) if annotators else sentence.annotators
+        yield CorpusSentence(sentence.source, tuple(map(sentence.corrected, who)))
 
 
 def _sentences(path: Path) -> Iterator[str]:
     """A text file's lines, or the sources of an M2 file."""
-    return (sentence.source for sentence in iter_m2(path)) if extension(path) == ".m2" else iter_lines(path)
+    return (sentence.source for sentence in iter_m2(path)) if is_m2(path) else iter_lines(path)
 
 
 def _parallel_lines(*paths: Path) -> Iterator[tuple[str, ...]]:
@@ -158,14 +166,6 @@ def _without_blank_end(rows: Iterable[tuple[str, ...]]) -> Iterator[tuple[str, .
         if any(line and line.strip() for line in row):
             yield from held
             held.clear()
-
-
-def _merged_annotators(paths: Sequence[Path]) -> Iterator[CorpusSentence]:
-    for number, records in enumerate(_complete_rows(paths, zip_longest(*map(_m2_records, paths))), start=1):
-        for path, record in zip(paths, records, strict=True):
-            if record.source != records[0].source:
-                raise GecflowError(f"{path}: sentence {number} differs from sentence {number} of {paths[0]}")
-        yield CorpusSentence(records[0].source, tuple(chain.from_iterable(record.references for record in records)))
 
 
 def _complete_rows(paths: Sequence[Path], rows: Iterable[tuple[Item, ...]]) -> Iterator[tuple[Item, ...]]:
