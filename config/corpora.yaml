@@ -117,7 +117,6 @@ conll14-10:
   format: m2_annotators
   size: 1312
   reextract: true
-  annotators: 10
   description: CoNLL-2014 with the edits of all 10 annotators, the official two first
   terms: Distributed freely; copyright the organisers; citation requested
   citation: "Ng et al. 2014. The CoNLL-2014 Shared Task on Grammatical Error Correction; Bryant and Ng 2015"

@@ -88,7 +88,7 @@ def test_joined_files_keep_every_annotators_own_edits(tmp_path):
     edits = {0: [Edit(0, 1, "x", "R")], 1: [Edit(1, 2, "y", "R")], 2: [Edit(0, 2, "p", "R")]}
     assert join_annotators([two, one]) == [
         M2Sentence("a b", edits, alternatives={(2, 0): ("q",)}, past_end={2: [Edit(5, 6, "z", "R")]}),
-        M2Sentence("c", {1: [Edit(0, 1, "", "U")], 2: []}),
+        M2Sentence("c", {0: [], 1: [Edit(0, 1, "", "U")], 2: []}),
     ]
 
 

@@ -77,7 +77,11 @@ def read_m2(path: Path) -> list[M2Sentence]:
 
 
 def join_annotators(files: Sequence[Path]) -> list[M2Sentence]:
-    """One gold from several M2 files of the same sentences. Each file's annotators are numbered after the last's."""
+    """One gold from several M2 files of the same sentences. Each file's annotators are numbered after the last's.
+
+    Every annotator is taken to have seen every sentence, so one with no line for it found no error. That is how a
+    file of one annotator is written. A single file is returned as it is.
+    """
     golds = [read_m2(path) for path in files]
     if len(golds) == 1:
         return golds[0]
@@ -92,8 +96,8 @@ def join_annotators(files: Sequence[Path]) -> list[M2Sentence]:
         for number, (sentence, whole) in enumerate(zip(gold, joined, strict=True), 1):
             if sentence.source != whole.source:
                 raise GecflowError(f"{path}: sentence {number} differs from that of {files[0]}; {_SAME_SENTENCES}")
-            for annotator, edits in sentence.edits.items():
-                whole.edits[renumbered[annotator]] = edits
+            for annotator in annotators:
+                whole.edits[renumbered[annotator]] = sentence.edits.get(annotator, [])
             for annotator, edits in sentence.past_end.items():
                 whole.past_end[renumbered[annotator]] = edits
             for (annotator, index), others in sentence.alternatives.items():
