@@ -135,9 +135,17 @@ def test_compare(result, metric):
 
 
 def test_compare_as_text_has_stars(run):
-    _, base, system, _ = run(f"compare src.txt ref.txt {M2} --resamples 99 --seed 1")[1].splitlines()
+    _, base, system, _, _ = run(f"compare src.txt ref.txt {M2} --resamples 99 --seed 1")[1].splitlines()
     assert base.split() == ["src.txt", "0.00"]
-    assert system.split() == ["ref.txt", "100.00", "+100.00", "[+100.00,", "+100.00]", "0.0100*", "0.0100*"]
+    assert system.split() == ["ref.txt", "100.00", "+100.00", "[+100.00,", "+100.00]", "0.0100", "0.0100*"]
+
+
+def test_stars_follow_the_adjusted_p_value(run, result):
+    command = f"compare src.txt {'ref.txt ' * 6} {M2} --resamples 99 --seed 1"
+    first = result(command)[0]
+    assert (first["p_value"], first["p_holm"], first["stars"]) == (0.01, pytest.approx(0.06), "")
+    *table, legend, _ = run(command)[1].splitlines()
+    assert "*" not in "".join(table) and legend.endswith("against src.txt, after Holm's adjustment over 6 systems")
 
 
 def test_a_loss_that_rounds_to_zero_has_no_minus_sign(run):
@@ -145,7 +153,7 @@ def test_a_loss_that_rounds_to_zero_has_no_minus_sign(run):
     write("gold.m2", GOLD * copies)
     write("all.txt", CORRECT * copies)
     write("all-but-one.txt", [SOURCES[0], *(CORRECT * copies)[1:]])
-    _, _, system, _ = run(f"compare all.txt all-but-one.txt {M2} --resamples 99")[1].splitlines()
+    system = run(f"compare all.txt all-but-one.txt {M2} --resamples 99")[1].splitlines()[2]
     assert system.split()[2] == "+0.00"
 
 
@@ -164,6 +172,7 @@ def test_m2_and_gleu_import_no_heavy_library(command):
 HARMLESS = {
     "byte-order mark": lambda text: "\ufeff" + text,
     "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "blank last lines": lambda text: text + "\n \n",
     "no last newline": str.rstrip,
     "trailing spaces": lambda text: text.replace("\n", "  \n"),
     "U+2028 in a line": lambda text: text.replace(" green ", "\u2028green "),
@@ -202,17 +211,19 @@ def test_harmless_forms_of_gold_change_nothing(result, metric, gold):
 
 @pytest.mark.parametrize("metric", [M2, ERRANT])
 @pytest.mark.parametrize("line", [0, 4])
-def test_an_empty_line_is_a_sentence_deleted(result, metric, line):
+def test_an_empty_line_is_a_sentence_deleted(run, metric, line):
     write("out.txt", [*CORRECT[:line], "", *CORRECT[line + 1 :]])
-    found = result(f"score out.txt {metric}")
+    _, out, err = run(f"score out.txt {metric} --json")
+    found = json.loads(out)
     assert (found["tp"], found["fp"], found["fn"]) == (3, 1, 1)
+    assert err.startswith(f"gecflow: warning: out.txt:{line + 1}: 1 of 5 lines are blank")
 
 
 @pytest.mark.parametrize(
     ("name", "content", "metric", "message"),
     [
         ("out.txt", OUTPUT[:4], M2, "out.txt:5: 4 lines, but gold.m2 has 5 sentences"),
-        ("out.txt", [*OUTPUT, ""], M2, "out.txt:6: 6 lines, but gold.m2 has 5 sentences; remove the empty lines"),
+        ("out.txt", [*OUTPUT, "", "Done ."], M2, "out.txt:6: 7 lines, but gold.m2 has 5 sentences"),
         ("out.txt", OUTPUT[1:], GLEU, "out.txt:5: 4 lines, but src.txt has 5 sentences; the file looks shifted"),
         ("ref.txt", CORRECT[:4], GLEU, "ref.txt:5: 4 lines, but src.txt has 5 sentences"),
         ("gold.m2", GOLD.replace("|||dogs", "|dogs"), M2, "gold.m2:5: malformed M2 line"),
@@ -246,42 +257,53 @@ def test_a_faulty_command_gets_one_message(error, command, message):
     assert error(command).startswith(message)
 
 
-@pytest.mark.parametrize(
-    ("lines", "warning"),
-    [
-        ([*OUTPUT[1:], ""], "out.txt: the file looks shifted from line 1 on, which resembles source sentence 2"),
-        ([OUTPUT[0], "", *OUTPUT[1:4]], "out.txt: the file looks shifted from line 3 on"),
-        ([line.replace(" .", ".") for line in OUTPUT], "out.txt:1: the text looks untokenised ('apples.' here"),
-        ([line.replace("é", "e\u0301") for line in OUTPUT], "out.txt:4: 'cafe\u0301' is in another Unicode form"),
-    ],
-    ids=["line lost", "line added", "untokenised", "decomposed accent"],
-)
-def test_a_suspicious_output_gets_a_warning_and_a_score(run, lines, warning):
-    write("out.txt", lines)
-    status, out, err = run(f"score out.txt {M2} --json")
-    assert (status, err.count("\n")) == (0, 1)
-    assert err.startswith(f"gecflow: warning: {warning}")
-    assert json.loads(out)["score"] < 62.5
+@pytest.mark.parametrize("command", [f"score bad.txt {M2}", f"compare src.txt bad.txt {GLEU}"])
+def test_a_spoiled_output_gets_no_score_unless_it_is_asked_for(run, error, command):
+    write("bad.txt", [line.replace(" .", ".") for line in OUTPUT])
+    assert error(command) == (
+        "bad.txt:1: 5 of 5 lines are untokenised, or tokenised otherwise than their sources; tokenise it as the "
+        "source is tokenised, or use --retokenize. To go on with the text as it is, use --as-is\n"
+    )
+    status, out, err = run(f"{command} --as-is")
+    assert (status, err.count("\n")) == (0, 1) and err.startswith("gecflow: warning: bad.txt:1: 5 of 5 lines")
+    assert "|as_is:true" in out.splitlines()[-1]
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        (lambda lines: lines[::-1], "not in the order of the source sentences"),
-        (lambda lines: [f"Quite another text stands in row {n} here ." for n in range(5)], "like other sentences"),
-        (lambda lines: [line.replace("ee", "e@@ e") for line in lines], "BPE marks"),
-        (lambda lines: ["▁" + line.replace(" ", " ▁") for line in lines], "SentencePiece marks"),
-        (lambda lines: [f"<pad> {line} </s>" for line in lines], "special tokens"),
-        (lambda lines: [f"D-{n}\t-0.1\t{line}" for n, line in enumerate(lines)], "fairseq's prefixes"),
-        (lambda lines: [json.dumps({"text": line}) for line in lines], "JSON"),
-        (lambda lines: [line.lower() for line in lines], "lower case"),
-        (lambda lines: [*lines[:2], "", "", lines[4]], "out.txt:3: 2 of 5 lines are blank"),
-    ],
-)
-def test_an_output_in_the_wrong_form_gets_one_warning_that_names_the_cause(run, change, cause):
-    write("out.txt", change(OUTPUT))
-    status, _, err = run(f"score out.txt {M2}")
-    assert (status, err.count("\n")) == (0, 1) and cause in err
+def test_as_is_counts_the_fault_as_wrong_edits(run):
+    write("bad.txt", [f"{line}\t-0.5" for line in CORRECT])
+    found = json.loads(run(f"score bad.txt {M2} --as-is --json")[1])
+    assert (found["tp"], found["fp"], found["fn"]) == (4, 5, 0)
+
+
+def test_retokenize_does_not_let_another_fault_through(error):
+    write("bad.txt", [f"Sure! Here it is: {line.replace(' .', '.')}" for line in OUTPUT])
+    assert "5 of 5 lines have text before or after" in error(f"score bad.txt {M2} --retokenize")
+
+
+def test_a_spoiled_nbest_list_gets_no_score(error):
+    write("bad.jsonl", [json.dumps({"candidates": [{"text": f"{line} </s>"}]}) for line in OUTPUT])
+    assert "5 of 5 lines have special tokens" in error(f"score bad.jsonl --metric df {PARALLEL}")
+
+
+def test_blank_references_are_only_warned_of(run):
+    write("ref.txt", [*CORRECT[:3], "", ""])
+    status, _, err = run(f"score out.txt {GLEU}")
+    assert status == 0 and err.startswith("gecflow: warning: ref.txt:4: 2 of 5 lines are blank")
+
+
+@pytest.mark.parametrize("metric", ["m2", "errant"])
+def test_gold_files_are_joined_as_further_annotators(result, metric):
+    other = "2 3|||R:ADV|||how"
+    write("second.m2", GOLD.replace(EDITS[2], other))
+    write(
+        "both.m2",
+        GOLD.replace("\n\n", "\nSECOND\n\n")
+        .replace("SECOND", "A {}" + TAIL[:-1] + "1")
+        .format(*EDITS[:2], other, *EDITS[3:]),
+    )
+    found = result(f"score out.txt --metric {metric} --gold gold.m2 --gold second.m2")
+    assert (found["tp"], found["fp"], found["fn"]) == (3, 0, 2)
+    assert found == result(f"score out.txt --metric {metric} --gold both.m2")
 
 
 def test_prose_is_scored_as_its_tokens_with_retokenize(result):

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from gecflow.cli.main import main
 from gecflow.decoding.ensemble import combine
 from gecflow.errors import GecflowError
+from gecflow.files import write_lines
 from gecflow.text.m2 import read_m2
 
 SOURCE = "He go to the school with two friend ."
@@ -38,7 +39,8 @@ def test_a_tie_goes_to_the_earlier_system():
 @given(sentences, sentences, st.integers(1, 30), st.integers(1, 30))
 def test_an_output_wins_with_exactly_its_votes(source, output, votes, abstentions):
     outputs = [[source]] * abstentions + [[output]] * votes
-    assert (combine([source], outputs, votes), combine([source], outputs, votes + 1)) == ([output], [source])
+    assert combine([source], outputs, votes, check=False) == [output]
+    assert combine([source], outputs, votes + 1, check=False) == [source]
 
 
 @pytest.mark.parametrize(
@@ -47,6 +49,7 @@ def test_an_output_wins_with_exactly_its_votes(source, output, votes, abstention
         ([["a"], ["b"]], 3, GecflowError, "from 1 to 2 votes"),
         ([["a"], ["b"]], 0, GecflowError, "from 1 to 2 votes"),
         ([["a"], ["b", "c"]], 1, GecflowError, "system 2 has 2 sentences, but the source has 1"),
+        ([["a"], ["b " * 200_000]], 1, GecflowError, "system 2:1: 200,000 tokens for a source of 1 are too long"),
         (["a", "b"], 1, TypeError, "lists of sentences"),
     ],
 )
@@ -65,6 +68,22 @@ def test_the_command_reads_a_windows_file_and_names_a_short_file(tmp_path, capsy
     assert main([*command, str(tmp_path / "short")]) == 1
     output = capsys.readouterr()
     assert "short:2: 1 lines, but" in output.err and not output.out
+
+
+def test_a_spoiled_output_votes_only_if_that_is_asked_for(tmp_path, monkeypatch, capsys):
+    sources, marked = [SOURCE] * 2, [f"{output} </s>" for output in OUTPUTS[:2]]
+    with pytest.raises(GecflowError, match=r"system 2:1: 2 of 2 lines have special tokens.*as_is=True"):
+        combine(sources, [sources, marked], 1)
+    assert combine(sources, [sources, marked], 1, as_is=True) == marked
+    monkeypatch.chdir(tmp_path)
+    for name, lines in {"src": sources, "marked": marked, "long": [SOURCE, "word " * 200_000]}.items():
+        write_lines(tmp_path / name, lines)
+    command = ["combine", "--source", "src", "--min-votes", "1"]
+    assert (main([*command, "marked"]), main([*command, "long", "--as-is"])) == (1, 1)
+    output = capsys.readouterr()
+    assert not output.out and "use --as-is" in output.err and "long:2: 200,000 tokens" in output.err
+    assert main([*command, "marked", "--as-is"]) == 0
+    assert capsys.readouterr().out.splitlines() == marked
 
 
 def test_two_votes_of_three_published_systems_score_as_with_another_aligner(mirror, oracles, tmp_path, capsys):

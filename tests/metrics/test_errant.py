@@ -70,7 +70,7 @@ def test_counts_equal_errant_compare_overall_by_operation_and_by_tag(texts, anno
     _, _, gold, proposed = annotated
     annotator = EditAnnotator()
     for beta in (0.5, 2):
-        statistics = ErrantScorer(gold, beta, annotator=annotator).statistics(texts[1])
+        statistics = ErrantScorer(gold, beta, annotator=annotator).statistics(texts[1], as_is=True)
         for level, parts in ((1, statistics.by_operation()), (3, statistics.by_tag())):
             report = errant_command("compare_m2", "-hyp", proposed, "-ref", gold, "-cat", level, "-b", beta)
             *categories, overall = (
@@ -94,10 +94,10 @@ def test_annotate_and_detection_equal_errants_commands(texts, annotated, errant_
         overall = next(line.split() for line in report.splitlines() if line[:1].isdigit())
         scorer = METRICS[metric](Gold.from_references(source, references))
         for outputs in (texts[1], scorer.read(proposed)):
-            assert counts(scorer.statistics(outputs).summary()) == list(map(int, overall[:3]))
+            assert counts(scorer.statistics(outputs, as_is=True).summary()) == list(map(int, overall[:3]))
     scorer = ErrantScorer(gold)
     judged = [[len(edits) for edits in judgement[1:]] for judgement in scorer.judge(texts[1])]
-    assert judged == scorer.statistics(texts[1]).counts.tolist()
+    assert judged == scorer.statistics(texts[1], as_is=True).counts.tolist()
 
 
 def test_reextracted_gold_equals_errant_m2(hand_made, tmp_path, errant_command):

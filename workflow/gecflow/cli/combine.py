@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from gecflow.cli.options import print_lines
+from gecflow.cli.options import Commands, print_lines
 from gecflow.files import read_lines
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: Commands) -> None:
     combine = commands.add_parser(
         "combine",
         help="vote among systems' outputs",
@@ -18,13 +18,18 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     )
     combine.add_argument("--source", type=Path, required=True, metavar="SRC", help="one tokenised sentence per line")
     combine.add_argument("--min-votes", type=int, required=True, metavar="N", help="the systems that an edit needs")
+    combine.add_argument("--as-is", action="store_true", help="let a spoiled output vote")
     combine.set_defaults(run=_combine)
 
 
 def _combine(arguments: argparse.Namespace) -> None:
     from gecflow.decoding.ensemble import combine
+    from gecflow.metrics.line_checks import Remedies, check_lengths, without_blank_end
     from gecflow.metrics.outputs import read_hypotheses
 
-    sources = read_lines(arguments.source)
-    outputs = [read_hypotheses(path, sources, arguments.source) for path in arguments.outputs]
-    print_lines(combine(sources, outputs, arguments.min_votes))
+    sources, outputs = without_blank_end(read_lines(arguments.source)), []
+    for path in arguments.outputs:
+        lines = read_hypotheses(path, sources, arguments.source, as_is=arguments.as_is, remedies=Remedies("--as-is"))
+        check_lengths(path, lines, sources)
+        outputs.append(lines)
+    print_lines(combine(sources, outputs, arguments.min_votes, check=False))

@@ -5,11 +5,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from gecflow.cli.options import complete_on_use
+from gecflow.cli.options import Commands, complete_on_use
 from gecflow.cli.scoring import OUTPUT_HELP, add_scoring_options, format_number, heading, print_table, score_files
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: Commands) -> None:
     compare = commands.add_parser(
         "compare",
         help="test systems against a baseline",
@@ -37,7 +37,7 @@ def _compare(arguments: argparse.Namespace) -> None:
             "score": system.summary()["score"],
             **vars(comparison),
             "p_holm": p_holm,
-            "stars": stars(comparison.p_value),
+            "stars": stars(p_holm),
             "signature": signature,
         }
         for path, system, comparison, p_holm in zip(arguments.systems, systems, comparisons, adjusted, strict=True)
@@ -45,17 +45,21 @@ def _compare(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps(results))
         return
-    header = ["", heading(base), "delta", "95% interval", "p   ", "p (Holm)   "]
+    header = ["", heading(base), "delta", "95% interval", "p", "p (Holm)   "]
     rows = [
         [
             result["system"],
             format_number(result["score"]),
             f"{result['delta']:+z.2f}",
             "[{:+z.2f}, {:+z.2f}]".format(*result["ci"]),
-            *(f"{result[name]:.4f}{stars(result[name]):3}" for name in ("p_value", "p_holm")),
+            f"{result['p_value']:.4f}",
+            f"{result['p_holm']:.4f}{result['stars']:3}",
         ]
         for result in results
     ]
-    print_table(
-        [header, [str(arguments.base), format_number(base.summary()["score"]), "", "", "", ""], *rows], signature
+    print_table([header, [str(arguments.base), format_number(base.summary()["score"]), "", "", "", ""], *rows])
+    print(
+        f"stars: *, ** and *** mean p below 0.05, 0.01 and 0.001 against {arguments.base}, "
+        f"after Holm's adjustment over {len(systems)} system{'s' * (len(systems) > 1)}"
     )
+    print(f"signature: {signature}")

@@ -4,13 +4,13 @@ import argparse
 import json
 from pathlib import Path
 
-from gecflow.cli.options import complete_on_use
+from gecflow.cli.options import Commands, complete_on_use
 from gecflow.cli.scoring import OUTPUT_HELP, add_scoring_options, format_number, heading, print_table, score_files
 from gecflow.errors import GecflowError
 from gecflow.metrics.registry import METRICS
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: Commands) -> None:
     score = commands.add_parser("score", help="score a system's output", description="Score a system's output.")
     score.add_argument("output", type=Path, metavar="HYP", help=OUTPUT_HELP)
     score.add_argument("--by", choices=("operation", "tag"), help="break the counts down, where the metric has tags")
@@ -34,4 +34,5 @@ def _score(arguments: argparse.Namespace) -> None:
     rows = [
         [name, *map(format_number, part.values())] for name, part in [*parts.items(), (str(arguments.output), summary)]
     ]
-    print_table([header, *rows], statistics.signature)
+    print_table([header, *rows])
+    print(f"signature: {statistics.signature}")

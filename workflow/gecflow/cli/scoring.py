@@ -19,20 +19,31 @@ OUTPUT_HELP = "one tokenised sentence per line, or edits in a file named .m2; fo
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--metric", required=True, choices=list(METRICS), help="what to measure")
-    parser.add_argument("--gold", type=Path, metavar="GOLD.m2", help="the gold edits, for a metric of edits")
+    parser.add_argument(
+        "--gold",
+        type=Path,
+        action="append",
+        metavar="GOLD.m2",
+        help="the gold edits, for a metric of edits; repeat it to join several annotators' files",
+    )
     parser.add_argument("--source", type=Path, metavar="SRC", help="the source sentences, in place of --gold")
     parser.add_argument("--refs", type=Path, nargs="+", metavar="REF", help="with --source: a file per reference")
     parser.add_argument("--retokenize", action="store_true", help="the output is prose, or tokenised another way")
+    parser.add_argument("--as-is", action="store_true", help="score a spoiled output as the official scorer would")
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_plugin_option(parser)
     _add_metrics_own_options(parser)
 
 
 def score_files(arguments: argparse.Namespace, paths: Sequence[Path]) -> list["Statistics"]:
-    scorer = _scorer(arguments)
+    from gecflow.metrics.line_checks import Remedies
+
+    scorer, as_is, remedies = _scorer(arguments), arguments.as_is, Remedies("--as-is", "--retokenize")
     # All files are checked before any is scored.
-    outputs = [scorer.read(path, arguments.retokenize) for path in paths]
-    return [scorer.statistics(output, path, check=False) for path, output in zip(paths, outputs, strict=True)]
+    outputs = [scorer.read(path, arguments.retokenize, as_is, remedies) for path in paths]
+    return [
+        scorer.statistics(output, path, check=False, as_is=as_is) for path, output in zip(paths, outputs, strict=True)
+    ]
 
 
 def heading(statistics: "Statistics") -> str:
@@ -43,11 +54,10 @@ def format_number(number: float) -> str:
     return str(number) if isinstance(number, int) else f"{number:.2f}"
 
 
-def print_table(rows: Sequence[Sequence[str]], signature: str) -> None:
+def print_table(rows: Sequence[Sequence[str]]) -> None:
     name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     for name, *cells in rows:
         print("  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]).rstrip())
-    print(f"signature: {signature}")
 
 
 def _add_metrics_own_options(parser: argparse.ArgumentParser) -> None:

@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from rapidfuzz.distance import Indel
 
 from gecflow.errors import GecflowError
+from gecflow.metrics.line_checks import check_lengths, check_lines
 from gecflow.text.edits import Edit, apply_edits
 from gecflow.text.voting import elect
 
 
-def combine(sources: Sequence[str], outputs: Sequence[Sequence[str]], min_votes: int) -> list[str]:
+def combine(
+    sources: Sequence[str], outputs: Sequence[Sequence[str]], min_votes: int, check: bool = True, as_is: bool = False
+) -> list[str]:
     """Apply the edits that at least `min_votes` systems make. `outputs` has each system's tokenised sentences.
 
     The most voted edit comes first, and one that overlaps an edit already taken is skipped. Between equals, the
-    earlier system wins.
+    earlier system wins. A spoiled output is refused unless `as_is`. `check=False` is for outputs that were checked
+    when they were read.
     """
     if isinstance(sources, str) or any(isinstance(output, str) for output in outputs):
         raise TypeError("`sources` and each system's output are lists of sentences, not strings")
@@ -22,6 +26,9 @@ def combine(sources: Sequence[str], outputs: Sequence[Sequence[str]], min_votes:
     for number, output in enumerate(outputs, 1):
         if len(output) != len(sources):
             raise GecflowError(f"system {number} has {len(output)} sentences, but the source has {len(sources)}")
+        check_lengths(f"system {number}", output, sources)
+        if check:
+            check_lines(f"system {number}", output, sources, "the source", as_is=as_is)
     combined = []
     for source, *corrections in zip(sources, *outputs, strict=True):
         words = source.split()
@@ -34,7 +41,7 @@ def combine(sources: Sequence[str], outputs: Sequence[Sequence[str]], min_votes:
 def word_edits(source: Sequence[str], output: Sequence[str]) -> list[Edit]:
     """The stretches between the words of a longest common subsequence. It needs no parser, so any language will do."""
     edits, source_at, output_at = [], 0, 0
-    for kept in Indel.opcodes(source, output).as_matching_blocks():  # the last is empty, and at both ends
+    for kept in Indel.opcodes(source, output).as_matching_blocks():  # The last is empty, at the end of both.
         if (kept.a, kept.b) != (source_at, output_at):
             edits.append(Edit(source_at, kept.a, " ".join(output[output_at : kept.b])))
         source_at, output_at = kept.a + kept.size, kept.b + kept.size

@@ -1,4 +1,4 @@
-"""ERRANT's span-based correction score, counted as `errant_compare` counts it."""
+"""ERRANT's scores of correction and of detection, counted as `errant_compare` counts them."""
 
 import logging
 from collections import Counter
@@ -10,8 +10,7 @@ import numpy as np
 
 from gecflow.metrics.formulas import Values, f_score
 from gecflow.metrics.gold import Gold
-from gecflow.metrics.judgement import Judgement
-from gecflow.metrics.scorer import METRICS, EditScorer, checked_beta
+from gecflow.metrics.scorer import METRICS, EditScorer, Judgement, checked_beta
 from gecflow.metrics.statistics import Statistics
 from gecflow.text.annotation import MAX_TOKEN_PAIRS, SPACY_MODEL, EditAnnotator
 from gecflow.text.edits import ERRANT_TAG, Edit
@@ -47,7 +46,11 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
     max_token_pairs = MAX_TOKEN_PAIRS
 
     def __init__(
-        self, gold_path: Path | Gold, beta: float = 0.5, reextract: bool = False, annotator: EditAnnotator | None = None
+        self,
+        gold_path: Path | Sequence[Path] | Gold,
+        beta: float = 0.5,
+        reextract: bool = False,
+        annotator: EditAnnotator | None = None,
     ) -> None:
         self.beta = checked_beta(beta)
         self._annotator = annotator or EditAnnotator()
@@ -66,7 +69,7 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
 
     @staticmethod
     def claims(edit: Edit) -> Iterable[Hashable]:
-        """What an edit says, each part of which is right if a gold edit says it too. UNK corrects nothing."""
+        """The parts of an edit that are counted. Each is right if a gold edit has it too. UNK corrects nothing."""
         return [] if edit.tag == "UNK" else [(edit.start, edit.end, edit.replacement)]
 
     def prepare(self, outputs: Sequence[str | M2Sentence]) -> list[Proposals]:
@@ -145,6 +148,33 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
         score = (1 + weight) * precision * recall / (weight * precision + recall) if precision + recall else 0.0
         # errant_compare chooses on the rounded score, so late in a corpus the counts often decide.
         return round(score, 4), tp, -fp, -fn
+
+
+@METRICS.register("errant-span-detection")
+class SpanDetectionScorer(ErrantScorer):
+    """As `errant_compare -ds`. Detection asks where an error is and not how it is mended, so UNK edits count."""
+
+    title = "Span detection F0.5"
+    meaning = "Counts an edit as right if it has a gold edit's span, whatever it writes there."
+    judges_edits = False
+
+    @staticmethod
+    def claims(edit: Edit) -> list[tuple[int, int]]:
+        return [(edit.start, edit.end)]
+
+
+@METRICS.register("errant-token-detection")
+class TokenDetectionScorer(ErrantScorer):
+    """As `errant_compare -dt`."""
+
+    title = "Token detection F0.5"
+    meaning = "Counts the source words that are edited, whatever is written in their place."
+    judges_edits = False
+
+    @staticmethod
+    def claims(edit: Edit) -> range:
+        """An insertion marks the token after it."""
+        return range(edit.start, max(edit.end, edit.start + 1))
 
 
 def _all_edits(sentence: M2Sentence) -> dict[int, list[Edit]]:

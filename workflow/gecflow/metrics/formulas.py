@@ -1,9 +1,17 @@
-"""Arithmetic that several metrics share. The last axis holds the counts; any axes before it are kept."""
+"""The arithmetic that several metrics share: scores from counts, and the n-grams of a sentence.
+
+In an array of counts, the last axis holds the counts, and any axes before it are kept.
+"""
+
+from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
 
 Values = NDArray[np.float64]
+Ngram = tuple[str | int, ...]
+
+ORDERS = (1, 2, 3, 4)
 
 
 def f_score(totals: Values, beta: float) -> dict[str, Values]:
@@ -27,3 +35,16 @@ def ratio(totals: Values, scale: float = 100) -> dict[str, Values]:
 def divide(numerator: Values, denominator: Values, if_undefined: float) -> Values:
     quotient = np.full(np.shape(numerator), if_undefined, dtype=np.float64)
     return np.divide(numerator, denominator, out=quotient, where=denominator != 0)
+
+
+def ngram_set(tokens: list[str], order: int) -> set[Ngram]:
+    """A sentence's n-grams as a plain set, since sets intersect far faster than Counters, and clip counts alike.
+
+    An n-gram's first occurrence is its tokens. Each repeat is its tokens followed by the repeat's number.
+    """
+    ngrams: list[Ngram] = list(zip(*(tokens[offset:] for offset in range(order)), strict=False))
+    distinct = set(ngrams)
+    if len(distinct) < len(ngrams):
+        repeated = ((ngram, count) for ngram, count in Counter(ngrams).items() if count > 1)
+        distinct.update((*ngram, repeat) for ngram, count in repeated for repeat in range(1, count))
+    return distinct

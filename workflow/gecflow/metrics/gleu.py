@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gecflow.metrics.formulas import Values, divide
-from gecflow.metrics.ngrams import ORDERS, ngram_set
+from gecflow.metrics.formulas import ORDERS, Values, divide, ngram_set
 from gecflow.metrics.scorer import METRICS, ReferenceScorer
 from gecflow.metrics.statistics import Counts
 

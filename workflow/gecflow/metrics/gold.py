@@ -8,15 +8,15 @@ from typing import Literal, NamedTuple
 
 from gecflow.errors import GecflowError
 from gecflow.files import read_lines
-from gecflow.metrics.line_checks import check_lengths, check_lines
+from gecflow.metrics.line_checks import check_lengths, check_lines, without_blank_end
 from gecflow.text.annotation import MAX_TOKEN_PAIRS, EditAnnotator
 from gecflow.text.edits import Edit
-from gecflow.text.m2 import M2Sentence, read_m2
+from gecflow.text.m2 import M2Sentence, join_annotators
 
 log = logging.getLogger(__name__)
 
-# CoNLL-2013 files two of its edits under two tags each. While such twins are this rare among the sentences, they
-# stay, and count twice as they do in every published score.
+# CoNLL-2013 lists two of its edits twice, under different tags, and every published score counts them twice. So
+# such twins are kept while they are in no more than this share of the sentences.
 _RARE_TWINS = 0.005
 
 # A file's own edits, or ERRANT's: extracted again from a file's edits, or extracted from references.
@@ -36,9 +36,10 @@ class Gold(NamedTuple):
     origin: Origin = "given"
 
     @classmethod
-    def read(cls, path: Path, origin: Origin = "given") -> "Gold":
-        """`origin` is for the signature, where the file was converted earlier."""
-        return cls(path, read_edits(path), origin)
+    def read(cls, paths: Path | Sequence[Path], origin: Origin = "given") -> "Gold":
+        """One M2 file, or the annotators of several. `origin` tells the signature of edits converted earlier."""
+        files = [paths] if isinstance(paths, Path | str) else paths
+        return cls(files[0], read_edits(*files), origin)
 
     @classmethod
     def from_references(
@@ -52,20 +53,23 @@ class Gold(NamedTuple):
 
 
 def read_parallel(source_path: Path, reference_paths: Sequence[Path]) -> ParallelText:
-    sources = _single_spaced(read_lines(source_path))
-    if not sources:
-        raise GecflowError(f"{source_path}: no sentences in this file")
+    """The references define the task, so lines that would spoil an output are only warned of here."""
     if not reference_paths:
         raise GecflowError(f"{source_path} needs at least one reference file")
     files = [read_lines(path) for path in reference_paths]
+    longest = max(len(without_blank_end(lines)) for lines in files)
+    sources = _single_spaced(without_blank_end(read_lines(source_path), keep=longest))
+    if not sources:
+        raise GecflowError(f"{source_path}: no sentences in this file")
+    files = [without_blank_end(lines, keep=len(sources)) for lines in files]
     for path, lines in zip(reference_paths, files, strict=True):
-        check_lines(path, lines, sources, source_path)
+        check_lines(path, lines, sources, source_path, as_is=True)
     return ParallelText(sources, list(zip(*map(_single_spaced, files), strict=True)))
 
 
-def read_edits(path: Path) -> list[M2Sentence]:
-    """An M2 file for scoring, in which no annotator has an edit twice."""
-    sentences = read_m2(path)
+def read_edits(*paths: Path) -> list[M2Sentence]:
+    """The annotators of one or more M2 files, for scoring: none of them has an edit twice."""
+    sentences = join_annotators(paths)
     twins = sum(_without_repeats(sentence, whatever_the_tag=True) is not sentence for sentence in sentences)
     if not twins:
         return sentences
@@ -74,7 +78,7 @@ def read_edits(path: Path) -> list[M2Sentence]:
         log.warning(
             "%s: an annotator has a duplicate edit in %d of %d sentences, first in sentence %d; "
             "it counts once here, where the official scorers count it twice",
-            path,
+            ", ".join(map(str, paths)),
             len(changed),
             len(sentences),
             changed[0] + 1,
@@ -83,7 +87,7 @@ def read_edits(path: Path) -> list[M2Sentence]:
 
 
 def _without_repeats(sentence: M2Sentence, whatever_the_tag: bool) -> M2Sentence:
-    """The very same object, unless edits of one span accept the same replacement. Those are joined."""
+    """Join an annotator's edits that have one span and share a replacement. With none, return the same object."""
     if all(len({(edit.start, edit.end) for edit in own}) == len(own) for own in sentence.edits.values()):
         return sentence
     edits: dict[int, list[Edit]] = {}

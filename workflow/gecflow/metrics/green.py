@@ -6,8 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from gecflow.metrics.formulas import Values, divide, f_measure
-from gecflow.metrics.ngrams import ORDERS, Ngram, ngram_set
+from gecflow.metrics.formulas import ORDERS, Ngram, Values, divide, f_measure, ngram_set
 from gecflow.metrics.scorer import METRICS, ReferenceScorer, checked_beta
 from gecflow.metrics.statistics import Counts
 

@@ -1,59 +1,158 @@
-"""Noticing the mistakes in an output or a reference file that would make a score meaningless."""
+"""Telling a spoiled output, whose score would mislead, from one that is merely bad.
+
+A sound line is its source sentence with some words changed. So each line is compared with its source, and gets the
+first fault that it shows, if any. A fault in a few lines is warned of, and one in more than `REFUSED_SHARE` of them
+is refused. No message quotes the text, since studies commit their messages and a corpus may be restricted.
+"""
 
 import logging
+import re
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import combinations, islice, pairwise
 from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from rapidfuzz.fuzz import ratio
 
 from gecflow.errors import GecflowError
-from gecflow.metrics.line_form import describe_markup, describe_tokenisation, describe_unicode_forms
-from gecflow.metrics.line_order import describe_disorder, describe_shift
+from gecflow.text.detokenising import is_prose
 
 log = logging.getLogger(__name__)
 
 # What a message calls the lines: their file, or a system's name.
 Name = Path | str
+Line = TypeVar("Line")
 
-# Annotators do delete a sentence now and then: up to one in CoNLL's files. So one is let pass, or this share.
-_DELETED_SHARE = 0.001
-# In a sentence that is aligned with another.
+REFUSED_SHARE = 0.05
+# The most tokens in a sentence that is aligned with another, and the most for the product of the two lengths.
 MAX_TOKENS = 10_000
+MAX_TOKEN_PAIRS = 4_000_000
+
+# Two texts are alike if rapidfuzz's `ratio` of their characters is at least this. Unrelated sentences get about 40.
+_ALIKE = 75
+# The time to compare two texts is quadratic, so only this many characters of each are compared.
+_COMPARED_CHARACTERS = 5_000
+
+
+class Remedies(NamedTuple):
+    """How the caller's user asks to score a file as it is, and to retokenise it if they can."""
+
+    as_is: str
+    retokenize: str = ""
+
+
+IN_PYTHON = Remedies(as_is="as_is=True")
+
+
+class Fault(NamedTuple):
+    cause: str  # It follows "3 of 8 lines".
+    remedy: str
+    # Published outputs and human references show some faults in up to this share of their lines, which is let pass.
+    usual_share: float = 0
+    refused_share: float = REFUSED_SHARE
+
+
+_PLAIN = "give the corrected sentence alone"
+_RETOKENIZE = "tokenise it as the source is tokenised"
+_MISPLACED = Fault(
+    "resemble another source sentence than their own, so the lines are shifted or in another order",
+    "give them in the order of the source",
+    usual_share=0.001,
+)
+_MISSING = Fault(
+    "are blank or hold a placeholder such as nan, which counts as the sentence deleted",
+    "where there is no correction, repeat the source",
+    usual_share=0.001,
+)
+_WRAPPED = Fault(
+    "have text before or after the sentence, such as an extra column, a preamble, a comment or quotation marks",
+    _PLAIN,
+    usual_share=0.02,
+)
+_CUT_SHORT = Fault("are cut short of their source's end", "decode with a higher length limit", usual_share=0.01)
+_ONE_CASE = Fault("are all in lower case or all in upper case, unlike their sources", "keep the case", 0.01)
+_TOKENISED_OTHERWISE = Fault("are untokenised, or tokenised otherwise than their sources", _RETOKENIZE, 0.02)
+_UNSEGMENTED = Fault("are not cut into tokens", "put spaces between the words or the characters, in every file")
+_OTHER_UNICODE = Fault("are in another Unicode form than their sources", "save both files in one form, such as NFC")
+# A poor model strays from its source too, so these two are faults of the file only if most lines have them.
+_OTHER_SENTENCES = Fault(
+    "do not resemble their sources, and look like other sentences",
+    "check that this is the output for this test set",
+    usual_share=0.01,
+    refused_share=0.5,
+)
+_NO_STOP = Fault("lack the stop that ends their source", "keep the punctuation", 0.02, refused_share=0.5)
+_NOISE = Fault("have nothing to do with their sources", "check that the model is trained", refused_share=1)
+
+# Characters that tools write and that corrections do not add.
+_MARK = re.compile(r"[*#@_\[\]{}<>|\\&`~^=“”‘’▁Ġ⁇\x00-\x08\x1b\u200b\ufeff\ufffd]|-[LR][RSC]B-|Ã[\x80-\xbf]|â€")
+# These find no fault. They give a better name to one that was found, where the tool that made it is a common one.
+_KNOWN_FORMS = {
+    r"""^\[?\{\s*["']|^\[["']""": Fault("are JSON", _PLAIN),
+    r"^[STHDP]-\d+\s": Fault("have fairseq's prefixes", "take the last column of the D- lines, sorted by number"),
+    r"@@( |$)|</w>|Ġ| ##\w": Fault("have BPE marks or WordPiece marks", "join the subwords"),
+    r"▁": Fault("have SentencePiece marks", "decode the pieces"),
+    r"<[/|]?\w+\|?>|\[[A-Z]+\]": Fault("have special tokens or tags", f"{_PLAIN}, without them"),
+    r"\t": Fault("have extra columns", _PLAIN),
+    r"&#?\w+;|-[LR][RSC]B-|``|[“”‘’]": Fault("have escaped or typographic marks", _RETOKENIZE, usual_share=0.01),
+}
+
+# Chinese, Japanese, Thai, Lao, Burmese and Khmer are written without spaces. Each character counts as a word.
+_UNSPACED_SCRIPTS = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
+_UNSPACED_RUN = re.compile(rf"[{_UNSPACED_SCRIPTS}]{{5}}")
+_SPACE_IN_SCRIPT = re.compile(rf"[{_UNSPACED_SCRIPTS}] [{_UNSPACED_SCRIPTS}]")
+_WORD = re.compile(rf"[{_UNSPACED_SCRIPTS}]|[^\W{_UNSPACED_SCRIPTS}]+")
+_STOPS = (".", "!", "?", "。", "！", "？")
+# Where a sentence can begin or end inside a longer line.
+_BOUNDARY = re.compile(r"[.!?:。！？：\t]|^[\W\d]+")
+_WORD_WITH_MARK = re.compile(r"\w[^\w\s]|[^\w\s]\w")
+# Cutting a token elsewhere is often a correction, as in "ends.Then".
+_CUT_BY_TOKENISERS = re.compile(r"\w[-/'’]\w|\d[.,]\d|\w[.,;:!?]$")
+_WORD_WITH_STOP = re.compile(r"[^\W\d]{4,}[.,;:!?]")
 
 
 def check_lines(
-    path: Name,
+    name: Name,
     lines: Sequence[str],
     sources: Sequence[str],
     source_path: Name,
-    any_tokenisation: bool = False,
     is_in_order: bool = False,
+    as_is: bool = False,
+    remedies: Remedies = IN_PYTHON,
 ) -> None:
-    """Refuse a wrong number of lines. Warn of lines that are not plain corrections of their sources, in their form.
+    """Refuse a wrong number of lines, and a fault that touches many. With `as_is`, such a fault is only warned of.
 
-    `is_in_order` is for lines that gecflow decoded itself. If those stray from their sources, they are merely bad.
+    `is_in_order` is for lines that gecflow decoded itself. Their faults are the model's own, so none is refused.
     """
-    markup = describe_markup(lines, sources)
+    faults = _Checker(lines, sources, is_in_order).faults()
     if len(lines) != len(sources):
-        longer, extra = (
-            (path, lines[len(sources) :]) if len(lines) > len(sources) else (source_path, sources[len(lines) :])
+        hint = "each sentence needs exactly one line"
+        if _MISPLACED in faults:
+            hint = f"the file looks shifted from line {faults[_MISPLACED][0] + 1} on"
+        raise GecflowError(
+            f"{name}:{min(len(lines), len(sources)) + 1}: {len(lines)} lines, "
+            f"but {source_path} has {len(sources)} sentences; {hint}"
         )
-        padding = "" if "".join(extra).strip() else f"remove the empty lines at the end of {longer}"
-        hint = describe_shift(lines, sources) or padding or (markup.message if markup else "")
-        raise line_count_error(path, len(lines), source_path, len(sources), hint)
-    findings = [markup]
-    if not markup:  # which would set off the other checks, under wrong names
-        if shift := "" if is_in_order else describe_shift(lines, sources):
-            log.warning("%s: %s", path, shift)
-        findings = [
-            None if shift or is_in_order else describe_disorder(lines, sources),
-            None if any_tokenisation else describe_tokenisation(lines, sources),
-            describe_unicode_forms(lines, sources),
-        ]
-    for finding in filter(None, findings):
-        log.warning("%s:%d: %s", path, finding.line, finding.message)
-    _warn_of_blanks(path, lines, sources)
+    warnings = []
+    for fault, indices in sorted(faults.items(), key=lambda item: -len(item[1])):
+        message = f"{name}:{indices[0] + 1}: {len(indices)} of {len(lines)} lines {fault.cause}; {fault.remedy}"
+        if fault.remedy == _RETOKENIZE and remedies.retokenize:
+            message += f", or use {remedies.retokenize}"
+        # One line is never enough to refuse a file, however short that is.
+        if len(indices) > max(1, fault.refused_share * len(lines)) and not (as_is or is_in_order):
+            raise GecflowError(f"{message}. To go on with the text as it is, use {remedies.as_is}")
+        if len(indices) > fault.usual_share * len(lines):
+            warnings.append(message)
+    for message in warnings:
+        log.warning("%s", message)
 
 
-def check_lengths(name: Name, lines: Iterable[str], sources: Iterable[str], max_token_pairs: int) -> None:
+def check_lengths(
+    name: Name, lines: Iterable[str], sources: Iterable[str], max_token_pairs: int = MAX_TOKEN_PAIRS
+) -> None:
     """Refuse a line that would take too long to align with its source."""
     for number, (line, source) in enumerate(zip(lines, sources, strict=True), 1):
         before, after = source.split(), line.split()
@@ -66,21 +165,165 @@ def check_lengths(name: Name, lines: Iterable[str], sources: Iterable[str], max_
             )
 
 
-def line_count_error(path: Name, lines: int, source_path: Name, sentences: int, hint: str = "") -> GecflowError:
-    return GecflowError(
-        f"{path}:{min(lines, sentences) + 1}: {lines} lines, but {source_path} has {sentences} sentences; "
-        f"{hint or 'each sentence needs exactly one line'}"
+def without_blank_end(lines: Sequence[Line], keep: int = 0) -> list[Line]:
+    """Editors add blank lines at a file's end. The first `keep` lines stay, since each belongs to a sentence."""
+    end = len(lines)
+    while end > keep and isinstance(last := lines[end - 1], str) and not last.strip():
+        end -= 1
+    return list(lines[:end])
+
+
+class _Checker:
+    """Finds each line's fault. Some faults show only beside the other lines or the other sources."""
+
+    def __init__(self, lines: Sequence[str], sources: Sequence[str], is_in_order: bool) -> None:
+        self._lines = [line.strip()[:_COMPARED_CHARACTERS] for line in lines]
+        self._sources = [source.strip()[:_COMPARED_CHARACTERS] for source in sources]
+        self._is_in_order = is_in_order
+        self._repeats = Counter(self._lines)
+
+    def faults(self) -> dict[Fault, list[int]]:
+        """The indices of the lines that have each fault."""
+        faults, unrelated = defaultdict(list), []
+        for index, (line, source) in enumerate(zip(self._lines, self._sources, strict=False)):
+            if line == source and line.isascii():
+                continue
+            if self._is_misplaced(line, source):
+                fault: Fault | None = _MISPLACED
+            elif _is_related(line, source):
+                fault = self._fault_of_form(line, source)
+            else:
+                fault = self._fault_of_unrelated(line, source)
+                if len(line) > len("None") and fault != _OTHER_SENTENCES:
+                    unrelated.append(index)
+            if fault:
+                faults[fault].append(index)
+        # An untrained model writes noise throughout, which has marks and repeats by chance. Its low score is right.
+        return {_NOISE: unrelated} if len(unrelated) > len(self._lines) / 2 and not self._has_sound_lines() else faults
+
+    def _has_sound_lines(self) -> bool:
+        alike = sum(likeness >= _ALIKE for likeness in map(ratio, self._lines, self._sources))
+        return alike > REFUSED_SHARE * len(self._lines)
+
+    def _fault_of_form(self, line: str, source: str) -> Fault | None:
+        """For a line that holds its sentence."""
+        if _UNSPACED_RUN.search(line) and not _SPACE_IN_SCRIPT.search(line):
+            return _UNSEGMENTED
+        if marks := _fault_of_marks(line, source):
+            return marks
+        if _is_wrapped(line, source):
+            return _known_form(line, source) or _WRAPPED
+        lacks_stop = source.endswith(_STOPS) and not line.endswith(_STOPS)
+        if (lacks_stop or len(line) < 0.6 * len(source)) and _is_beginning_of(line, source):
+            return _CUT_SHORT
+        if lacks_stop and source[-1] not in line:
+            return _NO_STOP
+        if (line.islower() or line.isupper()) and line[:3] != source[:3] and line[:3].lower() == source[:3].lower():
+            return _ONE_CASE
+        if _is_tokenised_otherwise(line, source) and not self._is_all_prose:
+            return _TOKENISED_OTHERWISE
+        if not (line.isascii() or source.isascii()) and _is_composed(line) != _is_composed(source):
+            return _OTHER_UNICODE
+        return None
+
+    def _fault_of_unrelated(self, line: str, source: str) -> Fault | None:
+        if marks := _fault_of_marks(line, source):
+            return marks
+        is_repeated = self._repeats[line] > self._source_repeats[source]
+        if not line or is_repeated or (" " not in line and len(source.split()) > 3):
+            return _MISSING
+        is_sentence = not line[0].islower() and line.endswith(_STOPS) and not _is_looping(line)
+        return _OTHER_SENTENCES if is_sentence and not self._is_in_order else None
+
+    def _is_misplaced(self, line: str, source: str) -> bool:
+        """Whether the line is like another source, and far more so than like its own."""
+        needed = max(_ALIKE, ratio(line, source) + 20)
+        if self._is_in_order or needed > 100 or len(words := set(_words(line))) < 3:
+            return False
+        # Only sources that have one of the line's rarest words are tried, so that a large test set stays quick.
+        rarest = sorted(filter(None, map(self._sources_with.get, sorted(words))), key=len)[:3]
+        return any(ratio(line, other, score_cutoff=needed) for others in rarest for other in others[:20])
+
+    @cached_property
+    def _sources_with(self) -> dict[str, list[str]]:
+        sources_with = defaultdict(list)
+        for source in self._source_repeats:
+            for word in set(_words(source)):
+                sources_with[word].append(source)
+        return sources_with
+
+    @cached_property
+    def _source_repeats(self) -> Counter[str]:
+        return Counter(self._sources)
+
+    @cached_property
+    def _is_all_prose(self) -> bool:
+        """In prose, a change of spacing is a correction."""
+        return is_prose(self._sources) and is_prose(self._lines)
+
+
+def _is_related(line: str, source: str) -> bool:
+    """Whether the two have most of their letters in common, or one has a good part of the other's words."""
+    if ratio(line, source) >= _ALIKE:
+        return True
+    words, source_words = _words(line), _words(source)
+    if words and ratio("".join(words), "".join(source_words)) >= 60:
+        return True
+    shared = set(words) & set(source_words)
+    return len(shared) > 1 and len(shared) >= 0.4 * min(len(set(words)), len(set(source_words)))
+
+
+def _fault_of_marks(line: str, source: str) -> Fault | None:
+    mark = next((mark for mark in _MARK.findall(line) if mark not in source), None)
+    if mark is None:
+        return None
+    return _known_form(line, source) or Fault(f"have the mark {mark!r}, which their sources lack", _PLAIN, 0.002)
+
+
+def _known_form(line: str, source: str) -> Fault | None:
+    known = (fault for form, fault in _KNOWN_FORMS.items() if re.search(form, line) and not re.search(form, source))
+    return next(known, None)
+
+
+def _is_wrapped(line: str, source: str) -> bool:
+    """Whether a part of the line is more like the source than the whole line is. A model that loops is merely bad."""
+    cuts = {0, len(line), *(boundary.end() for boundary in islice(_BOUNDARY.finditer(line), 20))}
+    if source[:1].isupper() and not source.startswith("I "):
+        cuts.add(max(line.find(source[:8]), 0))  # Words that a correction puts in front take over the capital.
+    whole = ratio(line, source)
+    parts = (line[start:end].strip() for start, end in combinations(sorted(cuts), 2))
+    return any(ratio(part, source) > max(whole, _ALIKE) for part in parts) and not _is_looping(line)
+
+
+def _is_beginning_of(line: str, source: str) -> bool:
+    """Whether the line follows the source closely, and ends before the source's last word."""
+    lacks_last_word = set(_words(source)[-1:]).isdisjoint(_words(line)[-3:])
+    return len(line) < len(source) and lacks_last_word and ratio(line, source[: len(line)]) >= 80
+
+
+def _is_looping(line: str) -> bool:
+    pairs = list(pairwise(line.split()))
+    return 2.5 * len(set(pairs)) < len(pairs)
+
+
+def _is_tokenised_otherwise(line: str, source: str) -> bool:
+    """Whether the same characters are cut into far more or fewer tokens, or are cut otherwise at a mark."""
+    tokens, source_tokens = line.split(), source.split()
+    unspaced, unspaced_source = "".join(tokens), "".join(source_tokens)
+    fewer, more = sorted([len(tokens), len(source_tokens)])
+    if more > max(1.4 * fewer, fewer + 2) and ratio(unspaced, unspaced_source) >= 85:
+        return True
+    new, lost = set(tokens) - set(source_tokens), set(source_tokens) - set(tokens)
+    return (
+        any(map(_WORD_WITH_STOP.fullmatch, new))
+        or any(token in unspaced_source for token in filter(_WORD_WITH_MARK.search, new))
+        or any(token in unspaced for token in filter(_CUT_BY_TOKENISERS.search, lost))
     )
 
 
-def _warn_of_blanks(name: Name, lines: Sequence[str], sources: Sequence[str]) -> None:
-    blanks = [index for index, line in enumerate(lines) if not line.strip() and sources[index].strip()]
-    if len(blanks) > max(1, _DELETED_SHARE * len(lines)):
-        log.warning(
-            "%s:%d: %d of %d lines are blank, this one first, and each counts as its sentence deleted; "
-            "where there is no correction, repeat the source",
-            name,
-            blanks[0] + 1,
-            len(blanks),
-            len(lines),
-        )
+def _is_composed(text: str) -> bool:
+    return unicodedata.is_normalized("NFC", text)
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())

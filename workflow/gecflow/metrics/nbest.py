@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from gecflow.errors import GecflowError
-from gecflow.metrics.formulas import Values, ratio
-from gecflow.metrics.ngrams import ORDERS, Ngram, ngram_set
+from gecflow.metrics.formulas import ORDERS, Ngram, Values, ngram_set, ratio
 from gecflow.metrics.scorer import METRICS, NbestScorer
 from gecflow.metrics.statistics import Statistics
 

@@ -7,19 +7,28 @@ from pathlib import Path
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines, read_lines
 from gecflow.metrics.gold import read_edits
-from gecflow.metrics.line_checks import Name, check_lines
+from gecflow.metrics.line_checks import IN_PYTHON, Name, Remedies, check_lines, without_blank_end
 from gecflow.text.m2 import M2Sentence
 
 
-def read_hypotheses(path: Path, sources: Sequence[str], source_path: Path, retokenize: bool = False) -> list[str]:
-    """One line per source sentence, tokenised as that is unless `retokenize`. An empty line is a sentence deleted."""
-    hypotheses = read_lines(path)
+def read_hypotheses(
+    path: Path,
+    sources: Sequence[str],
+    source_path: Path,
+    retokenize: bool = False,
+    as_is: bool = False,
+    remedies: Remedies = IN_PYTHON,
+) -> list[str]:
+    """One line per source sentence, tokenised as that is unless `retokenize`. A spoiled file needs `as_is`."""
+    hypotheses = without_blank_end(read_lines(path), keep=len(sources))
     if hypotheses and hypotheses[0].startswith('{"') and '"candidates"' in hypotheses[0]:
         raise GecflowError(f"{path}:1: this is an n-best list, but the metric needs one plain sentence per line")
     if len(hypotheses) > 1 and hypotheses[0].startswith("S ") and "|||REQUIRED|||" in hypotheses[1]:
         raise GecflowError(f"{path}:1: this is an M2 file; to score its edits, end its name in .m2")
-    check_lines(path, hypotheses, sources, source_path, any_tokenisation=retokenize)
-    return _retokenized(hypotheses, sources) if retokenize else hypotheses
+    if retokenize and len(hypotheses) == len(sources):
+        hypotheses, remedies = _retokenized(hypotheses, sources), Remedies(remedies.as_is)
+    check_lines(path, hypotheses, sources, source_path, as_is=as_is, remedies=remedies)
+    return hypotheses
 
 
 def read_proposed_edits(path: Path, sources: Sequence[str], source_path: Path) -> list[M2Sentence]:
@@ -40,15 +49,17 @@ def check_sources(name: Name, sentences: Sequence[M2Sentence], sources: Sequence
         raise GecflowError(f"{name}: {len(sentences)} sentences, but {source_name} has {len(sources)}")
 
 
-def read_nbest(path: Path, sources: Sequence[str], source_path: Path, retokenize: bool = False) -> list[list[str]]:
-    """The candidates' texts from JSON Lines, one object per source sentence."""
+def read_nbest(
+    path: Path, sources: Sequence[str], source_path: Path, retokenize: bool, as_is: bool, remedies: Remedies
+) -> list[list[str]]:
+    """The candidates' texts from JSON Lines, one object per source sentence. The first of each list is checked."""
     lists = [_parse_candidates(path, number, line) for number, line in enumerate(iter_lines(path), 1) if line.strip()]
-    check_lines(path, first_candidates(lists), sources, source_path, any_tokenisation=retokenize)
-    if not retokenize:
-        return lists
-    own_sources = [source for source, texts in zip(sources, lists, strict=True) for _ in texts]
-    candidates = iter(_retokenized([text for texts in lists for text in texts], own_sources))
-    return [[next(candidates) for _ in texts] for texts in lists]
+    if retokenize and len(lists) == len(sources):
+        own_sources = [source for source, texts in zip(sources, lists, strict=True) for _ in texts]
+        candidates = iter(_retokenized([text for texts in lists for text in texts], own_sources))
+        lists, remedies = [[next(candidates) for _ in texts] for texts in lists], Remedies(remedies.as_is)
+    check_lines(path, first_candidates(lists), sources, source_path, as_is=as_is, remedies=remedies)
+    return lists
 
 
 def first_candidates(lists: Sequence[Sequence[str]]) -> list[str]:

@@ -9,9 +9,10 @@ import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,13 +21,12 @@ from gecflow.errors import GecflowError
 from gecflow.metrics import registry
 from gecflow.metrics.formulas import Values
 from gecflow.metrics.gold import Gold, read_parallel
-from gecflow.metrics.judgement import Judgement
-from gecflow.metrics.line_checks import Name, check_lengths, check_lines
-from gecflow.metrics.line_checks import line_count_error as line_count_error
+from gecflow.metrics.line_checks import IN_PYTHON, Name, Remedies, check_lengths, check_lines, without_blank_end
 from gecflow.metrics.outputs import check_sources, first_candidates, read_hypotheses, read_nbest, read_proposed_edits
 from gecflow.metrics.statistics import Counts, Statistics
 from gecflow.plugins import Registry
 from gecflow.text.annotation import warn_unless_english
+from gecflow.text.edits import Edit
 from gecflow.text.m2 import M2Sentence, is_m2
 
 Output = TypeVar("Output", bound=Hashable)
@@ -35,6 +35,15 @@ Result = TypeVar("Result")
 Needs = Literal["gold edits", "errant edits", "references", "n-best lists"]
 
 METRICS: Registry[type["Scorer[Any, Any]"]] = registry.METRICS
+
+
+class Judgement(NamedTuple):
+    """The edits behind one sentence's tp, fp and fn. Right and missed edits have the gold's tags."""
+
+    annotator: int
+    right: tuple[Edit, ...]
+    wrong: tuple[Edit, ...]
+    missed: tuple[Edit, ...]
 
 
 class Scorer(ABC, Generic[Output, Result]):
@@ -59,7 +68,7 @@ class Scorer(ABC, Generic[Output, Result]):
     beta = 0.5
 
     def __init__(self, path: Path, sources: list[str], answers: object, **settings: object) -> None:
-        """`answers` is the gold as JSON data. Hashing it, not its file, keeps line ends out of the signature."""
+        """`answers` is the gold as JSON data. The signature hashes that, so how its file was saved plays no part."""
         if not hasattr(self, "metric"):
             raise GecflowError(f'{type(self).__name__} has no name; put @METRICS.register("NAME") above the class')
         self.path = path
@@ -79,40 +88,47 @@ class Scorer(ABC, Generic[Output, Result]):
         """The score from the sums of what `count` returns, or a dictionary of "score" and further quantities."""
         raise NotImplementedError
 
-    def statistics(self, hypotheses: Sequence[Any], name: Name = "the output", check: bool = True) -> Statistics:
+    def statistics(
+        self, hypotheses: Sequence[Any], name: Name = "the output", check: bool = True, as_is: bool = False
+    ) -> Statistics:
         """One system's counts, from its output for each sentence: text, or an M2Sentence with its edits.
 
-        Outputs that look like a mistake are warned of under `name`. Without `check` only their number is checked.
+        A spoiled output is refused under `name`. With `as_is` it is scored, and the signature says so. `check=False`
+        is for an output that was checked when it was read.
         """
         if isinstance(hypotheses, str):
             raise TypeError(f"{self.metric} takes a list with each sentence's output, not a string")
+        hypotheses = without_blank_end(hypotheses, keep=len(self.sources))
         if len(hypotheses) != len(self.sources):
             raise GecflowError(f"{len(hypotheses)} outputs for the {len(self.sources)} sentences of {self.path}")
-        if check:
-            self.check(hypotheses, name)
         if self.max_token_pairs:
             check_lengths(name, map(_text, hypotheses), self.sources, self.max_token_pairs)
+        if check:
+            self.check(hypotheses, name, as_is)
         keys = list(enumerate(self.prepare(hypotheses)))
         for key in keys:
             if key not in self._results:
                 self._results[key] = self.count(*key)
-        return self.assemble([self._results[key] for key in keys])
+        statistics = self.assemble([self._results[key] for key in keys])
+        return replace(statistics, signature=f"{statistics.signature}|as_is:true") if as_is else statistics
 
     # The methods below have defaults that suit most metrics.
 
-    def read(self, path: Path, retokenize: bool = False) -> Sequence[Any]:
+    def read(
+        self, path: Path, retokenize: bool = False, as_is: bool = False, remedies: Remedies = IN_PYTHON
+    ) -> Sequence[Any]:
         """An output file's content, checked, for `statistics`."""
         if not is_m2(path):
-            return read_hypotheses(path, self.sources, self.path, retokenize)
+            return read_hypotheses(path, self.sources, self.path, retokenize, as_is, remedies)
         if retokenize:
             raise GecflowError(f"{path}: edits cannot be retokenised; give the corrected text instead")
         return read_proposed_edits(path, self.sources, self.path)
 
-    def check(self, outputs: Sequence[Any], name: Name) -> None:
+    def check(self, outputs: Sequence[Any], name: Name, as_is: bool) -> None:
         if all(isinstance(output, M2Sentence) for output in outputs):
             check_sources(name, outputs, self.sources, self.path)
         else:
-            check_lines(name, list(map(_text, outputs)), self.sources, self.path)
+            check_lines(name, list(map(_text, outputs)), self.sources, self.path, as_is=as_is)
 
     def prepare(self, outputs: Sequence[Any]) -> Sequence[Any]:
         """All the outputs as `count` gets them. Work that is faster in batches belongs here."""
@@ -187,28 +203,30 @@ class NbestScorer(ReferenceScorer[tuple[str, ...], Sequence[float]]):
     needs: ClassVar[Needs] = "n-best lists"
 
     def statistics(
-        self, candidates: Sequence[Sequence[str]], name: Name = "the output", check: bool = True
+        self, candidates: Sequence[Sequence[str]], name: Name = "the output", check: bool = True, as_is: bool = False
     ) -> Statistics:
         if any(isinstance(texts, str) for texts in candidates):
             raise TypeError(f"{self.metric} takes a list of candidates for each sentence, not a string")
-        return super().statistics(candidates, name, check)
+        return super().statistics(candidates, name, check, as_is)
 
-    def read(self, path: Path, retokenize: bool = False) -> list[list[str]]:
-        return read_nbest(path, self.sources, self.path, retokenize)
+    def read(
+        self, path: Path, retokenize: bool = False, as_is: bool = False, remedies: Remedies = IN_PYTHON
+    ) -> list[list[str]]:
+        return read_nbest(path, self.sources, self.path, retokenize, as_is, remedies)
 
-    def check(self, outputs: Sequence[Sequence[str]], name: Name) -> None:
-        super().check(first_candidates(outputs), name)
+    def check(self, outputs: Sequence[Sequence[str]], name: Name, as_is: bool) -> None:
+        super().check(first_candidates(outputs), name, as_is)
 
     def prepare(self, outputs: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
         return [tuple(" ".join(text.split()) for text in candidates) for candidates in outputs]
 
 
 class EditScorer(Scorer[Output, Result]):
-    """A metric whose gold is edits. `gold[i]` is the M2Sentence of sentence i."""
+    """A metric whose gold is edits. `gold[i]` is the M2Sentence of sentence i, with every file's annotators."""
 
     needs: ClassVar[Needs] = "gold edits"
 
-    def __init__(self, gold_path: Path | Gold, **settings: object) -> None:
+    def __init__(self, gold_path: Path | Sequence[Path] | Gold, **settings: object) -> None:
         gold = gold_path if isinstance(gold_path, Gold) else Gold.read(gold_path)
         self.gold = gold.sentences
         super().__init__(gold.path, [sentence.source for sentence in self.gold], self._answers(), **settings)

@@ -9,10 +9,10 @@ import numpy as np
 from gecflow.errors import GecflowError
 from gecflow.metrics.formulas import Values, f_score
 from gecflow.metrics.gold import Gold
-from gecflow.metrics.judgement import Judgement
+from gecflow.metrics.line_checks import MAX_TOKEN_PAIRS
 from gecflow.metrics.m2.gold_arcs import GoldEdit
 from gecflow.metrics.m2.maxmatch import Counts, count_edits, trace_edits
-from gecflow.metrics.scorer import METRICS, EditScorer, checked_beta
+from gecflow.metrics.scorer import METRICS, EditScorer, Judgement, checked_beta
 from gecflow.metrics.statistics import Statistics
 from gecflow.text.m2 import M2Sentence
 
@@ -27,11 +27,11 @@ class M2Scorer(EditScorer[str, list[Counts]]):
         "ignore_whitespace_casing": "drop the system's edits that change only spacing or case",
     }
     judges_edits = True
-    max_token_pairs = 4_000_000
+    max_token_pairs = MAX_TOKEN_PAIRS
 
     def __init__(
         self,
-        gold_path: Path | Gold,
+        gold_path: Path | Sequence[Path] | Gold,
         beta: float = 0.5,
         max_unchanged_words: int = 2,
         ignore_whitespace_casing: bool = False,
