@@ -46,7 +46,7 @@ def decodings(folder):
 
 def decoded_shard(folder):
     shard = Decoded.load(folder / "decoded.json.gz")
-    return {name: [shard.systems[name]["label"], _plain(lists)] for name, lists in shard.hypotheses.items()}
+    return {name: [shard.systems[name].label, _plain(lists)] for name, lists in shard.hypotheses.items()}
 
 
 def scores(folder):

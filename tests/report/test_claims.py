@@ -6,12 +6,10 @@ import numpy as np
 import pytest
 
 from gecflow.metrics.statistics import Statistics, save_statistics
-from gecflow.report.claims import Evidence
-from gecflow.report.headline import conclusions
 from gecflow.report.verdicts import claim_tables
 from gecflow.results.materials.seeds import owner_of
 from gecflow.results.records import write_record
-from gecflow.study.experiments import Findings
+from gecflow.results.systems import Findings
 from gecflow.study.plan.plan import Plan
 
 # By system: (tp, fp, fn) of every sentence where the claims hold, and where they fail.
@@ -69,6 +67,7 @@ experiments:
   diversity: {<<: *all, sizes: [5, 10]}
 """
 TRUE, FALSE = 0, 1
+ALPHAS = {"alpha_kept": 0.9, "alpha_edited": 0.5}
 
 
 @pytest.fixture(autouse=True)
@@ -82,19 +81,17 @@ def made_up_plan(study=STUDY, case_of=lambda set_name: TRUE):
     plan = Plan(Path("study.yaml"))
     for model, store in plan.used_datastores():
         size = plan.study.datastores[store].pairs or 1
-        write_record(plan.layout.record("datastores", model, store), entries=size, pairs=size, bytes=size, seconds=size)
+        write_record(
+            plan.layout.record("datastores", model, store),
+            index="",
+            **dict.fromkeys(("entries", "pairs", "bytes", "seconds"), size),
+        )
     for set_name in plan.study.sets:
-        write_record(plan.layout.record("gates", "finetuned", set_name), auc=0.9)
+        write_record(plan.layout.record("gates", "finetuned", set_name), auc=0.9, **ALPHAS)
     for name, spec in plan.study.experiments.items():
-        for model, set_name in plan.cells(name):
-            systems = {
-                one.name: {
-                    "label": one.label,
-                    "setting": one.setting.model_dump(by_alias=True),
-                    "baseline": [one.baseline_model or model, one.baseline],
-                }
-                for one in spec.systems(owner_of(model), Findings(tags=["M:DET"]))
-            }
+        for model, set_name in plan.runs_and_sets(name):
+            owner = owner_of(model)
+            systems = {one.name: one.as_record(owner) for one in spec.systems(owner, Findings(tags=["M:DET"]))}
             metrics, names = (
                 plan.metrics(name, set_name),
                 [*systems, "references-n5", "references-n10"],
@@ -104,13 +101,23 @@ def made_up_plan(study=STUDY, case_of=lambda set_name: TRUE):
                 for one in names
                 for metric in metrics
             }
-            write_record(plan.layout.record("decoded", name, model, set_name), systems=systems, metrics=metrics)
+            write_record(
+                plan.layout.record("decoded", name, model, set_name),
+                systems=systems,
+                metrics=metrics,
+                sentences=3,
+                costs={},
+            )
             save_statistics(plan.layout.statistics(name, model, set_name), statistics)
     return plan
 
 
+def tables_of(plan):
+    return claim_tables(plan.study, plan.study.evidence())
+
+
 def claims(*arguments, **keywords):
-    return {row["Claim"]: row for row in claim_tables(made_up_plan(*arguments, **keywords))[0].rows}
+    return {row["Claim"]: row for row in tables_of(made_up_plan(*arguments, **keywords))[0].rows}
 
 
 def verdicts(found):
@@ -141,7 +148,7 @@ def test_a_mixed_verdict_that_no_set_or_model_explains_names_the_exception(monke
 
 def test_sizes_say_that_they_leave_out_the_keys_that_reranking_reads():
     def note(study):
-        return next(table.note for table in claim_tables(made_up_plan(study)) if table.title.startswith("K3"))
+        return next(table.note for table in tables_of(made_up_plan(study)) if table.title.startswith("K3"))
 
     assert "raw keys" in note(STUDY.replace("pairs: 480}", "pairs: 480, index: {rerank: 64}}"))
     assert "raw keys" not in note(STUDY)
@@ -169,8 +176,8 @@ def test_a_supervised_gate_is_not_the_papers_model():
 def test_a_gate_that_knows_nothing_fails_the_premise_of_local_search(auc, verdict):
     study = STUDY.replace("metrics: m2}", "metrics: m2, dev: dev}")
     plan = made_up_plan(study.replace("datasets:", "  dev: {corpus: demo-dev, role: dev}\ndatasets:"))
-    write_record(plan.layout.record("gates", "finetuned", "dev"), auc=auc)
-    rows = [row for row in claim_tables(plan)[0].rows if row["Claim"].startswith("D")]
+    write_record(plan.layout.record("gates", "finetuned", "dev"), auc=auc, **ALPHAS)
+    rows = [row for row in tables_of(plan)[0].rows if row["Claim"].startswith("D")]
     assert {row["Verdict"] for row in rows} == {verdict}
     assert ("from edited ones (AUC 0.49 on dev)" in rows[0]["Note"]) == (auc < 0.5)
 
@@ -200,14 +207,10 @@ def test_larger_stores_that_all_lower_the_score_are_said_to_hurt_less(monkeypatc
     monkeypatch.setitem(COUNTS, "finetuned/synthetic-30-lambda0.5", [(2, 18, 18)])
     monkeypatch.setitem(COUNTS, "finetuned/synthetic-480-lambda0.5", [(8, 12, 12)])
     plan = made_up_plan()
-    judged, steps, _ = claim_tables(plan)
+    judged, steps, _ = tables_of(plan)
     (claim,) = (row for row in judged.rows if row["Claim"] == "K3")
     assert claim["Verdict"] == "supported" and "On test every store lowers finetuned's score" in claim["Note"]
     assert [steps.rows[0][key] for key in ("From pairs", "To pairs", "Gain")] == [30, 480, pytest.approx(30)]
-    paragraph = conclusions(Evidence(plan))[0]
-    assert "clearly helped in 2 of 4 comparisons with plain search, and clearly hurt in 2" in paragraph
-    assert "It hurt most for finetuned with the store synthetic-30, by 40.00 M2 F0.5." in paragraph
-    assert "grew from 30 to 480 pairs, its difference from plain search went from -40.00 to -10.00" in paragraph
 
 
 def test_a_larger_store_with_fewer_seeds_decides_and_no_store_counts_twice(monkeypatch):
@@ -217,13 +220,10 @@ def test_a_larger_store_with_fewer_seeds_decides_and_no_store_counts_twice(monke
     monkeypatch.setitem(COUNTS, "finetuned/large-lambda0.5", [(2, 18, 18)])
     plan = made_up_plan(study)
     assert [run for run, store in plan.used_datastores() if store == "large"] == ["finetuned"]
-    judged, steps, comparisons = claim_tables(plan)
+    judged, steps, comparisons = tables_of(plan)
     assert [row["Verdict"] for row in judged.rows if row["Claim"] in ("K3", "K4")] == ["contradicted"] * 2
     assert all(row["Comparison"].endswith("1 of its 2 seeds") for row in comparisons.rows if row["Claim"] == "K4")
     assert [(row["To pairs"], row["Seeds"]) for row in steps.rows if row["Set"] == "test"] == [(480, 2), (900, 1)]
-    paragraph = conclusions(Evidence(plan))[0]
-    assert "of 5 comparisons" in paragraph and paragraph.count("grew from") == 1
-    assert "to 900 pairs, its difference from plain search went from +0.00 to -40.00, with 1 of its 2" in paragraph
 
 
 def made_up(model, system, metric, case):

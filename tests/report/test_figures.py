@@ -1,4 +1,4 @@
-from gecflow.report.figures import panels
+from gecflow.results.figures import panels
 
 
 def drawn(stem, labels):

@@ -1,23 +1,17 @@
 """Made-up statistics in which the best system on dev is not the best on test."""
 
 import json
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from gecflow.errors import GecflowError
 from gecflow.metrics.statistics import Statistics, load_statistics, save_statistics
-from gecflow.report.claims import Evidence
-from gecflow.report.experiment import write_experiment_tables
 from gecflow.report.headline import headline_tables
-from gecflow.report.overview_tables import write_overview
-from gecflow.report.results import Results
-from gecflow.report.scale import scale_table
-from gecflow.report.score_tables import choices
+from gecflow.results.materials.seeds import owner_of
 from gecflow.results.records import read_record, write_record
-from gecflow.study.experiments import Findings
+from gecflow.results.score_tables import choices
+from gecflow.results.systems import Findings, Vote, outside_system
 from gecflow.study.job_warnings import study_warnings
 from gecflow.study.plan.plan import Plan
 
@@ -67,25 +61,28 @@ def made_up_plan(study, methods):
     Path("study.yaml").write_text(study)
     plan = Plan(Path("study.yaml"))
     for name, spec in plan.study.experiments.items():
-        for model, set_name in plan.cells(name):
+        for model, set_name in plan.runs_and_sets(name):
             systems, statistics = {}, {}
             is_vote = model in plan.study.ensembles
-            for one in [spec.plain_system()] if is_vote else spec.systems(model, Findings(methods=methods)):
-                setting = one.setting.model_dump(by_alias=True)
-                systems[one.name] = {"label": one.label, "setting": setting, "baseline": [model, one.baseline]}
+            for one in (
+                [outside_system("vote", Vote("", 2))] if is_vote else spec.systems(model, Findings(tuned=methods))
+            ):
+                systems[one.name] = one.as_record(owner_of(model))
                 score = SCORES[set_name][model if is_vote else one.name.split("-")[0]]
                 score += (model == "two") * (1 if set_name == "dev" else -1)
                 statistics[f"{one.name}/m2"] = Statistics("m2", "", np.array([(score, 100 - score, 100 - score)] * 3))
-            facts = {"systems": systems, "metrics": ["m2"], "sentences": 3}
-            weights = {"model": name if model == "two" else "the same"}
-            write_record(plan.layout.record("decoded", name, model, set_name), inputs=weights, **facts)
-            write_record(plan.layout.record("datastores", model, "store"), pairs=1200)
+            facts = {"systems": systems, "metrics": ["m2"], "sentences": 3, "costs": {}}
+            write_record(plan.layout.record("decoded", name, model, set_name), **facts)
             save_statistics(plan.layout.statistics(name, model, set_name), statistics)
     return plan
 
 
+def headline(plan):
+    return headline_tables(plan.study, plan.study.evidence())
+
+
 def test_dev_alone_chooses_the_model_and_the_method(plan):
-    scores, (chosen,), _ = (table.rows for table in headline_tables(Evidence(plan)))
+    scores, (chosen,), _ = (table.rows for table in headline(plan))
     assert (chosen["Model"], chosen["System"]) == ("two", "knn, lambda=0.1")
     assert (chosen["Dev"], chosen["Test"]) == pytest.approx((51, 57))
     assert [row["test M2 F0.5"] for row in scores] == pytest.approx(
@@ -99,12 +96,12 @@ def test_an_ensemble_is_chosen_by_its_dev_score_too(monkeypatch, on_dev, winner,
     monkeypatch.setitem(SCORES, "dev", SCORES["dev"] | {"store": 1, "best": 40, "vote": on_dev})
     monkeypatch.setitem(SCORES, "test", SCORES["test"] | {"vote": 10})
     plan = made_up_plan(study + "ensembles: {vote: {of: [new-methods/one/plain, two], min_votes: 2}}", METHODS)
-    (chosen,) = headline_tables(Evidence(plan))[1].rows
+    (chosen,) = headline(plan)[1].rows
     assert (chosen["Model"], chosen["Test"]) == (winner, pytest.approx(on_test))
 
 
 def test_the_best_new_method_and_the_best_retrieval_meet_their_rivals(plan):
-    rows = headline_tables(Evidence(plan))[2].rows[:4]
+    rows = headline(plan)[2].rows[:4]
     assert [(row["System"], row["Against"], round(row["Δ"])) for row in rows] == [
         ("Best new method: voting, vote=0.5", "knn, tuned on dev", 4),
         ("Best new method: voting, vote=0.5", "plain", 2),
@@ -116,7 +113,7 @@ def test_the_best_new_method_and_the_best_retrieval_meet_their_rivals(plan):
 def test_a_method_behind_the_spell_checker_is_not_credited_with_its_gain():
     study = STUDY.replace("voting: {vote: 0.5}", "voting: {vote: 0.5, spell: true}, spelling: {spell: true}")
     methods = METHODS | {"voting": {"vote": 0.5, "spell": True}, "spelling": {"spell": True}}
-    rows = headline_tables(Evidence(made_up_plan(study, methods)))[2].rows[1:3]
+    rows = headline(made_up_plan(study, methods))[2].rows[1:3]
     assert [(row["Against"], round(row["Δ"])) for row in rows] == [("spelling, tuned on dev", -1), ("plain", 3)]
 
 
@@ -132,7 +129,7 @@ def test_where_seeds_choose_different_methods_the_test_is_of_the_score_that_is_s
     counts = load_statistics(statistics)
     save_statistics(statistics, counts | {"best-on-dev/m2": counts["bias-tuned/m2"]})
 
-    scores, _, tests = (table.rows for table in headline_tables(Evidence(plan)))
+    scores, _, tests = (table.rows for table in headline(plan))
     assert scores[3] == {"System": "one, the best new method on dev", "test M2 F0.5": pytest.approx((62 + 70) / 2)}
     assert [(row["Against"], round(row["Δ"])) for row in tests[:2]] == [
         ("knn, tuned on dev", 66 - 58),
@@ -150,7 +147,7 @@ def test_retrieval_that_any_seed_takes_beyond_the_paper_is_not_called_knn_gec(ru
         (knn,) = (system for name, system in record["systems"].items() if name.startswith("knn"))
         knn["setting"]["retrieval"] = "action"
         path.write_text(json.dumps(record))
-    labels = [row["System"] for row in headline_tables(Evidence(plan))[0].rows]
+    labels = [row["System"] for row in headline(plan)[0].rows]
     assert [label for label in labels if "kNN-GEC tuned" in label] == ["two, kNN-GEC tuned on dev"]
 
 
@@ -165,20 +162,5 @@ def test_a_choice_that_loses_to_plain_search_on_dev_is_shown_to(plan):
     record = json.loads(path.read_text())
     (system,) = (name for name in record["systems"] if name.startswith("bias"))
     path.write_text(json.dumps(record | {"chosen": [{"method": "bias", "system": system}]}))
-    (row,) = choices("", Results(plan, "precision-recall"), "").rows
+    (row,) = choices("", plan.study.results("precision-recall")).rows
     assert (row["Score"], row["Plain search"]) == pytest.approx((20, 30))
-
-
-def test_statistics_from_two_trainings_of_one_model_are_refused(plan):
-    path = plan.layout.record("decoded", "new-methods", "two", "test")
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"shortcuts": "exact"}))
-    for write in (write_overview, partial(write_experiment_tables, name="new-methods")):
-        with pytest.raises(GecflowError, match=r"the weights of two differ .* `--forceall model-two`"):
-            write(plan)
-    assert not (plan.layout.root / "tables").exists()
-
-
-def test_such_statistics_from_the_first_release_are_pointed_out(plan):
-    note = scale_table(plan).note
-    assert "of two differ between these groups of experiments: (precision-recall) and (new-methods)" in note
-    assert "of one differ" not in note

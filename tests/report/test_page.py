@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gecflow.report.claims import Evidence
-from gecflow.report.page import render_page
+from gecflow.report.page.rendering import render_page
 from gecflow.study.plan.plan import Plan
 
 ROOT = Path(__file__).parents[2]
@@ -112,7 +111,8 @@ def made_up_sentences(count, systems):
 def write_page_of_real_size(path):
     """The open study's tables, with as many made-up sentences and systems as it has real ones."""
     sets = {"conll14": made_up_sentences(1312, 60), "jfleg-test": made_up_sentences(747, 60)}
-    path.write_text(render_page(Evidence(Plan(Path("config/open.yaml"))), sets), encoding="utf-8")
+    plan = Plan(Path("config/open.yaml"))
+    path.write_text(render_page(plan, plan.study.evidence(), sets), encoding="utf-8")
     return path.as_uri()
 
 

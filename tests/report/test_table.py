@@ -2,9 +2,9 @@ import csv
 
 import pytest
 
-from gecflow.report.published import published_tables
-from gecflow.report.table import PValue, Starred, Table, to_latex, to_markdown, write_tables
+from gecflow.experiments.papers.published import published_tables
 from gecflow.report.verdicts import claim_verdict, comparison_verdict
+from gecflow.results.table import PValue, Starred, Table, to_latex, to_markdown, write_tables
 
 AWKWARD = r"\input{x} 5% a_b & c|d <i> $1"
 

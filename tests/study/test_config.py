@@ -3,9 +3,10 @@ from pathlib import Path
 import pytest
 
 from gecflow.errors import GecflowError
+from gecflow.experiments import KINDS
+from gecflow.results.systems import Findings
 from gecflow.study.config.ensembles import voters_of
 from gecflow.study.config.loading import load_study
-from gecflow.study.experiments import KINDS, Findings
 from gecflow.study.plan.plan import Plan
 
 ROOT = Path(__file__).parents[2]
@@ -59,13 +60,13 @@ def test_each_shipped_study_loads_and_the_full_ones_have_the_papers_experiments(
         ("steps: 25", "steps: 25, mixed_precision: true, lora: {int8_base: true}", "give only one of them"),
         ("copy_head: true", "copy_head: false", "local search needs a copy head"),
         ("continues: pretrained", "continues: finetuned", "are made from one another"),
-        ("datastore: targeted", "datastore: authentic", "only they, take a `per_tag` store"),
+        ("datastore: targeted", "datastore: authentic", "a targeted experiment takes a `per_tag` store"),
         ("threads: 2", "threads: 2\nthreads: 3", r"study.yaml:5: not valid YAML: the key 'threads' stands twice"),
         ("corpora: demo-train", "corpora: demo-text", "demo-text has no corrections"),
         ("{keep_bias:", "{keepbias:", "methods.keep-bias: unknown setting 'keepbias'; .* 'keep_bias'"),
         ("vote: [0.3,", "vote: [30,", "precision-recall.methods.vote: .* less than or equal to 1"),
         ("    datastore: authentic\n    methods:", "    methods:", "methods.edit-aware.retrieval: needs `datastore`"),
-        ("tuned_by: precision-recall", "tuned_by: tune-knn", "unknown precision-recall experiment 'tune-knn'"),
+        ("tuned_by: precision-recall", "tuned_by: tune-knn", "must name a precision-recall experiment"),
         ("    lambdas: [0.5]", "    reuses: lamda", "main.reuses: unknown experiment 'lamda'; .* 'lambda'"),
         ("    lambdas: [0.5]", "    reuses: main", "experiments: main → main are made from one another"),
         ("    like: authentic\n", "", "needs `like`"),
@@ -148,9 +149,9 @@ def test_a_model_votes_with_all_its_seeds_though_the_first_experiment_has_only_o
 def test_the_best_new_method_is_never_the_papers_own():
     experiment = load_study(ROOT / "config/config.yaml").experiments["new-methods"]
     ranked = {"knn": {"datastore": "authentic", "lambda": 0.1}, "voting": {"vote": 0.3}, "bias": {"keep_bias": 1}}
-    systems = {one.name: one for one in experiment.systems("finetuned", Findings(methods=ranked))}
+    systems = {one.name: one for one in experiment.systems("finetuned", Findings(tuned=ranked))}
     assert (systems["best-on-dev"].setting.vote, systems["best-on-dev"].baseline) == (0.3, "authentic-lambda0.5")
-    only_knn = experiment.systems("finetuned", Findings(methods={"knn": ranked["knn"]}))
+    only_knn = experiment.systems("finetuned", Findings(tuned={"knn": ranked["knn"]}))
     assert [one.name for one in only_knn] == ["plain", "authentic-lambda0.5", "knn-tuned"]
 
 

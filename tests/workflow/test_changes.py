@@ -19,9 +19,9 @@ import yaml
 from pydantic import BaseModel
 
 from gecflow.decoding.setting import Setting, decoding_keys
+from gecflow.experiments import KINDS
 from gecflow.study.config.loading import load_study
 from gecflow.study.config.schema import Study
-from gecflow.study.experiments import KINDS
 from gecflow.study.plan.plan import Plan
 from tests.tiny import save_tiny
 from tests.workflow.changes import CHANGES, DECIDED_OTHERWISE

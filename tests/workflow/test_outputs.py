@@ -11,7 +11,6 @@ import pytest
 from gecflow.cli.main import main
 from gecflow.errors import GecflowError
 from gecflow.metrics.bootstrap import Comparison
-from gecflow.report.results import Results, read_results
 from tests.workflow.jobs import CONFIG, run_study
 from tests.workflow.studies import PACKAGE, read_table, run
 
@@ -50,7 +49,7 @@ def write(files):
 
 
 def scores(plan, experiment="main"):
-    return {result.model: result for result in read_results(plan, experiment)}
+    return {result.model: result for result in plan.study.results(experiment).scores}
 
 
 @pytest.fixture(autouse=True)
@@ -75,7 +74,7 @@ def test_files_seeds_and_a_vote_meet_one_baseline_and_break_down_by_error_type()
     assert counts == {"sys_a": [2, 0, 2], "b": [2, 1, 2], "c": [2, 1, 2], "seeded": [2, 0.5, 2], "vote": [3, 0, 1]}
     assert {name: result.baseline for name, result in found.items()} == dict.fromkeys(found, "b") | {"b": None}
     assert found["seeded"].by_seed == [found["sys_a"].summary["score"], found["b"].summary["score"]]
-    assert found["vote"].setting["min_votes"] == 2
+    assert plan.study.results("main").cell("vote", "test").systems["plain"].origin.min_votes == 2
 
     rows = {(row["Type"], row["Model"]): row for row in read_table(Path(), "study", "error-types") if row["Type"]}
     assert [rows["Replacement", "b"][column] for column in ("TP", "FP", "FN", "P", "ΔP")] == [
@@ -148,7 +147,7 @@ def test_a_difference_is_tested_sentence_by_sentence():
         "name: study\ncorpora: {mine: {format: m2, files: [gold.m2]}}\nsets: {test: {corpus: mine, metrics: m2}}\n"
         "outputs: {a: {test: a.txt}, b: {test: b.txt}}\nexperiments: {main: {systems: [a, b], sets: test}}"
     )
-    results = Results(run_study(), "main")
+    results = run_study().study.results("main")
     first, second = (cell.measure("plain") for cell in results.cells)
     assert results.scores[1].ci[0] > 0
     assert Comparison.from_resamples(second[0] - first[0], second[1:] - first[:0:-1]).ci[0] < 0

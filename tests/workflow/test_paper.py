@@ -5,14 +5,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-import gecflow.report
+import gecflow.experiments.papers
 from gecflow.study.config.loading import load_study
 from tests.workflow.jobs import run_study
 from tests.workflow.small_paper import scale_down, write_mirror
 from tests.workflow.studies import jobs_in, make_study, read_table, run
 
 PAPER = Path(__file__).parents[2] / "config/paper.yaml"
-PUBLISHED = yaml.safe_load(Path(gecflow.report.__file__).with_name("published.yaml").read_bytes())
+PUBLISHED = yaml.safe_load(Path(gecflow.experiments.papers.__file__).with_name("published.yaml").read_bytes())
 TEST_SETS = ("conll14", "bea19-test", "fce-test", "jfleg-test")
 # Every row of the kNN paper's Table 3.
 TABLE_3 = [

@@ -12,7 +12,6 @@ from gecflow.cli.main import main
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.errors import GecflowError
-from gecflow.report.results import read_results
 from gecflow.study import receipts
 from gecflow.study.plan.plan import Plan
 from tests.workflow.jobs import CONFIG, jobs_of_study, run_jobs, run_study
@@ -115,12 +114,12 @@ def test_each_seed_is_trained_and_decoded_and_the_table_has_their_mean_and_their
   tiny: {base: tiny base, data: pairs, recipe: {steps: 40, learning_rate: 0.01, freeze_embeddings: false}}
 experiments: {main: {models: tiny, sets: [dev, test]}}"""
     opening = OPENING.replace("role: dev, metrics: gleu", "role: dev, metrics: green")  # GLEU would be 0 for each
-    (alone, _) = read_results(run(study, opening), "main")
+    (alone, _) = run(study, opening).study.results("main").scores
     shutil.rmtree("results")
     plan = run(
         "seeds: [0, 1, 2]\nensembles: {all: {of: tiny, min_votes: 2}}\n" + study[:-2] + ", systems: all}}", opening
     )
-    mean = read_results(plan, "main")[0]
+    mean = plan.study.results("main").scores[0]
     assert mean.by_seed[0] == alone.summary["score"] and len(set(mean.by_seed)) == 3
     row = read_table(Path(), "study", "main")[0]
     assert [float(row["Score"]), float(row["SD"])] == pytest.approx(
@@ -144,7 +143,7 @@ experiments:
 """,
         OPENING.replace("mine, metrics: gleu", "mine, metrics: exact-match").replace("gleu", "df"),
     )
-    low, high = (result.summary["score"] for result in read_results(plan, "tune")[1:])
+    low, high = (result.summary["score"] for result in plan.study.results("tune").scores[1:])
     assert low != high and settings(plan, "main")["tuned"]["new_word_penalty"] == (100 if high > low else 0.001)
     row = read_table(Path(), "study", "main")[-1]
     assert (row["Model"], row["Metric"], row["Score"], row["Δ"]) == ("theirs", "Exact match", "100.0", "100.0")

@@ -36,12 +36,12 @@ _STAGES = {
     "decode": ("study.jobs.decode.decode_shard", "experiment model set shard", "decode under every system"),
     "score": ("study.jobs.score.score_set", "experiment model set", "write outputs and per-sentence statistics"),
     "restore": ("study.jobs.score.restore_set", "experiment model set", "write outputs from their committed edits"),
-    "compare": ("report.results.compare_experiment", "experiment", "run the paired bootstrap"),
+    "compare": ("report.experiment.compare_experiment", "experiment", "run the paired bootstrap"),
     "table": ("report.experiment.write_experiment_tables", "experiment", "write an experiment's tables"),
     "figure": ("report.experiment.write_figure", "figure", "draw a figure"),
-    "overview": ("report.overview_tables.write_overview", "", "write the results page and the study's own tables"),
+    "overview": ("report.overview.write_overview", "", "write the results page and the study's own tables"),
     "quote": ("report.experiment.write_quotations", "experiment", "write the tables that quote a corpus"),
-    "page": ("report.page.write_page", "", "write the HTML report"),
+    "page": ("report.page.rendering.write_page", "", "write the HTML report"),
     "track": ("report.mlflow.tracking.track_study", "", "log the study to MLflow"),
 }
 

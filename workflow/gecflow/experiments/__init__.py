@@ -1,12 +1,26 @@
 """One file for each kind of experiment. A plug-in adds another in the same way, with the names below."""
 
-from gecflow.report.claims import Claim as Claim
-from gecflow.report.claims import Contrast as Contrast
-from gecflow.report.figures import panels as panels
-from gecflow.report.kind import Kind as Kind
-from gecflow.report.results import Results as Results
-from gecflow.report.results import tested as tested
-from gecflow.report.table import Table as Table
-from gecflow.study.experiments import KINDS as KINDS
-from gecflow.study.experiments import PLAIN as PLAIN
-from gecflow.study.experiments import System as System
+# Importing a kind's file registers it.
+from gecflow.experiments import (  # noqa: F401
+    diversity,
+    error_types,
+    example_match,
+    finetune_vs_knn,
+    lambda_sweep,
+    main,
+    models,
+    new_methods,
+    precision_recall,
+    targeted,
+    targeted_mix,
+    tune,
+)
+from gecflow.experiments.shared import KINDS
+from gecflow.results.claims import Claim, Contrast
+from gecflow.results.comparisons import Results, tested
+from gecflow.results.figures import panels
+from gecflow.results.kind import Kind
+from gecflow.results.systems import PLAIN, System
+from gecflow.results.table import Table
+
+__all__ = ["KINDS", "PLAIN", "Claim", "Contrast", "Kind", "Results", "System", "Table", "panels", "tested"]

@@ -11,26 +11,24 @@ import numpy as np
 from pydantic import Field
 
 from gecflow.decoding.setting import MAX_BEAM
-from gecflow.experiments import diversity_claims
-from gecflow.experiments.quoting import draw_lines
+from gecflow.experiments.papers import diversity_claims
+from gecflow.experiments.shared import KINDS, draw_lines, tuner_faults
 from gecflow.files import read_lines
 from gecflow.metrics.nbest import WordTypeScorer
-from gecflow.report.cells import Cell
-from gecflow.report.figures import BLUE, GREEN, PINK, RED, panels, whole_ticks
-from gecflow.report.kind import Kind
-from gecflow.report.results import Result, Results
-from gecflow.report.score_tables import digest
-from gecflow.report.table import PValue, Row, Table
-from gecflow.results.layout import Layout
+from gecflow.results.cells import Cell
+from gecflow.results.comparisons import Results, Score
+from gecflow.results.figures import BLUE, GREEN, PINK, RED, panels, whole_ticks
+from gecflow.results.kind import Kind, Outputs
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.section import LISTED, Name
-from gecflow.results.records import read_record
-from gecflow.study.experiments import KINDS, PLAIN, Findings, System
-from gecflow.study.jobs.sets import reference_paths, source_path
-from gecflow.study.outputs import Outputs
+from gecflow.results.records import GateRecord
+from gecflow.results.score_tables import starred_scores
+from gecflow.results.systems import PLAIN, Findings, Role, System
+from gecflow.results.table import PValue, Row, Table
 
 _LIST_METRICS = ("coverage", "df", "word-types")
 _QUOTED_CANDIDATES = 3
+_ROLES = {PLAIN: Role.PLAIN, "local-tuned": Role.TUNED}
 # For each curve of the figure: its line and its colour.
 _STYLES = {
     "references": ("*-", "black"),
@@ -58,6 +56,9 @@ class Diversity(Kind):
     takes_other_systems = False
     claims = diversity_claims.CLAIMS
 
+    def faults(self, study: Materials, tuner: Kind | None) -> Iterator[str]:
+        return tuner_faults(tuner, "tune")
+
     def metrics(self, of_set: Sequence[str]) -> list[str]:
         return list(dict.fromkeys([of_set[0], *_LIST_METRICS]))
 
@@ -72,7 +73,8 @@ class Diversity(Kind):
         for size, (name, changes) in product(sorted(self.sizes), searches.items()):
             setting = self.setting(**{**changes, "beam": size, "nbest": size, "datastore": self.datastore})
             label = f"{name.replace('-tuned', ', tuned on dev')}, n={size}"
-            yield System(f"{name}-n{size}", label, setting, None if name == PLAIN else f"{PLAIN}-n{size}")
+            baseline = None if name == PLAIN else f"{PLAIN}-n{size}"
+            yield System(f"{name}-n{size}", label, setting, baseline, role=_ROLES.get(name, Role.FIXED))
 
     def analyse(self, outputs: Outputs) -> None:
         """Word types in the first 1, 2, … of the references, and of the longest lists."""
@@ -82,7 +84,7 @@ class Diversity(Kind):
         curves = {"references": [scorer.reference_statistics(first) for first in range(1, available + 1)]}
         longest = max(self.sizes)
         for name, lists in outputs.hypotheses.items():
-            if outputs.systems[name]["setting"]["nbest"] == longest:
+            if outputs.systems[name].setting.nbest == longest:
                 curves[name.removesuffix(f"-n{longest}")] = [
                     scorer.statistics([[one.text for one in found[:first]] for found in lists], check=False)
                     for first in range(1, longest + 1)
@@ -91,19 +93,15 @@ class Diversity(Kind):
             name: [one.summary()["score"] for one in curve] for name, curve in curves.items()
         }
 
-    def further_records(self, study: Materials, layout: Layout, model: str, set_name: str) -> list[Path]:
-        dev = study.dev_of(set_name)
-        return [layout.record("gates", model, dev)] if dev else []
-
     def tables(self, results: Results) -> list[Table]:
-        def column(result: Result) -> str:
+        def column(result: Score) -> str:
             return results.title(result.metric) if result.metric in _LIST_METRICS else "G-score"
 
-        table = digest(self.title, results, ["Model", "Set", "System"], column)
+        table = starred_scores(self.title, results, ["Model", "Set", "System"], column)
         table.note += " The G-score is the set's first metric, for the best output. Lists hold distinct sentences."
         systems = [(cell, system) for cell in results.cells for system in cell.systems]
         for row, (cell, system) in zip(table.rows, systems, strict=True):
-            row["List length"] = fmean(run.record["systems"][system]["mean_candidates"] for run in cell.runs)
+            row["List length"] = fmean(run.list_length(system) for run in cell.runs)
         note = "How well α tells kept target tokens from edited ones. At 0.5 local search would be plain search."
         gates = Table("The copy gate on dev", list(_gates(results)), note, in_csv=False)
         return [table, gates] if gates.rows else [table]
@@ -114,7 +112,7 @@ class Diversity(Kind):
     def draw(self, results: Results, stem: Path) -> None:
         with panels(stem, len(self.models), len(self.sets), (4.8, 3.6)) as axes:
             for cell, panel in zip(results.cells, axes.flat, strict=True):
-                by_seed = [run.record["word_types"] for run in cell.runs]
+                by_seed = [run.facts["word_types"] for run in cell.runs]
                 curves = {search: np.mean([one[search] for one in by_seed], axis=0) for search in by_seed[0]}
                 for search, curve in curves.items():
                     line, colour = _STYLES[search]
@@ -133,12 +131,12 @@ class Diversity(Kind):
         ]
 
     def _candidates(self, results: Results, cell: Cell) -> Iterator[Row]:
-        sources = read_lines(source_path(results.plan, cell.set))
-        references = list(zip(*map(read_lines, reference_paths(results.plan, cell.set, with_more=True)), strict=True))
+        sources = read_lines(results.layout.source(cell.set))
+        references = list(zip(*map(read_lines, results.layout.references(cell.set, with_more=True)), strict=True))
         lists = {
-            system["label"]: read_lines(cell.runs[0].folder / f"{name}.jsonl")
+            system.label: read_lines(cell.runs[0].folder / f"{name}.jsonl")
             for name, system in cell.systems.items()
-            if system["setting"]["nbest"] == min(self.sizes)
+            if system.setting.nbest == min(self.sizes)
         }
         with_errors = [line for line, source in enumerate(sources) if set(references[line]) != {source}]
         for line in draw_lines(with_errors, results.study.seed):
@@ -150,9 +148,9 @@ class Diversity(Kind):
 
 
 def _gates(results: Results) -> Iterator[Row]:
-    measured = ((run.name, results.study.dev_of(cell.set)) for cell in results.cells for run in cell.runs)
+    measured = ((run.name, results.study.gate_set(cell.set)) for cell in results.cells for run in cell.runs)
     for model, dev in dict.fromkeys(measured):
         if dev:
-            gate = read_record(results.plan.layout.record("gates", model, dev))
-            means = {"Mean α, kept": gate["alpha_kept"], "Mean α, edited": gate["alpha_edited"]}
-            yield {"Model": model, "Set": dev, "AUC": PValue(gate["auc"]), **means}
+            gate = GateRecord.read(results.layout.record("gates", model, dev))
+            means = {"Mean α, kept": gate.alpha_kept, "Mean α, edited": gate.alpha_edited}
+            yield {"Model": model, "Set": dev, "AUC": PValue(gate.auc), **means}

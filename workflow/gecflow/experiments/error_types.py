@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from gecflow.experiments.main import Main
-from gecflow.report.cells import Cell
-from gecflow.report.figures import COLOURS, panels
-from gecflow.report.results import Results, tested
-from gecflow.report.score_tables import bootstrap_note
-from gecflow.report.table import Row, Table
-from gecflow.study.experiments import KINDS
+from gecflow.experiments.shared import KINDS
+from gecflow.results.cells import Cell
+from gecflow.results.comparisons import Results, tested
+from gecflow.results.figures import COLOURS, panels
+from gecflow.results.score_tables import bootstrap_note
+from gecflow.results.table import Row, Table
 
 _OPERATIONS = {"M": "Missing", "R": "Replacement", "U": "Unnecessary"}
 _QUANTITIES = {"precision": "P", "recall": "R", "score": "F0.5"}

@@ -10,55 +10,42 @@ import numpy as np
 from pydantic import Field
 
 from gecflow import __version__
-from gecflow.decoding.setting import Setting
-from gecflow.experiments.quoting import draw_lines
-from gecflow.experiments.with_stores import KindWithStores
+from gecflow.experiments.explaining import explain
+from gecflow.experiments.papers import knn_claims
+from gecflow.experiments.shared import KINDS, KindWithStores, draw_lines
 from gecflow.files import read_lines, write_lines
 from gecflow.metrics.statistics import Statistics
-from gecflow.report.cells import Cell
-from gecflow.report.claims import Claim, Contrast, Evidence, not_lower
-from gecflow.report.results import Results
-from gecflow.report.score_tables import digest
-from gecflow.report.table import Row, Table
+from gecflow.results.cells import Cell
+from gecflow.results.claims import Evidence
+from gecflow.results.comparisons import Results
+from gecflow.results.kind import Kind, Outputs
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.section import Name
-from gecflow.study.experiments import KINDS, Experiment, Findings, Grid, GridUse, System
-from gecflow.study.explaining import explain
-from gecflow.study.outputs import Outputs
+from gecflow.results.score_tables import starred_scores
+from gecflow.results.systems import Findings, Grid, GridValues, System
+from gecflow.results.table import Row, Table
 from gecflow.text.annotation import EditAnnotator
-
-
-def _synthetic_explains(evidence: Evidence) -> Iterator[Contrast]:
-    for cell in evidence.cells("example-match"):
-        for authentic in evidence.knn_systems(cell, synthetic=False)[-1:]:
-            for synthetic in evidence.knn_systems(cell, synthetic=True):
-                yield not_lower(cell, synthetic, authentic, "same-tag", by=5)
 
 
 @KINDS.register("example-match")
 class ExampleMatch(KindWithStores):
     """How well each store's examples explain the edits, against the first store's."""
 
-    methods: dict[Name, Grid] = Field(default_factory=dict, description="Grids of other ways to use the first store.")
+    methods: dict[Name, GridValues] = Field(
+        default_factory=dict, description="Grids of other ways to use the first store."
+    )
 
     title = "How well examples explain edits, in % of all edits"
     analysed_metrics: ClassVar = {"has-example": "Has an example", "same-edit": "Same edit", "same-tag": "Same tag"}
     needs_gold = False
     takes_other_systems = False
-    claims = (
-        Claim(
-            "K9",
-            "Synthetic examples explain edits as well as authentic ones",
-            _synthetic_explains,
-            "an example-match experiment with an authentic and a synthetic store at the paper's settings",
-        ),
-    )
+    claims = knn_claims.EXAMPLES
 
-    def grids(self, model: str) -> Iterator[GridUse]:
+    def grids(self, model: str) -> Iterator[Grid]:
         for store, (method, grid) in product(self.datastores_for(model)[:1], self.methods.items()):
-            yield GridUse(f"methods.{method}", grid, store)
+            yield Grid(f"methods.{method}", grid, store, method)
 
-    def faults(self, study: Materials, tuner: Experiment | None) -> Iterator[str]:
+    def faults(self, study: Materials, tuner: Kind | None) -> Iterator[str]:
         yield from super().faults(study, tuner)
         for model in filter(study.writes_prose, self.models):
             yield f"models: {model} writes prose, and examples are matched to edits of tokenised text"
@@ -67,14 +54,14 @@ class ExampleMatch(KindWithStores):
         first, *others = self.datastores_for(model)
         yield System(first, first, self.setting(datastore=first))
         yield from (System(store, store, self.setting(datastore=store), first) for store in others)
-        for method, grid in self.methods.items():
-            yield from (replace(system, baseline=first) for system in self.grid_systems(grid, method, first))
+        for grid in self.grids(model):
+            yield from (replace(system, baseline=first) for system in grid.systems(self.decoding))
 
     def analyse(self, outputs: Outputs) -> None:
         """Write `SYSTEM.explained.jsonl`. Every edit counts in each rate, so one without an example is a miss."""
         model, annotator = outputs.open_model(), EditAnnotator()
         for name, system in outputs.systems.items():
-            setting, best = Setting(**system["setting"]), [found[0] for found in outputs.hypotheses[name]]
+            setting, best = system.setting, [found[0] for found in outputs.hypotheses[name]]
             store = outputs.store_path(str(setting.datastore))
             sentences = list(explain(read_lines(outputs.source), best, setting, store, model, annotator))
             write_lines(outputs.folder / f"{name}.explained.jsonl", map(json.dumps, sentences))
@@ -84,7 +71,9 @@ class ExampleMatch(KindWithStores):
                 outputs.statistics[f"{name}/{metric}"] = Statistics(metric, signature, np.array(counts, np.int64))
 
     def tables(self, results: Results) -> list[Table]:
-        table = digest(self.title, results, ["Model", "Set", "System"], lambda result: results.title(result.metric))
+        table = starred_scores(
+            self.title, results, ["Model", "Set", "System"], lambda result: results.title(result.metric)
+        )
         table.note += " An edit without an example counts as a miss."
         return [table]
 

@@ -6,24 +6,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gecflow.report.claims import Claim, Contrast, Evidence, has_papers_settings
-from gecflow.report.kind import Kind
+from gecflow.experiments.papers import knn_claims
+from gecflow.experiments.shared import KINDS
+from gecflow.results.kind import Kind
 from gecflow.results.materials.section import Name, Names
-from gecflow.study.experiments import KINDS, PLAIN, Findings, System
-
-
-def _finetuning_wins(evidence: Evidence) -> Iterator[Contrast]:
-    for results in evidence.experiments("finetune-vs-knn"):
-        finetuned, pretrained = results.spec.models
-        (store,) = results.spec.datastores_for(pretrained)
-        if evidence.was_trained_on(pretrained, store):
-            continue
-        for set_name in results.spec.sets:
-            tuned, retrieving = results.cell(finetuned, set_name), results.cell(pretrained, set_name)
-            for knn in retrieving.systems if retrieving.metrics and has_papers_settings(tuned, PLAIN) else ():
-                if has_papers_settings(retrieving, knn, datastore=store):
-                    values = tuned.measure(PLAIN) - retrieving.measure(knn)
-                    yield Contrast(finetuned, set_name, f"plain − ({retrieving.full_label(knn)})", values)
+from gecflow.results.systems import PLAIN, Findings, System, knn_system, plain_system
 
 
 @KINDS.register("finetune-vs-knn")
@@ -37,21 +24,14 @@ class FinetuneVsKnn(Kind):
 
     title = "Fine-tuning on data against retrieving from it"
     needs_gold = False
-    claims = (
-        Claim(
-            "K8",
-            "Fine-tuning on data beats retrieving from it",
-            _finetuning_wins,
-            "a finetune-vs-knn experiment at the paper's settings, whose second model never learned the store's data",
-        ),
-    )
+    claims = knn_claims.FINETUNING
 
     def datastores_for(self, model: str) -> list[str]:
         return [] if model == self.models[0] else [self.datastore]
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
         if model == self.models[0]:
-            yield self.plain_system()
+            yield plain_system(self.decoding)
             return
-        for system in (self.plain_system(), self.knn_system(self.datastore, self.decoding.lambda_)):
+        for system in (plain_system(self.decoding), knn_system(self.decoding, self.datastore, self.decoding.lambda_)):
             yield replace(system, baseline=PLAIN, baseline_model=self.models[0])

@@ -7,21 +7,18 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from gecflow.experiments import knn_findings
-from gecflow.experiments.with_stores import KindWithStores
-from gecflow.report.cells import Cell
-from gecflow.report.claims import Claim, Evidence
-from gecflow.report.figures import COLOURS, panels
-from gecflow.report.overview_tables import reranking_caveat
-from gecflow.report.published import published_by_store_size
-from gecflow.report.results import Results, tested
-from gecflow.report.table import Table
-from gecflow.results.layout import Layout
+from gecflow.experiments.papers import knn_claims
+from gecflow.experiments.papers.published import published_by_store_size
+from gecflow.experiments.shared import KINDS, KindWithStores, Lambdas, reranking_caveat, tuner_faults
+from gecflow.results.cells import Cell
+from gecflow.results.claims import Claim, Evidence
+from gecflow.results.comparisons import Results, tested
+from gecflow.results.figures import COLOURS, panels
+from gecflow.results.kind import Kind
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.section import Name
-from gecflow.results.materials.seeds import owner_of
-from gecflow.results.records import read_record
-from gecflow.study.experiments import KINDS, PLAIN, TUNED, Findings, Lambdas, System
+from gecflow.results.systems import PLAIN, Findings, System, knn_system, plain_system, tuned_system
+from gecflow.results.table import Table
 
 
 def _draw_published(panel: Any, study: Materials, set_name: str) -> None:
@@ -45,22 +42,20 @@ class Main(KindWithStores):
 
     title = "kNN-GEC against the plain model"
     needs_gold = False
-    needs_stores = False
-    claims: ClassVar[tuple[Claim, ...]] = knn_findings.CLAIMS
+    claims: ClassVar[tuple[Claim, ...]] = knn_claims.MAIN
+
+    def faults(self, study: Materials, tuner: Kind | None) -> Iterator[str]:
+        return tuner_faults(tuner, "tune")
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        yield self.plain_system()
+        yield plain_system(self.decoding)
         if None in findings.tuned:
-            yield System("tuned", "tuned on dev", self.setting(**findings.tuned[None]), PLAIN)
+            yield tuned_system(self.setting(**findings.tuned[None]), None)
         for store in self.datastores_for(model):
-            yield from (self.knn_system(store, share) for share in self.lambdas if share)
+            yield from (knn_system(self.decoding, store, share) for share in self.lambdas if share)
             if store in findings.tuned:
                 setting = self.setting(**{**findings.tuned[store], "datastore": store})
-                yield System(store + TUNED, f"{store}, tuned on dev", setting, PLAIN)
-
-    @classmethod
-    def conclusions(cls, evidence: Evidence) -> list[str]:
-        return list(knn_findings.in_words(evidence)) if evidence.study.papers and cls.claims else []
+                yield tuned_system(setting, store)
 
     @classmethod
     def behind_claims(cls, evidence: Evidence) -> list[Table]:
@@ -69,7 +64,7 @@ class Main(KindWithStores):
         return [
             Table(
                 "K3: each step in a synthetic store's size",
-                list(knn_findings.steps_in_size(evidence)),
+                list(knn_claims.steps_in_size(evidence)),
                 note,
                 in_csv=False,
             )
@@ -101,10 +96,7 @@ class Main(KindWithStores):
         """A line for each source of pairs and each λ, with its systems by their store's size."""
         lines: dict[str, dict[int, str]] = {}
         for store, share in product(self.datastores_for(cell.model), filter(None, self.lambdas)):
-            size = read_record(results.plan.layout.record("datastores", cell.runs[0].name, store))["pairs"]
+            system = knn_system(self.decoding, store, share).name
             label = f"{results.study.datastores[store].data or store}, λ={share:g}"
-            lines.setdefault(label, {})[size] = self.knn_system(store, share).name
+            lines.setdefault(label, {})[cell.store_record(system).pairs] = system
         return {label: dict(sorted(line.items())) for label, line in lines.items()}
-
-    def further_records(self, study: Materials, layout: Layout, model: str, set_name: str) -> list[Path]:
-        return [layout.record("datastores", model, store) for store in self.datastores_for(owner_of(model))]

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gecflow.report.kind import Kind
-from gecflow.study.experiments import KINDS, PLAIN, Findings, System
+from gecflow.experiments.shared import KINDS
+from gecflow.results.kind import Kind
+from gecflow.results.systems import PLAIN, Findings, System, plain_system
 
 
 @KINDS.register("models")
@@ -14,5 +15,5 @@ class Models(Kind):
     title = "Each model against the first"
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        first, plain = self.models[0], self.plain_system()
+        first, plain = self.models[0], plain_system(self.decoding)
         yield plain if model == first else replace(plain, baseline=PLAIN, baseline_model=first)

@@ -8,17 +8,18 @@ import numpy as np
 from pydantic import Field
 
 from gecflow.decoding.setting import Setting
+from gecflow.experiments.papers.published import published_by_store_size
+from gecflow.experiments.papers.settings import is_tuned_knn
+from gecflow.experiments.shared import KINDS, tuner_faults
 from gecflow.metrics.scorer import METRICS
-from gecflow.report.cells import Cell
-from gecflow.report.claims import Evidence, difference, is_tuned_knn
-from gecflow.report.kind import Kind
-from gecflow.report.published import published_by_store_size
-from gecflow.report.results import Results, tested
-from gecflow.report.stages import counted
-from gecflow.report.table import PValue, Row, Table
+from gecflow.results.cells import Cell
+from gecflow.results.claims import Evidence, difference
+from gecflow.results.comparisons import Results, tested
+from gecflow.results.kind import Kind
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.section import Name
-from gecflow.study.experiments import KINDS, PLAIN, TUNED, Experiment, Findings, System
+from gecflow.results.systems import PLAIN, Findings, Role, System, knn_system, plain_system, tuned_system
+from gecflow.results.table import PValue, Row, Table, counted
 
 BEST_NEW = "best-on-dev"
 
@@ -32,25 +33,25 @@ class NewMethods(Kind):
 
     title = "Other methods against the plain model and kNN-GEC"
     needs_gold = False
-    tuned_by_kind = "precision-recall"
 
-    def faults(self, study: Materials, tuner: Experiment | None) -> Iterator[str]:
+    def faults(self, study: Materials, tuner: Kind | None) -> Iterator[str]:
+        yield from tuner_faults(tuner, "precision-recall")
         for model in self.models:
             if not (tuner and model in tuner.models and tuner.datastores_for(model) in ([], [self.datastore])):
                 own = f"{self.datastore} or " if self.datastore else ""
                 yield f"tuned_by: {self.tuned_by} must tune {model}, with {own}no datastore"
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        yield self.plain_system()
-        knn = self.knn_system(self.datastore, self.decoding.lambda_) if self.datastore else None
+        yield plain_system(self.decoding)
+        knn = knn_system(self.decoding, self.datastore, self.decoding.lambda_) if self.datastore else None
         if knn:
             yield knn
-        tuned = {method: self.setting(**keys) for method, keys in findings.methods.items()}  # the best first
+        tuned = {str(method): self.setting(**keys) for method, keys in findings.tuned.items()}  # the best first
         for method in sorted(tuned):
-            yield System(method + TUNED, f"{method}, tuned on dev", tuned[method], PLAIN)
+            yield tuned_system(tuned[method], method)
         best_new = next((setting for setting in tuned.values() if setting.is_beyond_papers), None)
         if knn and best_new:
-            yield System(BEST_NEW, "the best new method on dev", best_new, knn.name)
+            yield System(BEST_NEW, "the best new method on dev", best_new, knn.name, role=Role.BEST)
 
     def tables(self, results: Results) -> list[Table]:
         (table,) = super().tables(results)
@@ -109,7 +110,7 @@ class Entrant(NamedTuple):
 
 def _entrants(evidence: Evidence) -> Iterator[Entrant]:
     for results in evidence.experiments("new-methods"):
-        tuning = evidence.results[str(results.spec.tuner)]
+        tuning = evidence.results[str(results.tuner)]
         for cell in results.cells:
             if not cell.metrics or evidence.study.sets[cell.set].role != "test":
                 continue
@@ -117,7 +118,7 @@ def _entrants(evidence: Evidence) -> Iterator[Entrant]:
             if cell.is_model:
                 dev = tuning.cell(cell.model, dev_set)
                 yield from filter(None, (_entrant(cell, system, dev) for system in cell.systems))
-            elif cell.model in evidence.study.ensembles and dev_set in results.spec.sets:
+            elif cell.model in evidence.study.ensembles and dev_set in results.sets:
                 dev = results.cell(cell.model, dev_set)
                 yield Entrant(cell, PLAIN, Setting(), cell.label(PLAIN), dev.score(PLAIN), _sign(dev))
 
@@ -131,9 +132,9 @@ def _entrant(cell: Cell, system: str, dev: Cell) -> Entrant | None:
     labels, scores = [], []
     for on_test, on_dev in zip(cell.runs, dev.runs, strict=True):
         setting = on_test.setting(system)
-        same = [name for name in on_dev.record["systems"] if on_dev.setting(name) == setting]
+        same = [name for name in on_dev.systems if on_dev.setting(name) == setting]
         # The test's own `decoding` may have changed the setting that won.
-        won = [one["system"] for one in on_dev.record.get("chosen", []) if one["method"] + TUNED == system]
+        won = [one.system for one in on_dev.chosen if one.family == on_test.systems[system].family]
         if (name := next(iter(same + won), None)) is None:
             return None
         labels.append(dev.label(name))
@@ -153,8 +154,7 @@ def _knn_of(cell: Cell) -> str | None:
     """The system with the paper's settings, if the best new method is tested against one."""
     if BEST_NEW not in cell.systems:
         return None
-    _model, system = cell.systems[BEST_NEW]["baseline"]
-    return str(system)
+    return cell.systems[BEST_NEW].baseline
 
 
 def _tuned_knn(ranked: list[Entrant]) -> str | None:
@@ -195,7 +195,7 @@ def _choice(winner: Entrant) -> Row:
 
 def _tests(cell: Cell, ranked: list[Entrant]) -> Iterator[Row]:
     """`ranked` are the cell's entrants, from the best on dev down."""
-    tuned = [entrant for entrant in ranked if entrant.system.endswith(TUNED)]
+    tuned = [entrant for entrant in ranked if entrant.cell.systems[entrant.system].role is Role.TUNED]
     # Seeds may choose different methods, so the best new one is a system of its own wherever there is a store.
     new = [one for one in ranked if one.system == BEST_NEW] + [one for one in tuned if one.setting.is_beyond_papers]
     if best := next(iter(new), None):

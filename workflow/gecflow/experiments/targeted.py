@@ -6,44 +6,22 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from gecflow.manifest import MANIFEST
-from gecflow.metrics.formulas import Values
-from gecflow.report.cells import Cell
-from gecflow.report.claims import Claim, Contrast, Evidence, has_papers_settings
-from gecflow.report.figures import BLUE, RED, panels, whole_ticks
-from gecflow.report.kind import Kind
-from gecflow.report.results import Results
-from gecflow.report.table import Row, Table
-from gecflow.results.layout import Layout
+from gecflow.experiments.papers import knn_claims
+from gecflow.experiments.shared import KINDS
+from gecflow.results.cells import Cell
+from gecflow.results.comparisons import Results
+from gecflow.results.figures import BLUE, RED, panels, whole_ticks
+from gecflow.results.kind import Kind
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.section import Name
-from gecflow.results.records import read_record
-from gecflow.study.experiments import KINDS, PLAIN, Findings, System, targeted_store
-
-
-def _tags(cell: Cell) -> dict[str, str]:
-    """Each targeted system's tag."""
-    return {system: cell.label(system) for system in cell.systems if system != PLAIN}
-
-
-def _added(cell: Cell, system: str, tag: str, quantity: str) -> Values:
-    return cell.measure(system, quantity=quantity, tags=[tag]) - cell.measure(PLAIN, quantity=quantity, tags=[tag])
-
-
-def _is_as_published(cell: Cell, system: str) -> bool:
-    return has_papers_settings(cell, system, datastore=cell.systems[system]["setting"]["datastore"])
-
-
-def _overcorrects(evidence: Evidence) -> Iterator[Contrast]:
-    for cell in evidence.cells("targeted"):
-        excess = [_added(cell, name, tag, "fp") - _added(cell, name, tag, "tp") for name, tag in _tags(cell).items()]
-        if excess and all(_is_as_published(cell, system) for system in cell.systems):
-            yield Contrast(cell.model, cell.set, "added FP − added TP, summed over tags", np.sum(excess, axis=0))
+from gecflow.results.records import TargetedRecord
+from gecflow.results.systems import PLAIN, Findings, System, plain_system, targeted_store
+from gecflow.results.table import Row, Table
 
 
 def changes_by_tag(cell: Cell) -> Iterator[Row]:
     """For each tag, its true and false positives with its own store, against the plain model's."""
-    for system, tag in _tags(cell).items():
+    for system, tag in knn_claims.targeted_tags(cell).items():
         before, after = cell.summary(PLAIN, tags=[tag]), cell.summary(system, tags=[tag])
         counts = {"Plain TP": before["tp"], "Plain FP": before["fp"]}
         changes = {"ΔTP": after["tp"] - before["tp"], "ΔFP": after["fp"] - before["fp"]}
@@ -60,37 +38,27 @@ class Targeted(Kind):
     own_metrics = ("errant",)
     is_sweep = True
     takes_other_systems = False
-    takes_targeted_stores = True
-    claims = (
-        Claim(
-            "K6",
-            "A targeted store adds more false than true positives for its tag",
-            _overcorrects,
-            "a targeted experiment at the paper's settings",
-        ),
-    )
+    claims = knn_claims.TARGETED
 
-    def findings(self, layout: Layout, model: str) -> Findings:
-        return Findings(tags=read_record(layout.datastore(model, self.datastore) / MANIFEST)["full_tags"])
+    def faults(self, study: Materials, tuner: Kind | None) -> Iterator[str]:
+        if not study.datastores[self.datastore].per_tag:
+            yield f"datastore: {self.datastore} does not fit; a targeted experiment takes a `per_tag` store"
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        yield self.plain_system()
+        yield plain_system(self.decoding)
         for tag in findings.tags:
             setting = self.setting(datastore=targeted_store(self.datastore, tag))
             yield System(tag.replace(":", "-"), tag, setting, PLAIN)
 
-    def further_records(self, study: Materials, layout: Layout, model: str, set_name: str) -> list[Path]:
-        return [layout.record("targeted", self.datastore)]
-
     def tables(self, results: Results) -> list[Table]:
-        record = read_record(results.plan.layout.record("targeted", self.datastore))
-        lacking = [f"{tag} ({count})" for tag, count in record["pairs"].items() if count < record["per_tag"]]
-        note = f"Counts are for the store's own tag, with {record['per_tag']:,} pairs a store."
+        record = TargetedRecord.read(results.layout.record("targeted", self.datastore))
+        lacking = [f"{tag} ({count})" for tag, count in record.pairs.items() if count < record.per_tag]
+        note = f"Counts are for the store's own tag, with {record.per_tag:,} pairs a store."
         note += f" Too few pairs: {', '.join(lacking)}." if lacking else " Every tag had enough pairs."
         return [Table(self.title, [row for cell in results.cells for row in changes_by_tag(cell)], note)]
 
     def draw(self, results: Results, stem: Path) -> None:
-        width = max(5.5, 1.5 + 0.24 * len(_tags(results.cells[0])))
+        width = max(5.5, 1.5 + 0.24 * len(knn_claims.targeted_tags(results.cells[0])))
         with panels(stem, len(results.cells), 1, (width, 4.2)) as axes:
             for cell, panel in zip(results.cells, axes.flat, strict=True):
                 rows = list(changes_by_tag(cell))

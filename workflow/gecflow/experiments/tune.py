@@ -1,41 +1,39 @@
 """A grid of decoding settings on dev sets, whose best other experiments then decode."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from pydantic import Field
 
-from gecflow.experiments.with_stores import KindWithStores
+from gecflow.experiments.shared import KINDS, KindWithStores
 from gecflow.metrics.scorer import METRICS
-from gecflow.report.results import Results
-from gecflow.report.score_tables import choices
-from gecflow.report.table import Table
+from gecflow.results.comparisons import Results
+from gecflow.results.kind import Kind
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.section import Name
-from gecflow.study.experiments import KINDS, PLAIN, Experiment, Findings, Grid, GridUse, RecordedSystems, System
+from gecflow.results.score_tables import choices
+from gecflow.results.systems import Findings, Grid, GridValues, System, plain_system
+from gecflow.results.table import Table
 
 
 @KINDS.register("tune")
 class Tune(KindWithStores):
     """Every point of a grid, on dev sets. The best for each datastore is kept, and of equals the first."""
 
-    grid: Grid = Field(description="The values to try for each decoding key.")
+    grid: GridValues = Field(description="The values to try for each decoding key.")
     metric: Name | None = Field(default=None, description="What to choose by. The default is the set's first metric.")
 
     title = "Settings tried on dev"
     is_sweep = True
-    needs_stores = False
     takes_other_systems = False
-    measures_store_costs = False
 
     def metrics(self, of_set: Sequence[str]) -> list[str]:
         return [self.metric or of_set[0]]
 
-    def grids(self, model: str) -> Iterator[GridUse]:
+    def grids(self, model: str) -> Iterator[Grid]:
         stores: Sequence[str | None] = self.datastores_for(model) or [None]
-        return (GridUse("grid", self.grid, store) for store in stores)
+        return (Grid("grid", self.grid, store) for store in stores)
 
-    def faults(self, study: Materials, tuner: Experiment | None) -> Iterator[str]:
+    def faults(self, study: Materials, tuner: Kind | None) -> Iterator[str]:
         for name in self.sets:
             if study.sets[name].role != "dev":
                 yield f"sets: {name} is a test set, and settings are chosen only on sets with `role: dev`"
@@ -46,20 +44,9 @@ class Tune(KindWithStores):
                 yield f"grid.nbest: has no effect on {metric}, which scores the best output alone"
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
-        yield System(PLAIN, PLAIN, self.setting(search="plain"))
-        for use in self.grids(model):
-            yield from self.grid_systems(self.grid, use.datastore, use.datastore)
-
-    def choose(self, systems: RecordedSystems, merits: Mapping[str, float]) -> list[dict[str, Any]]:
-        by_store: dict[str | None, list[str]] = {}
-        for name, system in systems.items():
-            if name != PLAIN:
-                by_store.setdefault(system["setting"]["datastore"], []).append(name)
-        return [{"datastore": store, "system": max(names, key=merits.__getitem__)} for store, names in by_store.items()]
-
-    def findings_for(self, other: Experiment, systems: RecordedSystems, chosen: list[dict[str, Any]]) -> Findings:
-        winners = {choice["datastore"]: systems[choice["system"]]["setting"] for choice in chosen}
-        return Findings(tuned={store: other.keys_of_winner(setting, self.grid) for store, setting in winners.items()})
+        yield plain_system(self.setting(search="plain"))
+        for grid in self.grids(model):
+            yield from grid.systems(self.decoding)
 
     def tables(self, results: Results) -> list[Table]:
-        return [choices("Settings chosen on dev", results, self.order_of_choices)]
+        return [choices("Settings chosen on dev", results)]

@@ -1,8 +1,7 @@
 """What a study's run prints last: the main differences, the warnings, and where to read on."""
 
 from gecflow.report.headline import main_differences
-from gecflow.report.results import Results
-from gecflow.report.table import Table
+from gecflow.results.table import Table
 from gecflow.study.job_warnings import study_warnings
 from gecflow.study.plan.plan import Plan
 
@@ -12,8 +11,9 @@ _MOST_WARNINGS = 20
 def closing_lines(plan: Plan) -> list[str]:
     """A run that made only part of the study, or failed, shows what there is."""
     layout, lines = plan.layout, []
-    if layout.summary.is_file() and all(path.is_file() for path in plan.table_files() + plan.overview_records()):
-        tables = main_differences([Results(plan, name) for name in plan.study.experiments])
+    comparisons = [layout.record("comparisons", name) for name in plan.study.experiments]
+    if all(path.is_file() for path in [layout.summary, *comparisons, *plan.overview_records()]):
+        tables = main_differences(plan.study, list(plan.study.evidence().results.values()))
         lines += [line for table in tables[:1] for line in _aligned(table)]
     lines += warning_lines(plan)
     pages = [str(path) for path in (layout.summary, layout.page) if path.is_file()]
@@ -28,7 +28,7 @@ def warning_lines(plan: Plan) -> list[str]:
 
 
 def _aligned(table: Table) -> list[str]:
-    rows = table.cells()
+    rows = table.texts()
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     sides = [str.rjust if table.is_numeric(column) else str.ljust for column in table.columns]
     lines = ["  ".join(side(cell, width) for side, cell, width in zip(sides, row, widths, strict=True)) for row in rows]

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from gecflow.metrics.scorer import METRICS
-from gecflow.report.results import Result, Results
-from gecflow.report.score_tables import SPREAD_NOTE, starred
-from gecflow.report.table import Heading, Row, Starred, Table
+from gecflow.results.comparisons import Results, Score
+from gecflow.results.score_tables import SPREAD_NOTE, starred
+from gecflow.results.table import Heading, Row, Starred, Table
 
 
 def paper_tables(title: str, results: Results) -> list[Table]:
-    by_row: dict[str, list[Result]] = {}
+    by_row: dict[str, list[Score]] = {}
     rivals: dict[str, list[str]] = {}  # for each baseline, the rows that are tested against it
     for result in results.scores:
         cell = results.cell(result.model, result.set)
@@ -26,7 +26,7 @@ def paper_tables(title: str, results: Results) -> list[Table]:
     return tables + ([_table(title, results, alone, None)] if alone else [])
 
 
-def _table(title: str, results: Results, by_row: dict[str, list[Result]], baseline: str | None) -> Table:
+def _table(title: str, results: Results, by_row: dict[str, list[Score]], baseline: str | None) -> Table:
     rows: list[Row] = []
     headings: dict[str, Heading] = {}
     metrics: dict[str, str] = {}  # by column
@@ -50,7 +50,7 @@ def _table(title: str, results: Results, by_row: dict[str, list[Result]], baseli
     return Table(title, rows, " ".join(notes), in_csv=False, headings=headings)
 
 
-def _scores(results: Results, result: Result) -> list[tuple[Heading, Starred | None]]:
+def _scores(results: Results, result: Score) -> list[tuple[Heading, Starred | None]]:
     title, summary = results.title(result.metric), result.summary
     if not {"precision", "recall"} <= summary.keys():
         return [(Heading(result.set, title), starred(result))]

@@ -2,31 +2,30 @@
 
 from collections.abc import Iterable
 
-from gecflow.report.cells import cells_of
-from gecflow.report.published import published_scale
-from gecflow.report.table import Table
-from gecflow.report.weights import mixed_weights
+from gecflow.experiments.papers.published import published_scale
+from gecflow.results.claims import Evidence
 from gecflow.results.materials.seeds import runs_of
-from gecflow.results.records import read_record
+from gecflow.results.records import DatasetRecord, StoreRecord, shown_path
+from gecflow.results.table import Table
 from gecflow.study.plan.plan import Plan
 
 
-def scale_table(plan: Plan) -> Table:
+def scale_table(plan: Plan, evidence: Evidence) -> Table:
     study, layout = plan.study, plan.layout
     models = [study.models[name] for name in plan.used_models()]
     trained_on: dict[bool, list[int]] = {False: [], True: []}
     for name in filter(None, (model.data for model in models)):
-        trained_on[study.datasets[name].is_synthetic].append(read_record(layout.record("datasets", name))["pairs"])
+        trained_on[study.datasets[name].is_synthetic].append(DatasetRecord.read(layout.record("datasets", name)).pairs)
     stores: dict[bool, list[int]] = {False: [], True: []}
     for model, name in plan.used_datastores():
         if (spec := study.datastores[name]).data and not spec.per_tag:
-            pairs = read_record(layout.record("datastores", model, name))["pairs"]
+            pairs = StoreRecord.read(layout.record("datastores", model, name)).pairs
             stores[study.datasets[spec.data].is_synthetic].append(pairs)
-    cells = [cell for name in study.experiments for cell in cells_of(plan, name).values()]
-    list_sizes = {system["setting"].get("nbest", 1) for cell in cells for system in cell.systems.values()}
+    cells = [cell for results in evidence.results.values() for cell in results.cells]
+    list_sizes = {system.setting.nbest for cell in cells for system in cell.systems.values()}
     ours = {
         "Models start from": _listed(
-            model.base or model.download or "new weights" for model in models if not model.continues
+            shown_path(model.base or "") or model.download or "new weights" for model in models if not model.continues
         ),
         "Authentic training pairs, at most": _listed([max(trained_on[False], default=0)]),
         "Synthetic training pairs, at most": _listed([max(trained_on[True], default=0)]),
@@ -35,7 +34,7 @@ def scale_table(plan: Plan) -> Table:
         "Pairs in a targeted store": _listed(study.datastores[name].per_tag for _, name in plan.used_datastores()),
         "n-best sizes": _listed(sorted(list_sizes - {1})),
     }
-    sentences = {cell.set: cell.record["sentences"] for cell in cells}
+    sentences = {cell.set: cell.runs[0].sentences for cell in cells}
     for role in ("test", "dev"):
         sizes = (f"{name} ({count:,})" for name, count in sentences.items() if study.sets[name].role == role)
         ours[f"{role.capitalize()} sets (sentences)"] = _listed(sizes)
@@ -43,7 +42,7 @@ def scale_table(plan: Plan) -> Table:
     rows = [{"Measure": name, "This study": value, "The papers": papers[name]} for name, value in ours.items() if value]
     most = max((len(runs_of(study, name)) for name in study.models), default=1)
     seeds = f"Models were trained with up to {most} seeds." if most > 1 else "Every model was trained with one seed."
-    return Table("Scale", rows, " ".join([seeds, *mixed_weights(plan)]))
+    return Table("Scale", rows, seeds)
 
 
 def _listed(values: Iterable[str | int | None]) -> str:

@@ -1,22 +1,21 @@
 """A study's results page, in Markdown. It holds no corpus text, so it is committed beside the tables."""
 
 from gecflow.files import write_text
-from gecflow.report.claims import Evidence
-from gecflow.report.headline import conclusions, opening_tables
+from gecflow.report.headline import opening_tables
 from gecflow.report.scale import scale_table
-from gecflow.report.table import Row, Table, paragraph_to_markdown, to_markdown
 from gecflow.report.verdicts import NOT_COUNTED, NOT_TESTABLE
-from gecflow.report.weights import mixed_weights
+from gecflow.results.claims import Evidence
+from gecflow.results.table import Row, Table, paragraph_to_markdown, to_markdown
 from gecflow.study.job_warnings import study_warnings
 from gecflow.study.plan.plan import Plan
 
 
-def write_summary(plan: Plan, verdicts: Table, comparisons: Table, evidence: Evidence | None = None) -> None:
+def write_summary(plan: Plan, verdicts: Table, comparisons: Table, evidence: Evidence) -> None:
     """`comparisons` are those behind the claims' `verdicts`."""
-    evidence, study = evidence or Evidence(plan), plan.study
-    tables = [*opening_tables(evidence), warnings_table(evidence)]
+    study = plan.study
+    tables = [*opening_tables(study, evidence), warnings_table(plan)]
     tables += [_claims(verdicts, comparisons)] if verdicts.rows else []
-    tables += [scale_table(plan)] if study.papers else []
+    tables += [scale_table(plan, evidence)] if study.papers else []
     named = [path for path in plan.table_files() if path.suffix == ".md" and (path.stem != "claims" or verdicts.rows)]
     links = [f"[{path.stem}](tables/{path.name})" for path in named]
     figures = [f"[{name}](figures/{name}.png)" for name in plan.figures()]
@@ -27,7 +26,7 @@ def write_summary(plan: Plan, verdicts: Table, comparisons: Table, evidence: Evi
     parts = [
         f"# Results of the {study.name} study\n",
         *([f"{study.about.strip()}\n"] if study.about else []),
-        *map(paragraph_to_markdown, [*conclusions(evidence), *study.caveats]),
+        *map(paragraph_to_markdown, study.caveats),
         "gecflow computes this page from the per-sentence counts in `statistics/`. Intervals and p-values come from "
         f"a paired bootstrap with {study.resamples:,} resamples, so they cover {covered}.\n",
         *(to_markdown(table) for table in tables if table.rows),
@@ -37,8 +36,8 @@ def write_summary(plan: Plan, verdicts: Table, comparisons: Table, evidence: Evi
     write_text(plan.layout.summary, "\n".join(parts))
 
 
-def warnings_table(evidence: Evidence) -> Table:
-    warnings = [*study_warnings(evidence.plan), *mixed_weights(evidence.plan)]
+def warnings_table(plan: Plan) -> Table:
+    warnings = study_warnings(plan)
     return Table("Warnings", [{"Warning": warning} for warning in warnings], "The jobs' logs have the details.")
 
 

@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gecflow.report.claims import Claim, Contrast, Evidence
-from gecflow.report.kind import Kind, kind_of
-from gecflow.report.results import tested
-from gecflow.report.table import Row, Table
+from gecflow.experiments import KINDS
+from gecflow.results.claims import Claim, Contrast, Evidence
+from gecflow.results.comparisons import tested
 from gecflow.results.materials.seeds import runs_of
-from gecflow.study.experiments import KINDS
-from gecflow.study.plan.plan import Plan
+from gecflow.results.table import Row, Table
+from gecflow.study.config.schema import Study
 
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
 MIXED, NOT_TESTABLE = "mixed", "not testable"
@@ -43,19 +42,18 @@ def claim_verdict(verdicts: Iterable[str]) -> str:
     return INCONCLUSIVE if found else NOT_TESTABLE
 
 
-def claims_of(plan: Plan) -> list[Claim]:
+def claims_of(study: Study) -> list[Claim]:
     """The papers' if the study asks for them, the kNN paper's first; then those of the plug-in kinds that it uses."""
-    kinds = {name: kind for name, kind in KINDS.items() if issubclass(kind, Kind)}
-    papers = {claim for name, kind in kinds.items() if not KINDS.plugin_of(name) for claim in kind.claims}
-    used = [claim for spec in plan.study.experiments.values() for claim in kinds[spec.kind].claims]
+    papers = {claim for name, kind in KINDS.items() if not KINDS.plugin_of(name) for claim in kind.claims}
+    used = [claim for spec in study.experiments.values() for claim in spec.claims]
     in_order = sorted(papers, key=lambda claim: (not claim.number.startswith("K"), claim.number))
-    return (in_order if plan.study.papers else []) + [claim for claim in dict.fromkeys(used) if claim not in papers]
+    return (in_order if study.papers else []) + [claim for claim in dict.fromkeys(used) if claim not in papers]
 
 
-def claim_tables(plan: Plan) -> list[Table]:
+def claim_tables(study: Study, evidence: Evidence) -> list[Table]:
     """Each claim's verdict first, and each comparison's last."""
-    evidence, study, summary, details = Evidence(plan), plan.study, [], []
-    if not (claims := claims_of(plan)):
+    summary, details = [], []
+    if not (claims := claims_of(study)):
         return [Table("The papers' claims", [], "They are judged in a study that sets papers: true.")]
     for claim in claims:
         found = list(claim.contrasts(evidence))
@@ -67,7 +65,7 @@ def claim_tables(plan: Plan) -> list[Table]:
     seeds = "seeds" if any(len(runs_of(study, name)) > 1 for name in study.models) else f"seed ({study.seed})"
     scope = f"Verdicts hold for this study's models, data sizes and {seeds}, and not beyond. {_RULE}"
     title = "The papers' claims" if study.papers else "Claims"
-    kinds = dict.fromkeys(type(kind_of(spec)) for spec in study.experiments.values())
+    kinds = dict.fromkeys(type(spec) for spec in study.experiments.values())
     judged = (kind for kind in kinds if not set(claims).isdisjoint(kind.claims))
     further = [table for kind in judged for table in kind.behind_claims(evidence) if table.rows]
     return [Table(title, summary, scope, in_csv=False), *further, Table("Every comparison", details, _METHOD)]

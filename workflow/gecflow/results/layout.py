@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gecflow.corpora.catalogue import Corpus
+from gecflow.manifest import MANIFEST
+from gecflow.results.records import read_record
 
 _PACKAGE = Path(__file__).parents[1]
 # Where the Snakefile and the shipped configs lie: inside an installed package, or at the top of a checkout.
@@ -37,6 +39,14 @@ class Layout:
 
     def set(self, name: str) -> Path:
         return self.artifacts / "sets" / name
+
+    def source(self, set_name: str) -> Path:
+        return self.set(set_name) / "source.txt"
+
+    def references(self, set_name: str, with_more: bool = False) -> list[Path]:
+        """Of a set that has been made: its corpus's own, and if asked for those of `more_references`."""
+        count = read_record(self.set(set_name) / MANIFEST)["references" if with_more else "own"]
+        return [self.set(set_name) / f"reference{number}.txt" for number in range(count)]
 
     def errant_gold(self, name: str) -> Path:
         return self.artifacts / "errant-gold" / f"{name}.m2"

@@ -3,7 +3,9 @@
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+from pydantic import BaseModel
 
 from gecflow.manifest import MANIFEST, make_manifest, read_manifest, write_manifest
 
@@ -17,6 +19,48 @@ def write_record(path: Path, libraries: Iterable[str] = (), /, **facts: Any) -> 
 
 def read_record(path: Path) -> dict[str, Any]:
     return read_manifest(path, _KIND, RECORD_FORMAT)
+
+
+class _Record(BaseModel):
+    """The facts of a record that the report reads. The record may hold more."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.model_validate(read_record(path))
+
+
+class DatasetRecord(_Record):
+    pairs: int
+    changed: int
+    leaks: dict[str, int]  # by dev or test set, the pairs that were dropped for holding one of its sentences
+    skipped: int | None = None
+    unaligned: int | None = None
+
+
+class StoreRecord(_Record):
+    pairs: int
+    entries: int
+    bytes: int
+    index: str
+    seconds: float
+
+
+class TargetedRecord(_Record):
+    per_tag: int
+    pairs: dict[str, int]  # by tag
+
+
+class GateRecord(_Record):
+    auc: float
+    alpha_kept: float
+    alpha_edited: float
+
+
+def shown_path(path: Path | str) -> str:
+    """A path as a committed file may hold it: relative to the study's folder, or else without the folders above it."""
+    if not Path(path).is_absolute():
+        return str(path)
+    return str(Path(path).relative_to(Path.cwd())) if Path(path).is_relative_to(Path.cwd()) else Path(path).name
 
 
 def record_model(folder: Path, path: Path, libraries: Iterable[str]) -> None:

@@ -122,7 +122,9 @@ class Estimates:
         settings = {system.setting.as_decoded() for system in study.foreseen_systems(experiment, owner)}
         if self._plan.reused_shard(experiment, model, set_name, "0"):
             settings -= {system.setting.as_decoded() for system in study.foreseen_systems(str(spec.reuses), owner)}
-        targeted = sum(map(self._sizes.tags, spec.datastores_for(owner))) if spec.takes_targeted_stores else 0
+        targeted = sum(
+            self._sizes.tags(store) for store in spec.datastores_for(owner) if study.datastores[store].per_tag
+        )
         return (len(settings) + targeted) ** 0.5 * max((setting.beam for setting in settings), default=0) / 5
 
 

@@ -52,7 +52,7 @@ def datasets_to_make(plan: Plan, finished: Collection[str]) -> list[str]:
 
 def _is_finished_elsewhere(plan: Plan, run: str) -> bool:
     layout, study = plan.layout, plan.study
-    cells = [(name, *cell) for name in study.experiments for cell in plan.cells(name) if cell[0] == run]
+    cells = [(name, *cell) for name in study.experiments for cell in plan.runs_and_sets(name) if cell[0] == run]
     stores = [layout.record("datastores", *names) for names in plan.used_datastores() if names[0] == run]
     datasets = [layout.record("datasets", name) for name in plan.used_datasets([run])]
     committed = [*plan.model_records(run), *stores, *datasets]

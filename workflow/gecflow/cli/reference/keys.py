@@ -8,8 +8,9 @@ from pydantic import BaseModel
 
 from gecflow.cli.reference.section import Section, link
 from gecflow.decoding.method import METHODS, BeamOptions
+from gecflow.experiments import KINDS
+from gecflow.results.kind import Kind
 from gecflow.study.config.schema import Study
-from gecflow.study.experiments import KINDS, Experiment
 
 Schema = dict[str, Any]
 
@@ -28,7 +29,7 @@ def config_sections() -> Iterator[Section]:
     yield from _Keys(Study).sections("The top level")
 
     yield Section(2, _KINDS, f"A kind has these keys beside {link('those of every experiment', 'experiments.NAME')}.")
-    shared = Experiment.model_json_schema()["properties"]
+    shared = Kind.model_json_schema()["properties"]
     for name, kind in KINDS.items():
         keys = _Keys(kind)
         own = [key for key, schema in keys.schema["properties"].items() if schema != shared.get(key)]

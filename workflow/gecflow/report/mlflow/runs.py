@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gecflow.decoding.setting import Setting
-from gecflow.report.results import Result, Results
+from gecflow.results.comparisons import Results, Score
 from gecflow.results.materials.seeds import seed_of
 from gecflow.results.records import read_record
 from gecflow.study.plan.plan import Plan
@@ -34,7 +33,7 @@ def study_runs(plan: Plan) -> Iterator[Run]:
         if plan.study.models[name].data:
             yield _training_run(plan, name)
     for name in plan.study.experiments:
-        yield from _system_runs(Results(plan, name))
+        yield from _system_runs(plan.study.results(name))
     quoting = [plan.layout.page, *plan.quoting_files()]
     artifacts = {"tables": plan.table_files(), "figures": plan.figure_files(), "report": quoting}
     present = {folder: [path for path in paths if path.is_file()] for folder, paths in artifacts.items()}
@@ -52,7 +51,7 @@ def _training_run(plan: Plan, name: str) -> Run:
 
 
 def _system_runs(results: Results) -> Iterator[Run]:
-    by_system: dict[tuple[str, str], list[Result]] = {}
+    by_system: dict[tuple[str, str], list[Score]] = {}
     for result in results.scores:
         by_system.setdefault((result.model, result.system), []).append(result)
     parts = {(model, system): [*found[0].label.split(", "), model] for (model, system), found in by_system.items()}
@@ -67,8 +66,8 @@ def _system_runs(results: Results) -> Iterator[Run]:
             seeds = [seed_of(results.study, one.name) for one in cell.runs]
             run.metrics |= _metrics(result, results.title(result.metric), seeds)
             if cell.is_model:
-                run.metrics[f"{result.set} grid seconds"] = sum(one.record["costs"]["seconds"] for one in cell.runs)
-            run.tags |= {"mlflow.source.git.commit": cell.record["commit"], "baseline": result.baseline}
+                run.metrics[f"{result.set} grid seconds"] = sum(one.costs["seconds"] for one in cell.runs)
+            run.tags |= {"mlflow.source.git.commit": cell.runs[0].commit, "baseline": result.baseline}
             run.tags[f"{result.set} {result.metric} signature"] = result.signature
         yield run
 
@@ -85,8 +84,8 @@ def _parameters(results: Results, model: str, system: str) -> dict[str, Any]:
     for cell in (cell for cell in results.cells if cell.model == model):
         for run in cell.runs:
             place = cell.set if len(cell.runs) == 1 else f"{cell.set} seed {seed_of(results.study, run.name)}"
-            setting = run.record["systems"][system]["setting"]
-            settings[place] = _WITHOUT_METHODS | Setting(**setting).effective() if cell.is_model else setting
+            own = run.systems[system]
+            settings[place] = own.origin._asdict() if own.origin else _WITHOUT_METHODS | own.setting.effective()
     return {
         key if all(other.get(key) == value for other in settings.values()) else f"{place} {key}": value
         for place, setting in settings.items()
@@ -94,7 +93,7 @@ def _parameters(results: Results, model: str, system: str) -> dict[str, Any]:
     }
 
 
-def _metrics(result: Result, title: str, seeds: list[int]) -> dict[str, float]:
+def _metrics(result: Score, title: str, seeds: list[int]) -> dict[str, float]:
     # MLflow refuses other characters in a name, and a plug-in's title may have any.
     name = re.sub(r"[^\w .-]", "_", f"{result.set} {title}")
     values = {name: result.summary.get("score"), f"{name} delta": result.delta, f"{name} SD": result.spread}

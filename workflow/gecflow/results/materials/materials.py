@@ -5,7 +5,6 @@ from typing import Any, Literal
 from pydantic import Field
 
 from gecflow.corpora.catalogue import Corpus
-from gecflow.metrics.bootstrap import MAX_RESAMPLES
 from gecflow.models.fairseq.recipe import Option
 from gecflow.results.materials.section import Name, Names, Section, Seed, Seeds
 from gecflow.results.materials.specs import Dataset, DatastoreSpec, Ensemble, EvaluationSet, Files, ModelSpec
@@ -14,7 +13,7 @@ from gecflow.results.materials.specs import Dataset, DatastoreSpec, Ensemble, Ev
 class Materials(Section):
     name: Name = Field(description="Results go to results/NAME/, and to the MLflow experiment NAME.")
     about: str = Field(default="", description="A sentence or two that open the results page and the report.")
-    caveats: list[str] = Field(default=[], description="What the scores must be read with. They follow the findings.")
+    caveats: list[str] = Field(default=[], description="What the scores must be read with. They follow `about`.")
     plugins: Files | None = Field(
         default=None, description="Python files with your own metrics, methods, kinds of experiment or model families."
     )
@@ -31,7 +30,7 @@ class Materials(Section):
         default="float32", description="For keys and decoding. T5 cannot use float16, and int8 is for CPUs."
     )
     threads: int = Field(default=8, ge=1, description="The most cores that one job uses.")
-    resamples: int = Field(default=10_000, ge=1, le=MAX_RESAMPLES, description="The bootstrap's resamples.")
+    resamples: int = Field(default=10_000, ge=1, le=1_000_000, description="The bootstrap's resamples.")
     pairs_per_key_shard: int = Field(
         default=1_000_000, ge=1, description="The most pairs whose keys one job computes, in a store that has `pairs`."
     )
@@ -48,6 +47,10 @@ class Materials(Section):
     retokenize: Names | None = Field(
         default=None, description="Those of `outputs` whose files are prose, or tokenised otherwise than their sets."
     )
+    as_is: Names | None = Field(
+        default=None,
+        description="Those of `outputs` to score as the official scorer would, despite a fault in their files.",
+    )
     ensembles: dict[Name, Ensemble] = Field(default_factory=dict, description="Systems that vote on others' edits.")
 
     def dev_of(self, set_name: str) -> str | None:
@@ -55,6 +58,17 @@ class Materials(Section):
 
     def has_gold(self, set_name: str) -> bool:
         return self.corpora[self.sets[set_name].corpus].has_references
+
+    def gate_set(self, set_name: str) -> str | None:
+        """The set on which a copy gate is measured, to go with the results on this one."""
+        dev = self.dev_of(set_name)
+        return dev if dev and self.has_gold(dev) else None
+
+    def store_datasets(self, store: str) -> list[str]:
+        spec = self.datastores[store]
+        if spec.data:
+            return [spec.data]
+        return [name for member in spec.join or [] for name in self.store_datasets(member)]
 
     def inherited(self, model: str, key: str) -> Any:
         """A model's own value of a key, or else that of the model that it continues."""

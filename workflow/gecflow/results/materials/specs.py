@@ -38,7 +38,7 @@ class EvaluationSet(Part):
         default=None, description="Corpora with further references of the same sentences, for the n-best metrics."
     )
     dev: Name | None = Field(default=None, description="The dev set whose tuned settings apply to this set.")
-    shards: int = Field(default=1, ge=1, description="The number of decoding jobs that share its sentences.")
+    shards: int = Field(default=1, ge=1, le=1000, description="The number of decoding jobs that share its sentences.")
     scores: dict[Name, dict[str, float]] = Field(
         default_factory=dict,
         description="For a set without public gold: the scores that its server gave, as {MODEL: {SYSTEM: SCORE}}.",

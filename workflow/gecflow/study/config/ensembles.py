@@ -7,8 +7,8 @@ from gecflow.errors import GecflowError
 from gecflow.manifest import MANIFEST
 from gecflow.results.layout import Layout
 from gecflow.results.materials.section import nearest
+from gecflow.results.systems import PLAIN
 from gecflow.study.config.schema import Study
-from gecflow.study.experiments import PLAIN
 
 
 class Voter(NamedTuple):

@@ -1,4 +1,4 @@
-"""Mistakes that an experiment of any kind can have. A kind adds its own in `Experiment.faults`."""
+"""Mistakes that an experiment of any kind can have. A kind adds its own in `Kind.faults`."""
 
 import math
 from collections import Counter
@@ -9,16 +9,16 @@ from pydantic import ValidationError
 
 from gecflow.decoding.setting import decoding_keys
 from gecflow.metrics.scorer import METRICS
+from gecflow.results.kind import Kind
 from gecflow.results.layout import OVERVIEW_TABLES
 from gecflow.results.materials.section import unknown_names
 from gecflow.results.materials.seeds import runs_of, seed_of
+from gecflow.results.systems import PLAIN, Grid
 from gecflow.study.config.schema import Study
-from gecflow.study.experiments import PLAIN, Experiment, GridUse
 
 
 def unknown_names_in(study: Study, name: str) -> Iterator[str]:
     key, spec = f"experiments.{name}", study.experiments[name]
-    tuners = [other for other, one in study.experiments.items() if one.kind == spec.tuned_by_kind]
     for system in spec.models:
         if system in study.outputs or system in study.ensembles:
             yield f"{key}.models: {system} is no model; list it under `systems`"
@@ -26,7 +26,7 @@ def unknown_names_in(study: Study, name: str) -> Iterator[str]:
     yield from unknown_names(f"{key}.systems", spec.outside, [*study.outputs, *study.ensembles], "output or ensemble")
     yield from unknown_names(f"{key}.sets", spec.sets, study.sets, "set")
     yield from unknown_names(f"{key}.reuses", [spec.reuses], study.experiments, "experiment")
-    yield from unknown_names(f"{key}.tuned_by", [spec.tuner], tuners, f"{spec.tuned_by_kind} experiment")
+    yield from unknown_names(f"{key}.tuned_by", [spec.tuner], study.experiments, "experiment")
     if isinstance(by_model := getattr(spec, "datastores", None), dict):
         yield from unknown_names(f"{key}.datastores", by_model, spec.models, "model")
     for model in spec.models:
@@ -56,11 +56,8 @@ def _faults(study: Study, name: str) -> Iterator[str]:
         yield from _set_faults(study, spec, set_name)
     for model in spec.models:
         yield from _seed_faults(study, name, model)
-        for store in spec.datastores_for(model):
-            if bool(study.datastores[store].per_tag) != spec.takes_targeted_stores:
-                yield f"datastores: {store} does not fit; targeted experiments, and only they, take a `per_tag` store"
-        for use in spec.grids(model):
-            yield from _grid_faults(study, spec, use)
+        for grid in spec.grids(model):
+            yield from _grid_faults(study, spec, grid)
         yield from _system_faults(study, name, model)
     if spec.baseline:
         decoded = [f"{model}/{one.name}" for model in spec.models for one in study.foreseen_systems(name, model)]
@@ -78,7 +75,7 @@ def _seed_faults(study: Study, name: str, model: str) -> Iterator[str]:
         yield f"seeds: each seed tunes for itself, and {spec.tuner} leaves out some of these"
 
 
-def _set_faults(study: Study, spec: Experiment, set_name: str) -> Iterator[str]:
+def _set_faults(study: Study, spec: Kind, set_name: str) -> Iterator[str]:
     if spec.needs_gold and not study.has_gold(set_name):
         yield f"sets: {set_name} has no gold, which a {spec.kind} experiment needs"
     if spec.tuner and study.dev_of(set_name) not in study.experiments[spec.tuner].sets:
@@ -88,21 +85,21 @@ def _set_faults(study: Study, spec: Experiment, set_name: str) -> Iterator[str]:
             yield f"systems: outputs.{system} has no file for {set_name}"
 
 
-def _grid_faults(study: Study, spec: Experiment, use: GridUse) -> Iterator[str]:
-    yield from unknown_names(use.key, use.grid, [key for key in decoding_keys() if key != "datastore"], "setting")
-    if (points := math.prod(map(len, use.grid.values()))) > study.max_grid_points:
+def _grid_faults(study: Study, spec: Kind, grid: Grid) -> Iterator[str]:
+    yield from unknown_names(grid.key, grid.values, [key for key in decoding_keys() if key != "datastore"], "setting")
+    if (points := math.prod(map(len, grid.values.values()))) > study.max_grid_points:
         yield (
-            f"{use.key}: has {points:,} points, and the limit is {study.max_grid_points:,}; "
+            f"{grid.key}: has {points:,} points, and the limit is {study.max_grid_points:,}; "
             f"to decode them all, set `max_grid_points: {points}` at the top of the study"
         )
     try:
-        settings = [system.setting for system in spec.grid_systems(use.grid, None, use.datastore)]
+        settings = [system.setting for system in grid.systems(spec.decoding)]
     except ValidationError as error:
-        yield _described(use.key.partition(".")[0], error)
-    idle = [setting.idle_keys(use.grid) for setting in settings]
+        yield _described(grid.key.partition(".")[0], error)
+    idle = [setting.idle_keys(grid.values) for setting in settings]
     for key, need in idle[0].items():
         if all(key in keys for keys in idle):
-            yield f"{use.key}.{key}: needs {need}, and has no effect without"
+            yield f"{grid.key}.{key}: needs {need}, and has no effect without"
 
 
 def _system_faults(study: Study, name: str, model: str) -> Iterator[str]:
@@ -119,6 +116,8 @@ def _system_faults(study: Study, name: str, model: str) -> Iterator[str]:
     for found in systems:
         if found.setting.datastore not in stores:
             yield f"kind: {found.name} uses the datastore {found.setting.datastore}, which `datastores_for` omits"
+        if (store := found.setting.datastore) and study.datastores[store].per_tag:
+            yield f"datastores: {store} does not fit; only targeted experiments take a `per_tag` store"
     if any(system.setting.needs_copy_head for system in systems) and not _may_have_copy_head(study, model):
         yield f"models: local search needs a copy head; give {model} `copy_head: true` in its recipe"
 

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from gecflow.corpora.catalogue import load_catalogue
 from gecflow.decoding.setting import Setting, decoding_keys
 from gecflow.errors import GecflowError
+from gecflow.experiments import KINDS
 from gecflow.files import iter_lines, write_text
 from gecflow.plugins import blaming_plugins, load_plugin
 from gecflow.results.layout import TEMPLATE_ROOT
@@ -18,7 +19,6 @@ from gecflow.results.materials.section import nearest
 from gecflow.results.materials.seeds import with_a_model_for_each_run
 from gecflow.study.config.checks import faults_of
 from gecflow.study.config.schema import Study
-from gecflow.study.experiments import KINDS
 
 CATALOGUE = Path("config/corpora.yaml")
 

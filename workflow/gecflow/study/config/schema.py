@@ -1,24 +1,64 @@
-"""A whole study's config."""
+"""A whole study's config, and what follows from its experiments together."""
+
+from collections.abc import Mapping
 
 from pydantic import Field, SerializeAsAny
 
+from gecflow.manifest import MANIFEST
+from gecflow.results.cells import Cell, ScoredRun
+from gecflow.results.claims import Evidence
+from gecflow.results.comparisons import Results
+from gecflow.results.kind import Kind
+from gecflow.results.layout import Layout
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.section import Name
-from gecflow.study.experiments import Experiment, Findings, System
+from gecflow.results.materials.seeds import owner_of
+from gecflow.results.records import read_record
+from gecflow.results.systems import Findings, System, tuned_keys
 
 
 class Study(Materials):
-    experiments: dict[Name, SerializeAsAny[Experiment]] = Field(min_length=1, description="What to run and compare.")
+    experiments: dict[Name, SerializeAsAny[Kind]] = Field(min_length=1, description="What to run and compare.")
 
-    def tuner_of(self, experiment: str, model: str) -> Experiment | None:
+    def tuner_of(self, experiment: str, model: str) -> Kind | None:
         """The experiment that chooses this one's settings for that model."""
         name = self.experiments[experiment].tuner
         return self.experiments[name] if name and model in self.experiments[name].models else None
 
     def foreseen_systems(self, experiment: str, model: str) -> list[System]:
         """The systems that it will decode, as far as the config says: a grid's first point stands for its best."""
-        spec, findings = self.experiments[experiment], Findings()
-        if tuner := self.tuner_of(experiment, model):
-            tried = {system.name: system.as_record(model) for system in tuner.systems(model, Findings())}
-            findings = tuner.findings_for(spec, tried, tuner.choose(tried, dict.fromkeys(tried, 0.0)))
-        return list(spec.systems(model, findings))
+        tuner = self.tuner_of(experiment, model)
+        firsts = {grid.family: next(grid.systems(tuner.decoding)) for grid in tuner.grids(model)} if tuner else {}
+        return self._systems(experiment, model, firsts, [])
+
+    def systems_to_decode(self, experiment: str, run: str, set_name: str) -> list[System]:
+        """Those that it decodes, once its tuner has chosen on dev and its datastores are built."""
+        spec, model, layout = self.experiments[experiment], owner_of(run), Layout(self.name)
+        winners = {}
+        if self.tuner_of(experiment, model):
+            tuning = ScoredRun(layout, str(spec.tuner), run, str(self.dev_of(set_name)))
+            winners = {choice.family: tuning.systems[choice.system] for choice in tuning.chosen}
+        targeted = [store for store in spec.datastores_for(model) if self.datastores[store].per_tag]
+        tags = [tag for store in targeted for tag in read_record(layout.datastore(run, store) / MANIFEST)["full_tags"]]
+        return self._systems(experiment, model, winners, tags)
+
+    def _systems(
+        self, experiment: str, model: str, winners: Mapping[str | None, System], tags: list[str]
+    ) -> list[System]:
+        spec, tuner = self.experiments[experiment], self.tuner_of(experiment, model)
+        grids = {grid.family: grid for grid in tuner.grids(model)} if tuner else {}
+        tuned = {family: tuned_keys(one.setting, grids[family], spec.decoding) for family, one in winners.items()}
+        return list(spec.systems(model, Findings(tuned, tags)))
+
+    def results(self, experiment: str) -> Results:
+        """Read what the experiment's jobs have scored."""
+        spec = self.experiments[experiment]
+        cells = [
+            Cell(self, experiment, name, set_name, spec.runs(self, name, set_name), spec.analysed_metrics)
+            for name in [*spec.models, *spec.outside]
+            for set_name in spec.sets
+        ]
+        return Results(self, experiment, spec.kind, cells, spec.baseline, spec.tuner)
+
+    def evidence(self) -> Evidence:
+        return Evidence(self, {name: self.results(name) for name in self.experiments})

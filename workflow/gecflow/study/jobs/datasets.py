@@ -16,7 +16,6 @@ from gecflow.progress import progress_bar
 from gecflow.results.layout import corpus_paths
 from gecflow.results.materials.specs import Dataset
 from gecflow.results.records import write_record
-from gecflow.study.jobs.sets import reference_paths, source_path
 from gecflow.study.plan.plan import Plan
 from gecflow.synthesis.tags import ERRANT_TAGS
 from gecflow.text.annotation import EditAnnotator
@@ -139,7 +138,7 @@ def _held_out_sentences(plan: Plan) -> dict[str, str]:
     return {
         letters: name
         for name in reversed(plan.study.sets)
-        for path in [source_path(plan, name), *reference_paths(plan, name, with_more=True)]
+        for path in [plan.layout.source(name), *plan.layout.references(name, with_more=True)]
         for line in iter_lines(path)
         if (letters := _letters(line))
     }

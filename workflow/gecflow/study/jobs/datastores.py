@@ -14,7 +14,7 @@ from gecflow.files import atomic_path
 from gecflow.manifest import MANIFEST, read_manifest
 from gecflow.models.model import Model, load_model
 from gecflow.results.records import read_record, write_record
-from gecflow.study.experiments import targeted_store
+from gecflow.results.systems import targeted_store
 from gecflow.study.jobs.prose import pairs_for
 from gecflow.study.plan.artifact_plan import OPEN_END
 from gecflow.study.plan.plan import Plan

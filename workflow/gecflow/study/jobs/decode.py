@@ -20,12 +20,10 @@ from gecflow.errors import GecflowError
 from gecflow.files import atomic_path, read_lines, sha256_of
 from gecflow.models.model import Model
 from gecflow.results.materials.seeds import owner_of
-from gecflow.results.records import current_commit, read_record
-from gecflow.study.experiments import Findings
+from gecflow.results.records import current_commit
 from gecflow.study.jobs.datastores import open_model
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.prose import sources_for
-from gecflow.study.jobs.sets import source_path
 from gecflow.study.plan.plan import Plan
 from gecflow.study.receipts import edit_libraries
 from gecflow.study.versions import signature
@@ -38,9 +36,8 @@ Lists = list[list[Hypothesis]]
 
 def decode_shard(plan: Plan, experiment: str, model_name: str, set_name: str, shard: str) -> None:
     job, owner = (experiment, model_name, set_name, shard), owner_of(model_name)
-    findings = _findings(plan, experiment, model_name, set_name)
-    systems = list(plan.study.experiments[experiment].systems(owner, findings))
-    sources, count = read_lines(source_path(plan, set_name)), plan.study.sets[set_name].shards
+    systems = plan.study.systems_to_decode(experiment, model_name, set_name)
+    sources, count = read_lines(plan.layout.source(set_name)), plan.study.sets[set_name].shards
     sources = sources[len(sources) * int(shard) // count : len(sources) * (int(shard) + 1) // count]
     sources = sources_for(plan.study, model_name, sources)
 
@@ -56,7 +53,7 @@ def decode_shard(plan: Plan, experiment: str, model_name: str, set_name: str, sh
         costs.update(before.costs)
 
     Decoded(
-        systems={system.name: system.as_record(owner) for system in systems},
+        systems={system.name: system for system in systems},
         hypotheses={system.name: known[causes[system.setting]] for system in systems},
         costs=dict(costs),
         facts={
@@ -66,20 +63,12 @@ def decode_shard(plan: Plan, experiment: str, model_name: str, set_name: str, sh
             "shortcuts": "exact",
             "threads": torch.get_num_threads(),
             "torch": str(torch.__version__),
-            "inputs": {"model": model.fingerprint, "source": sha256_of(source_path(plan, set_name))},
+            "inputs": {"model": model.fingerprint, "source": sha256_of(plan.layout.source(set_name))},
             "causes": {system.name: causes[system.setting] for system in systems},
         },
-    ).save(plan.layout.decoded(*job))
+    ).save(plan.layout.decoded(*job), owner)
     with atomic_path(plan.layout.decoded_before(*job)) as scratch:
         shutil.copyfile(plan.layout.decoded(*job), scratch)
-
-
-def _findings(plan: Plan, experiment: str, model: str, set_name: str) -> Findings:
-    spec, tuner = plan.study.experiments[experiment], plan.study.tuner_of(experiment, owner_of(model))
-    if tuner and (path := plan.tuning_record(experiment, model, set_name)):
-        record = read_record(path)
-        return tuner.findings_for(spec, record["systems"], record["chosen"])
-    return spec.findings(plan.layout, model)
 
 
 def _decode(

@@ -9,26 +9,28 @@ from typing import Any
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
+from gecflow.results.systems import System
 
 _FORMAT = 1
 
 
 @dataclass
 class Decoded:
-    # By system: its label, setting and baseline; and its hypotheses for each sentence.
-    systems: dict[str, dict[str, Any]]
+    systems: dict[str, System]
+    # By system and sentence, the best first.
     hypotheses: dict[str, list[list[Hypothesis]]]
     # Numbers that add up over shards: seconds and decoder rows, and each datastore's queries and seconds.
     costs: dict[str, float]
     facts: dict[str, Any]
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, model: str) -> None:
+        systems = {name: system.as_record(model) for name, system in self.systems.items()}
         lists = {
             name: [[(one.text, one.score, one.tokens, one.entries, one.cut_off) for one in found] for found in rows]
             for name, rows in self.hypotheses.items()
         }
         with atomic_path(path) as scratch:
-            content = json.dumps(vars(self) | {"format": _FORMAT, "hypotheses": lists})
+            content = json.dumps(vars(self) | {"format": _FORMAT, "systems": systems, "hypotheses": lists})
             scratch.write_bytes(gzip.compress(content.encode(), mtime=0))
 
     @classmethod
@@ -49,6 +51,7 @@ class Decoded:
             ]
             for name, rows in content["hypotheses"].items()
         }
+        content["systems"] = {name: System.from_record(name, record) for name, record in content["systems"].items()}
         return cls(**content)
 
     @classmethod

@@ -13,7 +13,6 @@ from gecflow.models.training.loop import train
 from gecflow.results.materials.seeds import seed_of
 from gecflow.results.records import record_model, write_record
 from gecflow.study.jobs.prose import pairs_for
-from gecflow.study.jobs.sets import reference_paths, source_path
 from gecflow.study.plan.plan import Plan
 from gecflow.text.pair import Pair
 
@@ -33,7 +32,7 @@ def train_model(plan: Plan, name: str) -> None:
 def measure_model_gate(plan: Plan, model: str, set_name: str) -> None:
     from gecflow.models.training.gate import measure_gate
 
-    sources, references = read_lines(source_path(plan, set_name)), read_lines(reference_paths(plan, set_name)[0])
+    sources, references = read_lines(plan.layout.source(set_name)), read_lines(plan.layout.references(set_name)[0])
     pairs = list(pairs_for(plan.study, model, map(Pair, sources, references)))
     measured = measure_gate(plan.model_source(model), pairs, device=plan.study.device, **plan.loading_options(model))
     write_record(plan.layout.record("gates", model, set_name), ["torch"], **measured)

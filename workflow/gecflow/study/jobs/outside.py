@@ -1,7 +1,6 @@
 """The outputs of the systems that no model of the study decodes: users' files, and votes among systems."""
 
 from pathlib import Path
-from typing import Any
 
 from gecflow.decoding.ensemble import combine
 from gecflow.decoding.hypothesis import Hypothesis
@@ -9,19 +8,18 @@ from gecflow.files import read_lines, sha256_of
 from gecflow.metrics.gold import read_edits
 from gecflow.metrics.outputs import read_hypotheses, read_proposed_edits
 from gecflow.results.materials.seeds import owner_of
-from gecflow.results.records import current_commit
+from gecflow.results.records import current_commit, shown_path
+from gecflow.results.systems import PLAIN, OutputFile, Vote, outside_system
 from gecflow.study.config.ensembles import choosing_set, voters_of
-from gecflow.study.experiments import PLAIN
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.scorers import merit, open_scorer, statistics_of
-from gecflow.study.jobs.sets import source_path
 from gecflow.study.plan.plan import Plan
 from gecflow.text.m2 import M2Sentence, is_m2
 
 
 def read_output_file(plan: Plan, run: str, set_name: str) -> Decoded:
     path = plan.output_file(run, set_name)
-    return _as_decoded("output file", _read(plan, path, set_name), {"file": str(path)}, [path])
+    return _as_decoded("output file", _read(plan, path, set_name), OutputFile(shown_path(path)), [path])
 
 
 def own_edits(plan: Plan, run: str, set_name: str) -> list[M2Sentence] | None:
@@ -35,15 +33,17 @@ def hold_vote(plan: Plan, ensemble: str, set_name: str) -> Decoded:
     spec, dev = plan.study.ensembles[ensemble], choosing_set(plan.study, ensemble, set_name)
     min_votes = _best_on_dev(plan, ensemble, dev) if dev else spec.min_votes[0]
     files = [voter.text for voter in voters_of(plan.study, ensemble, set_name)]
-    lines = combine(read_lines(source_path(plan, set_name)), [_read(plan, path, set_name) for path in files], min_votes)
+    lines = combine(
+        read_lines(plan.layout.source(set_name)), [_read(plan, path, set_name) for path in files], min_votes
+    )
     # One label for all sets, whose dev sets may choose differently.
     label = f"vote of {len(files)}, " + ("min_votes tuned on dev" if dev else f"min_votes={min_votes}")
-    return _as_decoded(label, lines, {"of": ", ".join(spec.of), "min_votes": min_votes}, files)
+    return _as_decoded(label, lines, Vote(", ".join(spec.of), min_votes), files)
 
 
 def _best_on_dev(plan: Plan, ensemble: str, dev: str) -> int:
     """Of equals, the first wins."""
-    sources, scorer = read_lines(source_path(plan, dev)), open_scorer(plan, plan.study.sets[dev].metrics[0], dev)
+    sources, scorer = read_lines(plan.layout.source(dev)), open_scorer(plan, plan.study.sets[dev].metrics[0], dev)
     outputs = [_read(plan, voter.text, dev) for voter in voters_of(plan.study, ensemble, dev)]
 
     def merit_of(min_votes: int) -> float:
@@ -53,7 +53,7 @@ def _best_on_dev(plan: Plan, ensemble: str, dev: str) -> int:
 
 
 def _read(plan: Plan, path: Path, set_name: str) -> list[str]:
-    source, study = source_path(plan, set_name), plan.study
+    source, study = plan.layout.source(set_name), plan.study
     if path.is_relative_to(plan.layout.artifacts):  # a voter that the study decoded, and has checked
         return read_lines(path)
     if is_m2(path):
@@ -62,9 +62,9 @@ def _read(plan: Plan, path: Path, set_name: str) -> list[str]:
     return [" ".join(line.split()) for line in read_hypotheses(path, read_lines(source), source, is_prose)]
 
 
-def _as_decoded(label: str, lines: list[str], setting: dict[str, Any], files: list[Path]) -> Decoded:
+def _as_decoded(label: str, lines: list[str], origin: OutputFile | Vote, files: list[Path]) -> Decoded:
     return Decoded(
-        systems={PLAIN: {"label": label, "setting": setting, "baseline": None}},
+        systems={PLAIN: outside_system(label, origin)},
         hypotheses={PLAIN: [[Hypothesis(line, 0.0)] for line in lines]},
         costs={},
         facts={"commit": current_commit(), "inputs": {"files": list(map(sha256_of, files))}},

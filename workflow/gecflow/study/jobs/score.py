@@ -12,14 +12,15 @@ from gecflow.manifest import MANIFEST
 from gecflow.metrics.line_checks import check_lines
 from gecflow.metrics.scorer import EditScorer
 from gecflow.metrics.statistics import Statistics, save_statistics
+from gecflow.results.kind import Outputs
+from gecflow.results.materials.seeds import owner_of
 from gecflow.results.records import write_record
+from gecflow.results.systems import choose
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.outside import hold_vote, own_edits, read_output_file
 from gecflow.study.jobs.prose import retokenised
 from gecflow.study.jobs.scorers import merit, open_scorer, statistics_of
-from gecflow.study.jobs.sets import reference_paths, source_path
 from gecflow.study.output_edits import restore_outputs, save_output_edits
-from gecflow.study.outputs import Outputs
 from gecflow.study.plan.plan import Plan
 from gecflow.study.units import cell_digest
 
@@ -39,34 +40,34 @@ def score_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
     else:
         decoded = (hold_vote if model in study.ensembles else read_output_file)(plan, model, set_name)
     spec, metrics = study.experiments[experiment], plan.metrics(experiment, set_name)
-    facts = _facts(decoded, metrics)
+    facts = _facts(decoded, owner_of(model), metrics)
     scored = [name for name in metrics if name not in spec.analysed_metrics]
     statistics = _statistics(plan, model, set_name, decoded, scored)
 
     with atomic_path(layout.outputs(*cell)) as folder:
         for name, lists in decoded.hypotheses.items():
-            has_lists = decoded.systems[name]["setting"].get("nbest", 1) > 1
+            has_lists = decoded.systems[name].setting.nbest > 1
             _write_outputs(folder, name, lists, has_lists, for_upload=not study.has_gold(set_name))
         if model in study.models:
             spec.analyse(outputs_of(plan, model, set_name, decoded, folder, statistics, facts))
         if model in study.models and study.sets[set_name].role == "dev" and metrics and not spec.analysed_metrics:
             merits = {name: merit(statistics[f"{name}/{metrics[0]}"]) for name in decoded.systems}
-            if chosen := spec.choose(decoded.systems, merits):
-                facts["chosen"] = chosen
+            if chosen := choose(spec.grids(owner_of(model)), spec.decoding, merits):
+                facts["chosen"] = [choice._asdict() for choice in chosen]
         # Jobs that read the folder wait for its manifest, which must therefore change when the text does.
         texts = {path.name: sha256_of(path) for path in sorted(folder.iterdir()) if path.suffix != ".zip"}
         write_record(folder / MANIFEST, **facts, files=texts, set=sha256_of(layout.set(set_name) / MANIFEST))
     save_statistics(layout.statistics(*cell), statistics)
     if study.portable:
         best = {name: [found[0].text for found in lists] for name, lists in decoded.hypotheses.items()}
-        save_output_edits(layout.edits(*cell), read_lines(source_path(plan, set_name)), best)
+        save_output_edits(layout.edits(*cell), read_lines(plan.layout.source(set_name)), best)
         facts["decided_by"] = cell_digest(plan, *cell)
     write_record(layout.record("decoded", *cell), **facts)
 
 
 def restore_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
     """The best outputs of a cell that another machine decoded."""
-    layout, cell, source = plan.layout, (experiment, model, set_name), source_path(plan, set_name)
+    layout, cell, source = plan.layout, (experiment, model, set_name), plan.layout.source(set_name)
     with atomic_path(layout.outputs(*cell)) as folder:
         for name, lines in restore_outputs(layout.edits(*cell), read_lines(source), source).items():
             write_lines(folder / f"{name}.txt", lines)
@@ -74,13 +75,13 @@ def restore_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
 
 
 def _join_shards(plan: Plan, experiment: str, model: str, set_name: str) -> Decoded:
-    decoded, source = Decoded.joined(plan.decoded_shards(experiment, model, set_name)), source_path(plan, set_name)
+    decoded, source = Decoded.joined(plan.decoded_shards(experiment, model, set_name)), plan.layout.source(set_name)
     decoded.facts.pop("causes", None)
     sources = read_lines(source)
     if plan.study.writes_prose(model):
         decoded.hypotheses = {name: retokenised(lists, sources) for name, lists in decoded.hypotheses.items()}
     for name, lists in decoded.hypotheses.items():
-        _warn_of_faults(f"{model}, {decoded.systems[name]['label']}, on {set_name}", lists, sources, source)
+        _warn_of_faults(f"{model}, {decoded.systems[name].label}, on {set_name}", lists, sources, source)
     return decoded
 
 
@@ -95,8 +96,9 @@ def _warn_of_faults(system: str, lists: Lists, sources: list[str], source: Path)
         )
 
 
-def _facts(decoded: Decoded, metrics: list[str]) -> dict[str, Any]:
-    facts: dict[str, Any] = {"metrics": metrics, "systems": decoded.systems, "costs": decoded.costs, **decoded.facts}
+def _facts(decoded: Decoded, model: str, metrics: list[str]) -> dict[str, Any]:
+    systems = {name: system.as_record(model) for name, system in decoded.systems.items()}
+    facts: dict[str, Any] = {"metrics": metrics, "systems": systems, "costs": decoded.costs, **decoded.facts}
     for name, lists in decoded.hypotheses.items():
         facts["sentences"] = len(lists)
         facts["systems"][name]["cut_off"] = sum(found[0].cut_off for found in lists)
@@ -141,8 +143,8 @@ def outputs_of(
         return open_model(plan, model)
 
     return Outputs(
-        source=source_path(plan, set_name),
-        references=reference_paths(plan, set_name, with_more=True),
+        source=plan.layout.source(set_name),
+        references=plan.layout.references(set_name, with_more=True),
         systems=decoded.systems,
         hypotheses=decoded.hypotheses,
         open_model=load,

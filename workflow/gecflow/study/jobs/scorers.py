@@ -5,7 +5,6 @@ from typing import Any
 from gecflow.metrics.gold import Gold
 from gecflow.metrics.scorer import METRICS, Scorer
 from gecflow.metrics.statistics import Statistics
-from gecflow.study.jobs.sets import reference_paths, source_path
 from gecflow.study.plan.plan import Plan
 
 
@@ -13,8 +12,8 @@ def open_scorer(plan: Plan, metric: str, set_name: str) -> Scorer[Any, Any]:
     scorer_class: Any = METRICS[metric]
     path = plan.gold_file(metric, set_name)
     if path is None:
-        references = reference_paths(plan, set_name, with_more=scorer_class.needs == "n-best lists")
-        return scorer_class(source_path(plan, set_name), references)
+        references = plan.layout.references(set_name, with_more=scorer_class.needs == "n-best lists")
+        return scorer_class(plan.layout.source(set_name), references)
     if path != plan.layout.errant_gold(set_name):
         return scorer_class(Gold.read(path))
     has_own_edits = plan.study.corpora[plan.study.sets[set_name].corpus].format == "m2"

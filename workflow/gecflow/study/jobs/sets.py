@@ -1,7 +1,6 @@
 """Downloading corpora, and cutting evaluation sets from them."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from gecflow.corpora.download import fetch_file
 from gecflow.corpora.pair_warnings import warn_of_repeated_sources
@@ -11,7 +10,7 @@ from gecflow.files import atomic_path, read_lines, sha256_of, write_lines
 from gecflow.manifest import MANIFEST
 from gecflow.results.layout import DATA, corpus_paths
 from gecflow.results.materials.specs import Part
-from gecflow.results.records import read_record, write_record
+from gecflow.results.records import write_record
 from gecflow.study.plan.plan import Plan
 from gecflow.text.annotation import EditAnnotator
 from gecflow.text.m2 import read_m2, write_m2
@@ -54,23 +53,13 @@ def prepare_set(plan: Plan, name: str) -> None:
         write_record(folder / MANIFEST, sentences=len(records), own=own, references=len(references), files=hashes)
 
 
-def source_path(plan: Plan, name: str) -> Path:
-    return plan.layout.set(name) / "source.txt"
-
-
-def reference_paths(plan: Plan, name: str, with_more: bool = False) -> list[Path]:
-    folder = plan.layout.set(name)
-    count = read_record(folder / MANIFEST)["references" if with_more else "own"]
-    return [folder / f"reference{number}.txt" for number in range(count)]
-
-
 def extract_errant_gold(plan: Plan, name: str) -> None:
     annotator, gold = EditAnnotator(), plan.layout.set(name) / "gold.m2"
     if gold.is_file():
         sentences = annotator.reextract(read_m2(gold))
     else:
-        references = zip(*map(read_lines, reference_paths(plan, name)), strict=True)
-        sentences = annotator.annotate_references(read_lines(source_path(plan, name)), list(references))
+        references = zip(*map(read_lines, plan.layout.references(name)), strict=True)
+        sentences = annotator.annotate_references(read_lines(plan.layout.source(name)), list(references))
     write_m2(plan.layout.errant_gold(name), sentences)
 
 

@@ -60,7 +60,7 @@ class ArtifactPlan:
         runs = self.used_models() if runs is None else runs
         used = [self.study.models[name].data for name in runs]
         stores = (store for run, store in self.used_datastores() if run in runs)
-        used += [dataset for store in stores for dataset in self.store_datasets(store)]
+        used += [dataset for store in stores for dataset in self.study.store_datasets(store)]
         for name in used:
             used += filter(None, [name and self.study.datasets[name].like])
         return [name for name in self.study.datasets if name in used]
@@ -187,12 +187,6 @@ class ArtifactPlan:
         spec = self.study.datastores[store]
         own = [spec.data] if spec.data and not spec.per_tag else []
         return own + [name for member in spec.join or [] for name in self._shard_datasets(member)]
-
-    def store_datasets(self, store: str) -> list[str]:
-        spec = self.study.datastores[store]
-        return (
-            [spec.data] if spec.data else [name for member in spec.join or [] for name in self.store_datasets(member)]
-        )
 
     def store_inputs(self, model: str, store: str) -> list[Path]:
         spec = self.study.datastores[store]

@@ -9,13 +9,15 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
+from gecflow.experiments import KINDS
 from gecflow.files import sha256_of
 from gecflow.manifest import MANIFEST
 from gecflow.metrics.scorer import METRICS
+from gecflow.results.kind import Kind
 from gecflow.results.layout import FIGURE_SUFFIXES, OVERVIEW_TABLES, TABLE_SUFFIXES, with_suffixes
 from gecflow.results.materials.seeds import owner_of, runs_of, seed_of
+from gecflow.results.systems import Findings
 from gecflow.study.config.ensembles import choosing_set, voters_of
-from gecflow.study.experiments import KINDS, Findings
 from gecflow.study.plan.artifact_plan import ArtifactPlan
 from gecflow.study.versions import signature
 
@@ -24,8 +26,7 @@ _KEYS_OF_CELLS = {"models", "sets", "outside", "baseline", "reuses", "datastores
 
 
 class Plan(ArtifactPlan):
-    def cells(self, experiment: str) -> list[tuple[str, str]]:
-        """Each as (run, set)."""
+    def runs_and_sets(self, experiment: str) -> list[tuple[str, str]]:
         spec = self.study.experiments[experiment]
         return [
             (run, set_name)
@@ -35,7 +36,7 @@ class Plan(ArtifactPlan):
         ]
 
     def all_runs(self) -> list[str]:
-        cells = (cell for name in self.study.experiments for cell in self.cells(name))
+        cells = (cell for name in self.study.experiments for cell in self.runs_and_sets(name))
         return list(dict.fromkeys([*self.study.models, *(run for run, _ in cells)]))
 
     def jobs(self) -> Iterator[tuple[str, ...]]:
@@ -53,7 +54,7 @@ class Plan(ArtifactPlan):
                 yield from (job for job in own if job not in shards)
                 shards.update(own)
             yield "datastore", model, store
-        yield from (("score", name, *cell) for name in self.study.experiments for cell in self.cells(name))
+        yield from (("score", name, *cell) for name in self.study.experiments for cell in self.runs_and_sets(name))
 
     # Decoding
 
@@ -65,7 +66,7 @@ class Plan(ArtifactPlan):
 
     def reused_shard(self, experiment: str, model: str, set_name: str, shard: str) -> Path | None:
         other = self.study.experiments[experiment].reuses
-        is_shared = other and (model, set_name) in self.cells(other)
+        is_shared = other and (model, set_name) in self.runs_and_sets(other)
         return self.layout.decoded(str(other), model, set_name, shard) if is_shared else None
 
     def decoded_shards(self, experiment: str, model: str, set_name: str) -> list[Path]:
@@ -149,22 +150,33 @@ class Plan(ArtifactPlan):
         return signature("score", *decisive, *(["portable"] if self.study.portable else []))
 
     def output_manifests(self, experiment: str) -> list[Path]:
-        return [self.layout.outputs(experiment, *cell) / MANIFEST for cell in self.cells(experiment)]
+        return [self.layout.outputs(experiment, *cell) / MANIFEST for cell in self.runs_and_sets(experiment)]
 
     # Reporting
 
     def experiment_records(self, experiment: str, only_model: str | None = None) -> list[Path]:
         """Everything that its tables and figures are made from."""
         spec, paths = self.study.experiments[experiment], []
-        for run, set_name in self.cells(experiment):
+        for run, set_name in self.runs_and_sets(experiment):
             if only_model in (None, run):
                 paths.append(self.layout.record("decoded", experiment, run, set_name))
                 paths.append(self.layout.statistics(experiment, run, set_name))
                 if run in self.study.models:
-                    paths += spec.further_records(self.study, self.layout, run, set_name)
+                    paths += self._further_records(experiment, run, set_name)
         if spec.tuner and only_model is None:
             paths += self.experiment_records(spec.tuner)
         return list(dict.fromkeys(paths))
+
+    def _further_records(self, experiment: str, run: str, set_name: str) -> Iterator[Path]:
+        """Those of the run's datastores and, if any system uses it, of its copy gate."""
+        study, model = self.study, owner_of(run)
+        for store in study.experiments[experiment].datastores_for(model):
+            yield self.layout.record("datastores", run, store)
+            if study.datastores[store].per_tag:
+                yield self.layout.record("targeted", store)
+        dev = study.gate_set(set_name)
+        if dev and any(system.setting.needs_copy_head for system in study.foreseen_systems(experiment, model)):
+            yield self.layout.record("gates", run, dev)
 
     def model_records(self, model: str) -> list[Path]:
         """All that the report needs of one run of a model."""
@@ -184,7 +196,7 @@ class Plan(ArtifactPlan):
     def compare_signature(self, experiment: str) -> str:
         study, spec = self.study, self.study.experiments[experiment]
         entered = [(study.sets[name].scores, study.sets[name].metrics[0]) for name in spec.sets]
-        return signature("compare", self.cells(experiment), entered, spec.baseline, study.resamples, study.seed)
+        return signature("compare", self.runs_and_sets(experiment), entered, spec.baseline, study.resamples, study.seed)
 
     def table_signature(self, experiment: str) -> str:
         """For all that shows one experiment: its tables, its figure and its quotations."""
@@ -212,7 +224,7 @@ class Plan(ArtifactPlan):
         return [path for name in self.figures() for path in with_suffixes(self.layout.figure(name), FIGURE_SUFFIXES)]
 
     def quoting_files(self) -> list[Path]:
-        names = [name for name, spec in self.study.experiments.items() if spec.quotes_corpus]
+        names = [name for name, spec in self.study.experiments.items() if type(spec).quotations is not Kind.quotations]
         return [path for name in names for path in with_suffixes(self.layout.quotations(name), TABLE_SUFFIXES)]
 
     def browsed_experiments(self) -> list[str]:

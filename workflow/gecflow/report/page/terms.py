@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from gecflow.metrics.scorer import METRICS
-from gecflow.report.table import Table
+from gecflow.results.table import Table
 
 # Each term with the pattern that shows it to be in use, and its meaning. A metric's class has its own.
 _TERMS = {
@@ -31,6 +31,6 @@ _TERMS = {
 
 
 def terms_in(tables: Iterable[Table]) -> dict[str, str]:
-    text = "\n".join(cell for table in tables for row in [[table.title, table.note], *table.cells()] for cell in row)
+    text = "\n".join(cell for table in tables for row in [[table.title, table.note], *table.texts()] for cell in row)
     metrics = {one.title: one.meaning for one in METRICS.values() if one.meaning and one.title in text}
     return metrics | {term: meaning for term, (pattern, meaning) in _TERMS.items() if re.search(pattern, text)}

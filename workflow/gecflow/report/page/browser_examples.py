@@ -5,12 +5,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from gecflow.decoding.setting import Setting
+from gecflow.experiments.explaining import explain
 from gecflow.files import read_lines
-from gecflow.report.cells import Cell, Run
-from gecflow.study.explaining import explain
+from gecflow.results.cells import Cell, ScoredRun
 from gecflow.study.jobs.decoded import Decoded
-from gecflow.study.jobs.sets import source_path
 from gecflow.study.plan.plan import Plan
 from gecflow.text.annotation import EditAnnotator
 
@@ -29,17 +27,20 @@ class ExampleFinder:
         self._model = lru_cache(1)(self._load_model)
         self._decoded = lru_cache(1)(lambda *cell: Decoded.joined(plan.decoded_shards(*cell)))
 
-    def examples(self, experiment: str, cell: Cell, run: Run, system: str) -> list[Examples] | None:
+    def examples(self, experiment: str, cell: Cell, run: ScoredRun, system: str) -> list[Examples] | None:
         if (path := run.folder / f"{system}.explained.jsonl").is_file():
             return _brief(map(json.loads, read_lines(path)))
-        plan, setting = self._plan, run.record["systems"][system]["setting"]
-        is_wanted = experiment == self._experiment and run is cell.runs[0] and setting.get("datastore")
+        plan, setting = self._plan, run.setting(system)
+        is_wanted = experiment == self._experiment and run is cell.runs[0] and setting.datastore
         # Examples need the store, and are matched to edits of tokenised text.
         if not is_wanted or not run.was_decoded_here or plan.study.writes_prose(run.name):
             return None
         best = [found[0] for found in self._decoded(experiment, run.name, cell.set).hypotheses[system]]
-        sources, store = read_lines(source_path(plan, cell.set)), plan.layout.datastore(run.name, setting["datastore"])
-        return _brief(explain(sources, best, Setting(**setting), store, self._model(run.name), self._annotator))
+        sources, store = (
+            read_lines(plan.layout.source(cell.set)),
+            plan.layout.datastore(run.name, str(setting.datastore)),
+        )
+        return _brief(explain(sources, best, setting, store, self._model(run.name), self._annotator))
 
     def _load_model(self, name: str) -> "Model":
         from gecflow.models.model import load_model

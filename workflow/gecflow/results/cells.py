@@ -1,6 +1,6 @@
 """An experiment's stored statistics: a cell for each model or outside system on each set, over all its seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -13,19 +13,29 @@ from gecflow.metrics.formulas import Values
 from gecflow.metrics.scorer import METRICS
 from gecflow.metrics.seeds import resampled_over_seeds
 from gecflow.metrics.statistics import Statistics, load_statistics
+from gecflow.results.layout import Layout
+from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.seeds import runs_of
-from gecflow.results.records import read_record
-from gecflow.study.plan.plan import Plan
+from gecflow.results.records import StoreRecord, read_record
+from gecflow.results.systems import Choice, System
 
 
-class Run:
+class ScoredRun:
     """What one seed left of one experiment on one set."""
 
-    def __init__(self, plan: Plan, experiment: str, name: str, set_name: str) -> None:
-        self.name, self._path = name, plan.layout.statistics(experiment, name, set_name)
-        self.record = read_record(plan.layout.record("decoded", experiment, name, set_name))
+    def __init__(self, layout: Layout, experiment: str, name: str, set_name: str) -> None:
+        self.name, self._path = name, layout.statistics(experiment, name, set_name)
         # Its output files. Unlike the statistics, they are not in git.
-        self.folder = plan.layout.outputs(experiment, name, set_name)
+        self.folder = layout.outputs(experiment, name, set_name)
+        # The whole record, with what the kind's `analyse` added to it.
+        self.facts = facts = read_record(layout.record("decoded", experiment, name, set_name))
+        self.systems = {system: System.from_record(system, record) for system, record in facts["systems"].items()}
+        self.metrics: list[str] = facts["metrics"]
+        self.sentences: int = facts["sentences"]
+        self.chosen = [Choice(**choice) for choice in facts.get("chosen", [])]
+        # Seconds and decoder rows, and each datastore's queries and seconds.
+        self.costs: dict[str, float] = facts["costs"]
+        self.commit: str | None = facts.get("commit")
 
     @property
     def was_decoded_here(self) -> bool:
@@ -38,28 +48,31 @@ class Run:
         return load_statistics(self._path)
 
     def setting(self, system: str) -> Setting:
-        return Setting(**self.record["systems"][system]["setting"])
+        return self.systems[system].setting
+
+    def list_length(self, system: str) -> float:
+        """The mean number of candidates for a sentence."""
+        return float(self.facts["systems"][system]["mean_candidates"])
 
     def score(self, system: str) -> float:
         """By the first metric."""
-        return float(self.statistics[f"{system}/{self.record['metrics'][0]}"].summary()["score"])
+        return float(self.statistics[f"{system}/{self.metrics[0]}"].summary()["score"])
 
 
 class Cell:
-    """`record`, `systems` and `statistics` are the first seed's. The other methods cover all seeds.
+    """`systems` and `statistics` are the first seed's. The other methods cover all seeds.
 
     In each method `metric` is by default the first, and `tags` keeps only the edits with those ERRANT tags.
     """
 
-    def __init__(self, plan: Plan, experiment: str, model: str, set_name: str) -> None:
-        self.model, self.set, self._study = model, set_name, plan.study
-        self.is_model = model in plan.study.models
-        spec = plan.study.experiments[experiment]
-        self.runs = [Run(plan, experiment, run, set_name) for run in spec.runs(plan.study, model, set_name)]
-        self.record = self.runs[0].record
-        self.systems: dict[str, dict[str, Any]] = self.record["systems"]
-        self.metrics: list[str] = self.record["metrics"]
-        self._own_titles = spec.analysed_metrics
+    def __init__(
+        self, study: Materials, experiment: str, model: str, set_name: str, runs: list[str], titles: Mapping[str, str]
+    ) -> None:
+        """`titles` are those of the metrics that the experiment measures itself."""
+        self.model, self.set, self._study, self._own_titles = model, set_name, study, titles
+        self.is_model = model in study.models
+        self.runs = [ScoredRun(Layout(study.name), experiment, run, set_name) for run in runs]
+        self.systems, self.metrics = self.runs[0].systems, self.runs[0].metrics
         self._measured: dict[tuple[Any, ...], Values] = {}
 
     @property
@@ -73,10 +86,15 @@ class Cell:
         return self._own_titles.get(metric) or METRICS[metric].title
 
     def label(self, system: str) -> str:
-        return str(self.systems[system]["label"])
+        return self.systems[system].label
 
     def full_label(self, system: str) -> str:
         return f"{self.model}, {self.label(system)}" if self.is_model else self.model
+
+    def store_record(self, system: str) -> StoreRecord:
+        """Of the first seed's datastore."""
+        store = str(self.systems[system].setting.datastore)
+        return StoreRecord.read(Layout(self._study.name).record("datastores", self.runs[0].name, store))
 
     def statistics(self, system: str, metric: str) -> Statistics:
         return self.by_seed(system, metric)[0]
@@ -106,13 +124,3 @@ class Cell:
             resampled = resampled_over_seeds(runs, study.resamples, study.seed, quantity, weights=self.model)
             self._measured[key] = np.append(self.summary(system, metric, tags)[quantity], resampled)
         return self._measured[key]
-
-
-def cells_of(plan: Plan, experiment: str) -> dict[tuple[str, str], Cell]:
-    """By (model, set)."""
-    spec = plan.study.experiments[experiment]
-    return {
-        (model, set_name): Cell(plan, experiment, model, set_name)
-        for model in [*spec.models, *spec.outside]
-        for set_name in spec.sets
-    }

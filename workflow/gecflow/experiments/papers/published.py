@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from gecflow.report.table import Starred, Table
+from gecflow.results.table import Starred, Table
 
 
 def published_tables(kind: str) -> list[Table]:

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gecflow.report.claims import Evidence
-from gecflow.results.records import read_record
+from gecflow.results.claims import Evidence
+from gecflow.results.records import DatasetRecord
+from gecflow.results.table import counted
+from gecflow.study.plan.plan import Plan
 
 
 class Stage(NamedTuple):
@@ -12,15 +14,11 @@ class Stage(NamedTuple):
     content: str
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def stages_of(evidence: Evidence) -> list[Stage]:
+def stages_of(plan: Plan, evidence: Evidence) -> list[Stage]:
     """In the order in which they feed one another. Those that the study does not need are left out."""
-    plan, study = evidence.plan, evidence.study
+    study = plan.study
     cells = [cell for results in evidence.results.values() for cell in results.cells]
-    pairs = {name: read_record(plan.layout.record("datasets", name))["pairs"] for name in plan.used_datasets()}
+    pairs = {name: DatasetRecord.read(plan.layout.record("datasets", name)).pairs for name in plan.used_datasets()}
     decoded = sum(len(cell.systems) * len(cell.runs) for cell in cells if cell.is_model)
     tests = sum(result.p_value is not None for results in evidence.results.values() for result in results.scores)
     contents = {
@@ -36,17 +34,17 @@ def stages_of(evidence: Evidence) -> list[Stage]:
     return [Stage(name, content) for name, content in contents.items() if content]
 
 
-def what_was_run(evidence: Evidence) -> str:
+def what_was_run(plan: Plan, evidence: Evidence) -> str:
     cells = [cell for results in evidence.results.values() for cell in results.cells]
     counts = {
         "model": len({cell.model for cell in cells if cell.is_model}),
-        "datastore": len({store for _, store in evidence.plan.used_datastores()}),
+        "datastore": len({store for _, store in plan.used_datastores()}),
     }
     parts = [counted(count, noun) for noun, count in counts.items() if count]
     if others := len({cell.model for cell in cells if not cell.is_model}):
         parts.append(counted(others, "system") + " from output files or votes")
     sets = _listed(
-        f"{cell.set} ({counted(cell.record['sentences'], evidence.study.sets[cell.set].role + ' sentence')})"
+        f"{cell.set} ({counted(cell.runs[0].sentences, evidence.study.sets[cell.set].role + ' sentence')})"
         for cell in cells
     )
     return f"This study ran {counted(len(evidence.results), 'experiment')} with {' and '.join(parts)}, on {sets}."

@@ -9,18 +9,18 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gecflow import __version__
 from gecflow.files import write_text
-from gecflow.report.browser import browser_data
-from gecflow.report.claims import Evidence
 from gecflow.report.experiment import experiment_tables
-from gecflow.report.findings import findings_of
-from gecflow.report.headline import conclusions, headline_tables, main_differences
-from gecflow.report.kind import kind_of
-from gecflow.report.overview_tables import overview_tables
-from gecflow.report.stages import stages_of, what_was_run
+from gecflow.report.headline import headline_tables, main_differences
+from gecflow.report.overview import overview_tables
+from gecflow.report.page.browser import browser_data
+from gecflow.report.page.forest import forest_of
+from gecflow.report.page.stages import stages_of, what_was_run
+from gecflow.report.page.terms import terms_in
 from gecflow.report.summary import warnings_table
-from gecflow.report.table import Row, Starred, Table
-from gecflow.report.terms import terms_in
+from gecflow.results.claims import Evidence
 from gecflow.results.layout import with_suffixes
+from gecflow.results.table import Row, Starred, Table
+from gecflow.study.config.schema import Study
 from gecflow.study.plan.plan import Plan
 
 
@@ -31,17 +31,18 @@ class Verdict(NamedTuple):
 
 
 def write_page(plan: Plan) -> None:
-    evidence = Evidence(plan)
-    findings = findings_of(evidence)
-    write_text(plan.layout.page, render_page(evidence, browser_data(plan, findings.results.name if findings else None)))
+    evidence = plan.study.evidence()
+    forest = forest_of(plan.study, evidence)
+    sentences = browser_data(plan, evidence, forest.results.name if forest else None)
+    write_text(plan.layout.page, render_page(plan, evidence, sentences))
 
 
-def render_page(evidence: Evidence, sentences: dict[str, Any]) -> str:
+def render_page(plan: Plan, evidence: Evidence, sentences: dict[str, Any]) -> str:
     """`sentences` is from `browser_data`. All the rest comes from the committed statistics."""
-    plan, everything = evidence.plan, list(evidence.results.values())
-    overview = overview_tables(plan)
+    study, everything = plan.study, list(evidence.results.values())
+    overview = overview_tables(plan, evidence)
     verdicts, *behind_verdicts = overview.pop("claims")
-    sections = {results.name: experiment_tables(results) for results in everything} | overview
+    sections = {results.name: experiment_tables(study, results) for results in everything} | overview
     sections = {
         name: list(map(_naming_baselines, tables))
         for name, tables in sections.items()
@@ -57,30 +58,27 @@ def render_page(evidence: Evidence, sentences: dict[str, Any]) -> str:
     return environment.get_template("page.html").render(
         study=plan.study,
         version=__version__,
-        what_was_run=what_was_run(evidence),
-        conclusions=conclusions(evidence),
-        findings=findings_of(evidence),
-        warnings=[row["Warning"] for row in warnings_table(evidence).rows],
-        differences=main_differences(everything),
-        headlines=headline_tables(evidence),
+        what_was_run=what_was_run(plan, evidence),
+        forest=forest_of(study, evidence),
+        warnings=[row["Warning"] for row in warnings_table(plan).rows],
+        differences=main_differences(study, everything),
+        headlines=headline_tables(study, evidence),
         claims=verdicts,
         behind_claims=behind_verdicts[:-1],
-        verdicts=[_verdict(evidence, claim, behind_verdicts[-1]) for claim in verdicts.rows],
+        verdicts=[_verdict(study, claim, behind_verdicts[-1]) for claim in verdicts.rows],
         sections=sections,
-        titles={results.name: kind_of(results.spec).title for results in everything},
+        titles={name: spec.title for name, spec in study.experiments.items()},
         figures=figures,
         sentences=sentences,
-        stages=stages_of(evidence),
+        stages=stages_of(plan, evidence),
         terms_in=terms_in,
     )
 
 
-def _verdict(evidence: Evidence, claim: Row, comparisons: Table) -> Verdict:
+def _verdict(study: Study, claim: Row, comparisons: Table) -> Verdict:
     own = [row for row in comparisons.rows if row["Claim"] == claim["Claim"]]
     experiments = [
-        name
-        for name, spec in evidence.study.experiments.items()
-        if any(one.number == claim["Claim"] for one in kind_of(spec).claims)
+        name for name, spec in study.experiments.items() if any(one.number == claim["Claim"] for one in spec.claims)
     ]
     return Verdict(claim, replace(comparisons, rows=own), experiments)
 

@@ -5,27 +5,28 @@ from itertools import groupby
 from typing import NamedTuple
 
 from gecflow.metrics.scorer import METRICS
-from gecflow.report.browser import system_name
-from gecflow.report.claims import Evidence
 from gecflow.report.headline import main_experiments
-from gecflow.report.results import Result, Results
-from gecflow.report.stages import counted
+from gecflow.report.page.browser import system_name
+from gecflow.results.claims import Evidence
+from gecflow.results.comparisons import Results, Score
+from gecflow.results.table import counted
+from gecflow.study.config.schema import Study
 
 BETTER, WORSE, UNCLEAR = "better", "worse", "unclear"
 
 
-class Finding(NamedTuple):
+class Difference(NamedTuple):
     system: str
-    result: Result
+    result: Score
     outcome: str  # empty for a system without a baseline
     view: dict[str, str]  # the sentence browser's, with the system beside its baseline
 
 
 @dataclass
-class Findings:
+class Forest:
     results: Results
     # By a heading such as "conll14, M2 F0.5".
-    groups: dict[str, list[Finding]]
+    groups: dict[str, list[Difference]]
 
     @property
     def reach(self) -> float:
@@ -44,25 +45,25 @@ class Findings:
         return f"Of {counted(len(outcomes), 'comparison')} with a baseline, {' and '.join(found.rsplit(', ', 1))}."
 
 
-def findings_of(evidence: Evidence) -> Findings | None:
+def forest_of(study: Study, evidence: Evidence) -> Forest | None:
     """Those of the first experiment that is no sweep, preferably on a test set; or else of the first sweep."""
     everything = list(evidence.results.values())
-    results, sets = next(iter(main_experiments(everything)), (everything[0], everything[0].spec.sets))
+    results, sets = next(iter(main_experiments(study, everything)), (everything[0], everything[0].sets))
     groups = {
-        f"{set_name}, {results.title(metric)}": [_finding(results, result) for result in scores]
+        f"{set_name}, {results.title(metric)}": [_difference(study, results, result) for result in scores]
         for (set_name, metric), scores in groupby(results.main_scores(sets), lambda one: (one.set, one.metric))
     }
-    return Findings(results, groups) if groups else None
+    return Forest(results, groups) if groups else None
 
 
-def _finding(results: Results, result: Result) -> Finding:
+def _difference(study: Study, results: Results, result: Score) -> Difference:
     cell = results.cell(result.model, result.set)
     baseline, outcome, view = results.baseline_of(cell, result.system), "", {}
     if baseline and result.ci:
         low, high = result.ci
         is_higher_better = result.metric not in METRICS or METRICS[result.metric].higher_is_better is not False
         outcome = UNCLEAR if low <= 0 <= high else BETTER if (low > 0) == is_higher_better else WORSE
-    if baseline and not results.spec.is_sweep:
+    if baseline and not study.experiments[results.name].is_sweep:
         left = system_name(results.name, baseline.cell, baseline.cell.runs[0], baseline.system)
         view = {"set": cell.set, "left": left, "right": system_name(results.name, cell, cell.runs[0], result.system)}
-    return Finding(cell.full_label(result.system), result, outcome, view)
+    return Difference(cell.full_label(result.system), result, outcome, view)

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -61,7 +60,7 @@ class Table:
     def is_numeric(self, column: str) -> bool:
         return not any(isinstance(row.get(column), str) for row in self.rows)
 
-    def cells(self, escape: Callable[[str], str] = str, star: str = "*", best: str = "{}") -> list[list[str]]:
+    def texts(self, escape: Callable[[str], str] = str, star: str = "*", best: str = "{}") -> list[list[str]]:
         """The header and the rows, as text. `best` is the format of a score that is marked as the best."""
 
         def show(value: Any) -> str:
@@ -97,7 +96,6 @@ def _write_latex(first: Path, tables: Sequence[Table]) -> None:
     """The first table is NAME.tex, and the others are numbered on in the folder latex/NAME/."""
     name, folder = first.stem, first.parent / "latex" / first.stem
     write_text(first, "".join(to_latex(table, name) for table in tables[:1]))
-    shutil.rmtree(folder, ignore_errors=True)
     for number, table in enumerate(tables[1:], 2):
         write_text(folder / f"{number}-{_slug(table.title)}.tex", to_latex(table, f"{name}-{number}"))
 
@@ -111,7 +109,7 @@ def paragraph_to_markdown(text: str) -> str:
 
 
 def to_markdown(table: Table) -> str:
-    header, *rows = table.cells(_escape_markdown, star="\\*")
+    header, *rows = table.texts(_escape_markdown, star="\\*")
     rule = ["--:" if table.is_numeric(column) else "---" for column in table.columns]
     body = "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *rows]) if rows else "No rows."
     return (
@@ -121,7 +119,7 @@ def to_markdown(table: Table) -> str:
 
 def to_latex(table: Table, label: str = "") -> str:
     """Needs the booktabs package."""
-    header, *rows = (" & ".join(cells) + r" \\" for cells in table.cells(_escape_latex, best=r"\textbf{{{}}}"))
+    header, *rows = (" & ".join(cells) + r" \\" for cells in table.texts(_escape_latex, best=r"\textbf{{{}}}"))
     if table.headings:
         header = _grouped_header([table.headings.get(column, Heading("", column)) for column in table.columns])
     widths = {column: max(len(str(row.get(column, ""))) for row in table.rows) for column in table.columns}
@@ -160,3 +158,7 @@ def _csv_cell(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{value}"  # or a spreadsheet would run it as a formula
     return round(float(value), 6) if isinstance(value, float) else value
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

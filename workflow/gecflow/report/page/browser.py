@@ -14,24 +14,24 @@ from gecflow.files import read_lines
 from gecflow.metrics.errant import ErrantScorer
 from gecflow.metrics.gold import Gold
 from gecflow.metrics.scorer import METRICS
-from gecflow.report.browser_examples import ExampleFinder
-from gecflow.report.cells import Cell, Run, cells_of
+from gecflow.report.page.browser_examples import ExampleFinder
+from gecflow.results.cells import Cell, ScoredRun
+from gecflow.results.claims import Evidence
 from gecflow.study.jobs.outside import own_edits
 from gecflow.study.jobs.scorers import open_scorer
-from gecflow.study.jobs.sets import reference_paths, source_path
 from gecflow.study.plan.plan import Plan
 from gecflow.text.annotation import EditAnnotator
 
 
-def system_name(experiment: str, cell: Cell, run: Run, system: str) -> str:
+def system_name(experiment: str, cell: Cell, run: ScoredRun, system: str) -> str:
     return f"{experiment}: {run.name}, {cell.label(system)}" if cell.is_model else f"{experiment}: {run.name}"
 
 
-def browser_data(plan: Plan, explained_experiment: str | None = None) -> dict[str, Any]:
+def browser_data(plan: Plan, evidence: Evidence, explained_experiment: str | None = None) -> dict[str, Any]:
     """By set. The kNN systems of `explained_experiment` get their examples, which takes the model."""
     by_set: dict[str, list[tuple[str, Cell]]] = {}
     for experiment in plan.browsed_experiments():
-        for cell in cells_of(plan, experiment).values():
+        for cell in evidence.results[experiment].cells:
             by_set.setdefault(cell.set, []).append((experiment, cell))
     annotator = EditAnnotator()
     finder = ExampleFinder(plan, explained_experiment, annotator)
@@ -57,9 +57,9 @@ class _Distinct:
 def _set_data(
     plan: Plan, name: str, cells: list[tuple[str, Cell]], finder: ExampleFinder, annotator: EditAnnotator
 ) -> dict[str, Any]:
-    sources, judges = read_lines(source_path(plan, name)), _judges(plan, name, cells, annotator)
+    sources, judges = read_lines(plan.layout.source(name)), _judges(plan, name, cells, annotator)
     texts, judgements, examples = (_Distinct(len(sources)) for _ in range(3))
-    references = [texts.numbers(read_lines(path)) for path in reference_paths(plan, name, with_more=True)]
+    references = [texts.numbers(read_lines(path)) for path in plan.layout.references(name, with_more=True)]
     systems, judged = [], {}
     for experiment, cell in cells:
         for run, system in product(cell.runs, cell.systems):
@@ -99,6 +99,6 @@ def _judges(plan: Plan, name: str, cells: list[tuple[str, Cell]], annotator: Edi
     judges = {METRICS[one].title: open_scorer(plan, one, name) for one in metrics if METRICS[one].judges_edits}
     # ERRANT stands in for a metric such as GLEU, unless the study is of output files alone and should stay light.
     if not judges and plan.study.has_gold(name) and any(cell.is_model for _, cell in cells):
-        gold = Gold.from_references(source_path(plan, name), reference_paths(plan, name), annotator)
+        gold = Gold.from_references(plan.layout.source(name), plan.layout.references(name), annotator)
         return {"ERRANT, which did not score this set": ErrantScorer(gold, annotator=annotator)}
     return judges

@@ -5,11 +5,13 @@ from functools import partial
 from itertools import product
 from statistics import fmean
 
-from gecflow.report.cells import Cell
-from gecflow.report.claims import Claim, Contrast, Evidence, difference, has_papers_settings, not_lower
+from gecflow.experiments.papers.settings import has_papers_settings
+from gecflow.results.cells import Cell
+from gecflow.results.claims import Claim, Contrast, Evidence, difference, not_lower
+from gecflow.results.layout import Layout
 from gecflow.results.materials.materials import Materials
-from gecflow.results.records import read_record
-from gecflow.study.experiments import PLAIN
+from gecflow.results.records import GateRecord
+from gecflow.results.systems import PLAIN
 
 # From a cell and the names of local search and of its rival.
 Compare = Callable[[Cell, str, str], Contrast]
@@ -21,7 +23,7 @@ _LEAST_AUC = 0.55
 def _contrasts(compare: Compare, rival: str, evidence: Evidence) -> Iterator[Contrast]:
     """One for each cell and length of list at which both searches have the paper's settings."""
     for results in evidence.experiments("diversity"):
-        sizes = sorted({system["setting"]["nbest"] for system in results.cells[0].systems.values()})
+        sizes = sorted({system.setting.nbest for system in results.cells[0].systems.values()})
         for cell, size in product(results.cells, sizes):
             names = {search: f"{search}-n{size}" for search in ("local", rival)}
             if all(has_papers_settings(cell, name, search=key, beam=size, nbest=size) for key, name in names.items()):
@@ -33,8 +35,9 @@ def _why_not_counted(evidence: Evidence, cell: Cell) -> str:
     """Empty if the model is the one that the claims are about."""
     if _has_supervised_gate(evidence.study, cell.model):
         return f"{cell.model}, whose gate has a loss of its own"
-    if dev := evidence.study.dev_of(cell.set):
-        auc = fmean(read_record(evidence.plan.layout.record("gates", run.name, dev))["auc"] for run in cell.runs)
+    if dev := evidence.study.gate_set(cell.set):
+        layout = Layout(evidence.study.name)
+        auc = fmean(GateRecord.read(layout.record("gates", run.name, dev)).auc for run in cell.runs)
         if auc < _LEAST_AUC:
             return f"{cell.model}, whose gate does not tell kept tokens from edited ones (AUC {auc:.2f} on {dev})"
     return ""

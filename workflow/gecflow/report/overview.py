@@ -1,49 +1,51 @@
 """The tables of a whole study: what each dataset is used for, each datastore's size and cost, and the claims."""
 
-from collections import Counter
+from collections import defaultdict
 
-from gecflow.report.cells import cells_of
-from gecflow.report.claims import Evidence
+from gecflow.experiments.papers.published import published_tables
+from gecflow.experiments.shared import reranking_caveat
 from gecflow.report.dvc_files import write_dvc_files
-from gecflow.report.kind import kind_of
-from gecflow.report.published import published_tables
 from gecflow.report.summary import write_summary
-from gecflow.report.table import Row, Table, write_tables
 from gecflow.report.verdicts import claim_tables
-from gecflow.report.weights import mixed_weights
-from gecflow.results.materials.materials import Materials
+from gecflow.results.claims import Evidence
 from gecflow.results.materials.seeds import owner_of
-from gecflow.results.records import read_record
+from gecflow.results.records import DatasetRecord, StoreRecord
+from gecflow.results.table import Row, Table, write_tables
 from gecflow.study.plan.plan import Plan
-
-_UNREAD = {"skipped": "Rows skipped", "unaligned": "Not aligned"}
 
 
 def write_overview(plan: Plan) -> None:
-    mixed_weights(plan)  # refuses them before any table is written
-    overview = overview_tables(plan)
+    evidence = plan.study.evidence()
+    overview = overview_tables(plan, evidence)
     for name, tables in overview.items():
         write_tables(plan.layout.table(name), tables)
-    evidence = Evidence(plan)
     write_summary(plan, overview["claims"][0], overview["claims"][-1], evidence)
-    write_dvc_files(evidence)
+    write_dvc_files(plan.study, evidence)
 
 
-def overview_tables(plan: Plan) -> dict[str, list[Table]]:
-    tables = {"data-use": [data_use(plan)], "datastore-sizes": [datastore_sizes(plan)], "claims": claim_tables(plan)}
+def overview_tables(plan: Plan, evidence: Evidence) -> dict[str, list[Table]]:
+    tables = {
+        "data-use": [data_use(plan)],
+        "datastore-sizes": [datastore_sizes(plan, evidence)],
+        "claims": claim_tables(plan.study, evidence),
+    }
     return {name: [*own, *(published_tables(name) if plan.study.papers else [])] for name, own in tables.items()}
 
 
 def data_use(plan: Plan) -> Table:
     rows, leaks = [], []
     for name in plan.used_datasets():
-        record, spec = read_record(plan.layout.record("datasets", name)), plan.study.datasets[name]
+        record, spec = DatasetRecord.read(plan.layout.record("datasets", name)), plan.study.datasets[name]
         corpora = ", ".join(part.corpus for part in spec.corpora)
         row: Row = {"Dataset": name, "From": corpora if spec.make == "read" else f"{corpora} ({spec.make})"}
-        row |= {"Pairs": record["pairs"], "Changed": record["changed"], "Dropped": sum(record["leaks"].values())}
-        row |= {title: record[key] for key, title in _UNREAD.items() if record.get(key)}
+        row |= {"Pairs": record.pairs, "Changed": record.changed, "Dropped": sum(record.leaks.values())}
+        row |= {
+            title: count
+            for title, count in [("Rows skipped", record.skipped), ("Not aligned", record.unaligned)]
+            if count
+        }
         rows.append(row | {owner_of(run): ", ".join(_uses(plan, run, name)) for run in plan.used_models()})
-        leaks += [f"{count} of {name} in {set_name}" for set_name, count in record["leaks"].items()]
+        leaks += [f"{count} of {name} in {set_name}" for set_name, count in record.leaks.items()]
     note = "Dropped pairs had a side that equals a dev or test sentence or reference, whatever the case and punctuation"
     return Table("Data use", rows, f"{note}: {'; '.join(leaks) or 'there were none'}.")
 
@@ -55,21 +57,21 @@ def _uses(plan: Plan, model: str, dataset: str) -> list[str]:
         spec = plan.study.models[spec.continues]
         uses += ["pre-training"] if spec.data == dataset else []
     stores = [store for owner, store in plan.used_datastores() if owner == model]
-    return uses + (["datastore"] if any(dataset in plan.store_datasets(store) for store in stores) else [])
+    return uses + (["datastore"] if any(dataset in plan.study.store_datasets(store) for store in stores) else [])
 
 
-def datastore_sizes(plan: Plan) -> Table:
-    costs = {model: Counter[str]() for model in plan.study.models}
+def datastore_sizes(plan: Plan, evidence: Evidence) -> Table:
+    costs = {model: defaultdict[str, float](float) for model in plan.study.models}
     for name, spec in plan.study.experiments.items():
-        cells = cells_of(plan, name).values() if kind_of(spec).measures_store_costs else []
+        cells = [] if spec.kind == "tune" else evidence.results[name].cells
         for run in (run for cell in cells for run in cell.runs):
-            for key, cost in run.record["costs"].items():
-                costs[run.name]["/".join(key.split("/")[:2])] += cost  # a tag's store counts for its family
+            for key, amount in run.costs.items():
+                costs[run.name]["/".join(key.split("/")[:2])] += amount  # a tag's store counts for its family
     rows = []
     for model, store in plan.used_datastores():
-        record, cost = read_record(plan.layout.record("datastores", model, store)), costs[model]
-        row: Row = {"Model": model, "Datastore": store, "Sentences": record["pairs"], "Entries": record["entries"]}
-        row |= {"Bytes": record["bytes"], "Index": record["index"], "Build, s": float(record["seconds"])}
+        record, cost = StoreRecord.read(plan.layout.record("datastores", model, store)), costs[model]
+        row: Row = {"Model": model, "Datastore": store, "Sentences": record.pairs, "Entries": record.entries}
+        row |= {"Bytes": record.bytes, "Index": record.index, "Build, s": record.seconds}
         if queries := cost[f"queries/{store}"]:
             searching = sum(seconds for key, seconds in cost.items() if key.startswith("search_seconds/"))
             search, step = cost[f"search_seconds/{store}"] / queries, (cost["seconds"] - searching) / cost["rows"]
@@ -80,13 +82,3 @@ def datastore_sizes(plan: Plan) -> Table:
         "it to the rest of a decoding step. Both were clocked during the study's own jobs, so they vary with the load."
     )
     return Table("Datastore sizes and costs", rows, note + reranking_caveat(plan.study))
-
-
-def reranking_caveat(study: Materials) -> str:
-    """A sentence to follow a note on stores' sizes, if any of them needs more than its recorded bytes."""
-    if not any(spec.index.rerank for spec in study.datastores.values()):
-        return ""
-    return (
-        " A store with re-ranking also needs its raw keys on disk, which are not counted here: two bytes for each "
-        "dimension of each entry."
-    )

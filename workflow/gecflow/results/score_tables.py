@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gecflow.metrics.bootstrap import stars
-from gecflow.report.cells import Cell, Run
-from gecflow.report.results import Result, Results
-from gecflow.report.table import PValue, Row, Starred, Table
+from gecflow.results.cells import Cell, ScoredRun
+from gecflow.results.comparisons import Results, Score
 from gecflow.results.materials.seeds import seed_of
-from gecflow.study.experiments import PLAIN
+from gecflow.results.systems import PLAIN, Vote
+from gecflow.results.table import PValue, Row, Starred, Table
 
 _QUANTITIES = {"precision": "P", "recall": "R", "tp": "TP", "fp": "FP", "fn": "FN"}
 SPREAD_NOTE = "A score with ± is the mean over seeds, with their standard deviation."
 
 
-def digest(title: str, results: Results, keys: Sequence[str], column: Callable[[Result], str]) -> Table:
+def starred_scores(title: str, results: Results, keys: Sequence[str], column: Callable[[Score], str]) -> Table:
     """Starred scores. `keys`, of Model, Set and System, make a row, and `column` says where in it a score goes."""
     rows: dict[tuple[Any, ...], Row] = {}
     for result in results.scores:
@@ -28,7 +28,7 @@ def digest(title: str, results: Results, keys: Sequence[str], column: Callable[[
     return Table(title, list(rows.values()), note, in_csv=False)
 
 
-def starred(result: Result) -> Starred | None:
+def starred(result: Score) -> Starred | None:
     if "score" not in result.summary:
         return None
     marks = "" if result.p_value is None else stars(result.p_value)
@@ -70,26 +70,27 @@ def bootstrap_note(results: Results) -> str:
     study = results.study
     over = " of sentences and seeds" if any(len(cell.runs) > 1 for cell in results.cells) else ""
     method = f"Paired bootstrap, {study.resamples:,} resamples{over}, seed {study.seed}."
-    if results.spec.seeds:
-        method += f" Of the models' seeds, this experiment has only {', '.join(map(str, results.spec.seeds))}."
+    method += "".join(
+        dict.fromkeys(f" It has {cell.model}{cell.seed_caveat}." for cell in results.cells if cell.seed_caveat)
+    )
     return f"{method} Δ low to Δ high is the 95% interval."
 
 
-def choices(title: str, tuning: Results, order: str, models: Sequence[str] | None = None) -> Table:
+def choices(title: str, tuning: Results, models: Sequence[str] | None = None) -> Table:
     """What a tuning experiment chose. Each seed chooses for itself."""
     rows = []
     for cell in tuning.cells:
         for run in cell.runs if models is None or cell.model in models else []:
             seed = {"Seed": seed_of(tuning.study, run.name)} if len(cell.runs) > 1 else {}
             rows += [
-                {"Model": cell.model, **seed, "Set": cell.set} | _choice(cell, run, choice["system"])
-                for choice in run.record.get("chosen", [])
+                {"Model": cell.model, **seed, "Set": cell.set} | _choice(cell, run, choice.system)
+                for choice in run.chosen
             ]
-    note = f"The best of the experiment {tuning.name}{order}. The best of a grid is kept even if plain search beats it."
+    note = f"The best of the experiment {tuning.name}. The best of a grid is kept even if plain search beats it."
     return Table(title, rows, note, in_csv=False)
 
 
-def _choice(cell: Cell, run: Run, system: str) -> Row:
+def _choice(cell: Cell, run: ScoredRun, system: str) -> Row:
     columns = {"Score": system, "Plain search": PLAIN} if PLAIN in cell.systems else {"Score": system}
     scores = {column: run.score(name) for column, name in columns.items()}
     return {"Chosen": cell.label(system), "Metric": cell.title(), **scores}
@@ -98,13 +99,14 @@ def _choice(cell: Cell, run: Run, system: str) -> Row:
 def votes_needed(results: Results) -> Table:
     """For each ensemble with several `min_votes`, the one that dev chose."""
     rows = [
-        {"Ensemble": cell.model, "Set": cell.set, "min_votes": system["setting"]["min_votes"]}
+        {"Ensemble": cell.model, "Set": cell.set, "min_votes": system.origin.min_votes}
         for cell in results.cells
         if cell.model in results.study.ensembles and len(results.study.ensembles[cell.model].min_votes) > 1
         for system in cell.systems.values()
+        if isinstance(system.origin, Vote)
     ]
     return Table("The votes that an edit needs", rows, "Each was the best on the set's dev set.", in_csv=False)
 
 
-def _identity(result: Result) -> Row:
+def _identity(result: Score) -> Row:
     return {"Model": result.model, "Set": result.set, "System": result.label}

@@ -1,35 +1,31 @@
 """An experiment's scores, each tested against its baseline by paired bootstrap."""
 
-import json
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
-from hashlib import sha256
 from statistics import stdev
 from typing import Any, NamedTuple
 
-from gecflow.errors import GecflowError
-from gecflow.files import sha256_of
 from gecflow.metrics.bootstrap import Comparison, check_paired, holm
 from gecflow.metrics.formulas import Values
-from gecflow.metrics.scorer import METRICS
-from gecflow.report.cells import Cell
-from gecflow.report.cells import cells_of as cells_of
+from gecflow.results.cells import Cell
+from gecflow.results.layout import Layout
+from gecflow.results.materials.materials import Materials
 from gecflow.results.records import read_record, write_record
-from gecflow.study.experiments import PLAIN
-from gecflow.study.plan.plan import Plan
+from gecflow.results.systems import PLAIN
+
+# Stored numbers have so many decimals, since their last bits differ between machines.
+_DECIMALS = 9
 
 
 @dataclass(frozen=True)
-class Result:
+class Score:
     """One system's score under one metric on one set."""
 
     model: str
     set: str
     system: str
     label: str
-    setting: dict[str, Any]
     metric: str
     # As `Cell.summary`. For a set without gold: the score entered in the config, or nothing.
     summary: dict[str, Any]
@@ -57,52 +53,52 @@ class Baseline(NamedTuple):
         return self.cell.label(self.system) if other is self.cell else self.cell.full_label(self.system)
 
 
+@dataclass
 class Results:
     """All that an experiment's tables and figures are made from."""
 
-    def __init__(self, plan: Plan, name: str) -> None:
-        self.plan, self.study, self.name, self.spec = plan, plan.study, name, plan.study.experiments[name]
-        self._cells = cells_of(plan, name)
-        self.cells = list(self._cells.values())
-
-    @cached_property
-    def scores(self) -> list[Result]:
-        """As stored, if that is current. The first release's rules do not wait for it before they make the overview."""
-        with suppress(GecflowError):
-            record = read_record(self.plan.layout.record("comparisons", self.name))
-            if record.get("inputs") == self.digest:
-                return [Result(**fields) for fields in record["results"]]
-        return _adjusted(list(_compare(self)))
+    study: Materials
+    name: str
+    kind: str
+    cells: list[Cell]  # model by model, and within each set by set
+    baseline: str | None
+    tuner: str | None
 
     @property
-    def digest(self) -> str:
-        """Of all that decides `scores`."""
-        layout, name = self.plan.layout, self.name
-        files = [sha256_of(layout.statistics(name, *cell)) for cell in self.plan.cells(name)]
-        decisive = [self.plan.compare_signature(name), files, [cell.systems for cell in self.cells]]
-        return sha256(json.dumps(decisive).encode()).hexdigest()
+    def layout(self) -> Layout:
+        return Layout(self.study.name)
 
-    def main_scores(self, sets: Sequence[str]) -> list[Result]:
+    @property
+    def sets(self) -> list[str]:
+        return list(dict.fromkeys(cell.set for cell in self.cells))
+
+    @cached_property
+    def scores(self) -> list[Score]:
+        """As `write_comparisons` stored them."""
+        rows, known = read_record(self.layout.record("comparisons", self.name))["results"], fields(Score)
+        return [Score(**{key.name: row[key.name] for key in known if key.name in row}) for row in rows]
+
+    def main_scores(self, sets: Sequence[str]) -> list[Score]:
         """Each system's first metric on these sets, set by set."""
         scored = (result for name in sets for result in self.scores if result.set == name and result.summary)
         return [result for result in scored if self.cell(result.model, result.set).metrics[:1] in ([], [result.metric])]
 
     def cell(self, model: str, set_name: str) -> Cell:
-        return self._cells[model, set_name]
+        return next(cell for cell in self.cells if (cell.model, cell.set) == (model, set_name))
 
     def title(self, metric: str) -> str:
-        return self.spec.analysed_metrics.get(metric) or METRICS[metric].title
+        return self.cells[0].title(metric)
 
     def baseline_of(self, cell: Cell, system: str) -> Baseline | None:
         """The experiment's `baseline`; or else the one that the kind gave; or, for an outside system, the first."""
-        if self.spec.baseline:
-            model, _, name = self.spec.baseline.partition("/")
+        if self.baseline:
+            model, _, name = self.baseline.partition("/")
             baseline = Baseline(self.cell(model, cell.set), name or PLAIN)
         elif cell.is_model:
-            if not (given := cell.systems[system]["baseline"]):
+            own = cell.systems[system]
+            if not own.baseline:
                 return None
-            model, name = given
-            baseline = Baseline(self.cell(model, cell.set), name)
+            baseline = Baseline(self.cell(own.baseline_model or cell.model, cell.set), own.baseline)
         else:
             first = next(other for other in self.cells if other.set == cell.set)
             baseline = Baseline(first, next(iter(first.systems)))
@@ -114,36 +110,40 @@ def tested(difference: Values) -> Comparison:
     return Comparison.from_resamples(difference[0], difference[1:])
 
 
-def compare_experiment(plan: Plan, experiment: str) -> None:
-    results = Results(plan, experiment)
+def write_comparisons(results: Results) -> None:
     scores = _adjusted(list(_compare(results)))
-    rows = [{key: value for key, value in asdict(result).items() if value != []} for result in scores]
-    path, study = plan.layout.record("comparisons", experiment), plan.study
-    write_record(path, resamples=study.resamples, seed=study.seed, inputs=results.digest, results=rows)
+    rows = [{key: _rounded(value) for key, value in asdict(score).items() if value != []} for score in scores]
+    path, study = results.layout.record("comparisons", results.name), results.study
+    write_record(path, resamples=study.resamples, seed=study.seed, results=rows)
 
 
-def read_results(plan: Plan, experiment: str) -> list[Result]:
-    return [Result(**fields) for fields in read_record(plan.layout.record("comparisons", experiment))["results"]]
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_rounded, value))
+    # Adding zero turns -0.0 into 0.0.
+    return round(value, _DECIMALS) + 0.0 if isinstance(value, float) else value
 
 
-def _adjusted(results: list[Result]) -> list[Result]:
+def _adjusted(results: list[Score]) -> list[Score]:
     """An experiment's comparisons are one family for Holm's adjustment."""
     adjusted = iter(holm([result.p_value for result in results if result.p_value is not None]))
     return [result if result.p_value is None else replace(result, p_holm=next(adjusted)) for result in results]
 
 
-def _compare(results: Results) -> Iterator[Result]:
+def _compare(results: Results) -> Iterator[Score]:
     for cell in results.cells:
         for name, system in cell.systems.items():
-            identity = cell.model, cell.set, name, system["label"], system["setting"]
+            identity = cell.model, cell.set, name, system.label
             if not cell.metrics:
                 spec = results.study.sets[cell.set]
                 entered = spec.scores.get(cell.model, {}).get(name)
-                yield Result(*identity, spec.metrics[0], {} if entered is None else {"score": entered})
+                yield Score(*identity, spec.metrics[0], {} if entered is None else {"score": entered})
             for metric in cell.metrics:
                 runs = cell.by_seed(name, metric)
                 by_seed = [run.summary()["score"] for run in runs] if len(runs) > 1 else []
-                result = Result(*identity, metric, cell.summary(name, metric), runs[0].signature, by_seed=by_seed)
+                result = Score(*identity, metric, cell.summary(name, metric), runs[0].signature, by_seed=by_seed)
                 if baseline := results.baseline_of(cell, name):
                     check_paired(baseline.cell.statistics(baseline.system, metric), runs[0])
                     test = tested(cell.measure(name, metric) - baseline.cell.measure(baseline.system, metric))

@@ -1,0 +1,1 @@
+"""What the two papers published, and their claims as comparisons that a study can make."""
