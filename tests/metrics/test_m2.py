@@ -6,8 +6,8 @@ import pytest
 from gecflow.errors import GecflowError
 from gecflow.files import read_lines
 from gecflow.metrics.m2 import maxmatch
-from gecflow.metrics.m2.gold_arcs import GoldEdit
 from gecflow.metrics.m2.scorer import M2Scorer
+from gecflow.metrics.m2.tally import GoldEdit
 from gecflow.text.edits import Edit
 from gecflow.text.m2 import M2Sentence, write_m2
 
@@ -142,10 +142,14 @@ def test_the_search_for_large_lattices_agrees_with_the_whole_search(monkeypatch)
         size = len(source.split())
         starts = sorted(generator.choices(range(size + 1), k=3))
         gold = [GoldEdit(start, min(size, start + generator.randint(0, 2)), (text(2),)) for start in starts]
-        cases.append((source, text(7), [gold], generator.randint(0, 3), False))
-    whole = [maxmatch.count_edits(*case) for case in cases]
+        cases.append((source.split(), text(7).split(), [gold], generator.randint(0, 3), False))
+
+    def counts():
+        return [(tally.correct, tally.proposed) for case in cases for tally in maxmatch.best_tallies(*case)]
+
+    whole = counts()
     monkeypatch.setattr(maxmatch, "SMALL_LATTICE_ARCS", -1)
-    assert [maxmatch.count_edits(*case) for case in cases] == whole
+    assert counts() == whole
 
 
 def test_the_signature_tells_settings_and_gold_apart(scorer_of):

@@ -5,14 +5,15 @@ the most gold edits, then the fewest steps, then the fewest other edits. The off
 such sentences, may break ties otherwise.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gecflow.metrics.m2.gold_arcs import EditCounter, GoldEdit, Tally
+from gecflow.metrics.m2.lattice import Ends
+from gecflow.metrics.m2.tally import GoldEdit
 
 Costs = NDArray[np.int64]
 
@@ -44,9 +45,8 @@ class EditGrid:
         for substitution_cost in (1, 2):
             pair_costs = ~self._same * np.int8(substitution_cost)
             so_far = _distances(pair_costs)
-            allowed = (
-                so_far[-1, -1] - _distances(pair_costs[::-1, ::-1])[::-1, ::-1]
-            )  # the most that a way here may cost
+            # A way to a vertex is part of a cheapest alignment if it costs the whole distance less what remains.
+            allowed = so_far[-1, -1] - _distances(pair_costs[::-1, ::-1])[::-1, ::-1]
             self._delete |= so_far[:-1] + 1 == allowed[1:]
             self._insert |= so_far[:, :-1] + 1 == allowed[:, 1:]
             self._pair |= so_far[:-1, :-1] + pair_costs == allowed[1:, 1:]
@@ -55,22 +55,21 @@ class EditGrid:
         self._step = self._charge * 2 * self._rows
         self._reward = self._step * (self._rows + self._width)
 
-    def tally(self, counter: EditCounter) -> Tally:
-        origins = self._best_costs(counter).ravel()
+    def best_edits(self, gold: Sequence[GoldEdit]) -> Iterator[Ends]:
+        """The arcs of the cheapest path that change something, from left to right."""
+        origins = self._best_costs(gold).ravel()
         path = [len(origins) - 1]
         while path[-1]:
             path.append(int(origins[path[-1]]) % self._charge)
-        tally = Tally()
         for origin, target in pairwise(reversed(path)):
             (start, first), (end, last) = divmod(origin, self._width), divmod(target, self._width)
             if self._source[start:end] != self._hypothesis[first:last]:
-                tally = counter.add(tally, origin, target)
-        return tally
+                yield origin, target
 
-    def _best_costs(self, counter: EditCounter) -> Costs:
+    def _best_costs(self, gold: Sequence[GoldEdit]) -> Costs:
         """The cost of the best whole arcs up to each vertex, as (rows, width)."""
         jumps_to: dict[int, list[list[GoldJumps]]] = {}
-        for edit in counter.gold:
+        for edit in gold:
             jumps_to.setdefault(edit.end, []).append(list(self._jumps(edit)))
         best = np.full((self._rows, self._width), _UNREACHED)
         best[0, 0] = 0
@@ -126,7 +125,7 @@ class EditGrid:
             yield GoldJumps(edit.start, columns, len(words))
 
     def _fewest_unchanged(self, edit: GoldEdit, columns: NDArray[np.intp], length: int) -> NDArray[np.float64]:
-        """On any way through the lattice from each column across the edit's span and `length` output tokens."""
+        """For each column, the fewest unchanged words on a way across the edit's span and `length` output tokens."""
         fewest = {(edit.start, 0): np.zeros(len(columns))}  # by row and offset from the columns
         for row, offset in product(range(edit.start, edit.end + 1), range(length + 1)):
             at, ways = columns + offset, []

@@ -1,4 +1,9 @@
-"""The edit lattice of MaxMatch (Dahlmeier and Ng 2012): every cheapest alignment of a source and a hypothesis."""
+"""The edit lattice of MaxMatch (Dahlmeier and Ng 2012): every cheapest alignment of a source and a hypothesis.
+
+Think of a grid with a row for each source token and a column for each hypothesis token. A step down deletes a token,
+a step to the right inserts one, and a diagonal step keeps or replaces one. The lattice has the steps that lie on a
+cheapest alignment. An arc is one step, or several merged into one edit.
+"""
 
 import math
 from collections.abc import Callable
@@ -6,11 +11,14 @@ from heapq import heappop, heappush
 
 from rapidfuzz.distance import Indel, Levenshtein
 
-# An arc is (steps, unchanged words, routes). `routes` has the last vertex before the end for each time that a shorter
-# way was found, or `SINGLE_STEP` for each alignment cost under which a single step is optimal. The official scorer
-# charges an arc once per route, which decides between otherwise equal readings.
+# An arc is (steps, unchanged words, routes). The official scorer lists an arc again each time that it finds it, and
+# charges for every entry, which decides between otherwise equal paths. We call those entries routes. A merged arc is
+# found again whenever a shorter way turns up, and its route is that way's last vertex but one. A single step is found
+# once for each of the two substitution costs under which it is cheapest, and its route is `SINGLE_STEP`.
 Arc = tuple[int, int, tuple[int, ...]]
 SINGLE_STEP = -1
+# An arc's origin and target.
+Ends = tuple[int, int]
 
 
 class LatticeTooLargeError(Exception):
