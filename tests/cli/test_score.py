@@ -226,6 +226,13 @@ def test_an_empty_line_is_a_sentence_deleted(run, metric, line):
         ("out.txt", [*OUTPUT, "", "Done ."], M2, "out.txt:6: 7 lines, but gold.m2 has 5 sentences"),
         ("out.txt", OUTPUT[1:], GLEU, "out.txt:5: 4 lines, but src.txt has 5 sentences; the file looks shifted"),
         ("ref.txt", CORRECT[:4], GLEU, "ref.txt:5: 4 lines, but src.txt has 5 sentences"),
+        ("ref.txt", CORRECT[::-1], GLEU, "ref.txt:1: 4 of 5 lines resemble another source sentence"),
+        (
+            "out.txt",
+            [f"H-{n}\t-0.1\t{line}" for n, line in enumerate(OUTPUT * 2)],
+            M2,
+            "out.txt:6: 10 lines, but gold.m2 has 5 sentences; the lines have fairseq's prefixes",
+        ),
         ("gold.m2", GOLD.replace("|||dogs", "|dogs"), M2, "gold.m2:5: malformed M2 line"),
         ("gold.m2", GOLD.replace("A 2 2", "A -2 2"), ERRANT, "gold.m2:11: span -2 2 is outside its sentence of 7"),
         ("gold.m2", SOURCES, M2, "gold.m2:1: an M2 block starts with 'S SENTENCE'"),

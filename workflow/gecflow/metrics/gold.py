@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from gecflow.errors import GecflowError
 from gecflow.files import read_lines
-from gecflow.metrics.line_checks import check_lengths, check_lines, without_blank_end
+from gecflow.metrics.line_checks import check_lengths, check_references, without_blank_end
 from gecflow.text.annotation import MAX_TOKEN_PAIRS, EditAnnotator
 from gecflow.text.edits import Edit
 from gecflow.text.m2 import M2Sentence, join_annotators
@@ -53,7 +53,6 @@ class Gold(NamedTuple):
 
 
 def read_parallel(source_path: Path, reference_paths: Sequence[Path]) -> ParallelText:
-    """The references define the task, so lines that would spoil an output are only warned of here."""
     if not reference_paths:
         raise GecflowError(f"{source_path} needs at least one reference file")
     files = [read_lines(path) for path in reference_paths]
@@ -63,7 +62,7 @@ def read_parallel(source_path: Path, reference_paths: Sequence[Path]) -> Paralle
         raise GecflowError(f"{source_path}: no sentences in this file")
     files = [without_blank_end(lines, keep=len(sources)) for lines in files]
     for path, lines in zip(reference_paths, files, strict=True):
-        check_lines(path, lines, sources, source_path, as_is=True)
+        check_references(path, lines, sources, source_path)
     return ParallelText(sources, list(zip(*map(_single_spaced, files), strict=True)))
 
 

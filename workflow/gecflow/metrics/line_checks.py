@@ -127,26 +127,19 @@ def check_lines(
 
     `is_in_order` is for lines that gecflow decoded itself. Their faults are the model's own, so none is refused.
     """
-    faults = _Checker(lines, sources, is_in_order).faults()
-    if len(lines) != len(sources):
-        hint = "each sentence needs exactly one line"
-        if _MISPLACED in faults:
-            hint = f"the file looks shifted from line {faults[_MISPLACED][0] + 1} on"
-        raise GecflowError(
-            f"{name}:{min(len(lines), len(sources)) + 1}: {len(lines)} lines, "
-            f"but {source_path} has {len(sources)} sentences; {hint}"
-        )
-    warnings = []
-    for fault, indices in sorted(faults.items(), key=lambda item: -len(item[1])):
-        message = f"{name}:{indices[0] + 1}: {len(indices)} of {len(lines)} lines {fault.cause}; {fault.remedy}"
+    for fault, message, is_widespread in _reports(name, lines, sources, source_path, is_in_order):
         if fault.remedy == _RETOKENIZE and remedies.retokenize:
             message += f", or use {remedies.retokenize}"
-        # One line is never enough to refuse a file, however short that is.
-        if len(indices) > max(1, fault.refused_share * len(lines)) and not (as_is or is_in_order):
+        if is_widespread and not (as_is or is_in_order):
             raise GecflowError(f"{message}. To go on with the text as it is, use {remedies.as_is}")
-        if len(indices) > fault.usual_share * len(lines):
-            warnings.append(message)
-    for message in warnings:
+        log.warning("%s", message)
+
+
+def check_references(name: Name, lines: Sequence[str], sources: Sequence[str], source_path: Name) -> None:
+    """References define the task, whatever their form. So only a wrong number or order of lines is refused."""
+    for fault, message, is_widespread in _reports(name, lines, sources, source_path, is_in_order=False):
+        if is_widespread and fault == _MISPLACED:
+            raise GecflowError(message)
         log.warning("%s", message)
 
 
@@ -173,6 +166,28 @@ def without_blank_end(lines: Sequence[Line], keep: int = 0) -> list[Line]:
     return list(lines[:end])
 
 
+def _reports(
+    name: Name, lines: Sequence[str], sources: Sequence[str], source_path: Name, is_in_order: bool
+) -> list[tuple[Fault, str, bool]]:
+    """Each fault that is worth a message, the message, and whether the fault is widespread. Those come first."""
+    faults, size = _Checker(lines, sources, is_in_order).faults(), len(lines)
+    if size != len(sources):
+        hint = "each sentence needs exactly one line"
+        if lines and sources and (form := _known_form(lines[0], sources[0])):
+            hint = f"the lines {form.cause}, so {form.remedy}"
+        elif _MISPLACED in faults:
+            hint = f"the file looks shifted from line {faults[_MISPLACED][0] + 1} on"
+        first = min(size, len(sources)) + 1
+        raise GecflowError(f"{name}:{first}: {size} lines, but {source_path} has {len(sources)} sentences; {hint}")
+    reports = []
+    for fault, indices in sorted(faults.items(), key=lambda item: -len(item[1])):
+        if len(indices) > fault.usual_share * size:
+            message = f"{name}:{indices[0] + 1}: {len(indices)} of {size} lines {fault.cause}; {fault.remedy}"
+            # One line is never enough to refuse a file, however short that is.
+            reports.append((fault, message, len(indices) > max(1, fault.refused_share * size)))
+    return sorted(reports, key=lambda report: not report[2])
+
+
 class _Checker:
     """Finds each line's fault. Some faults show only beside the other lines or the other sources."""
 
@@ -184,9 +199,9 @@ class _Checker:
 
     def faults(self) -> dict[Fault, list[int]]:
         """The indices of the lines that have each fault."""
-        faults, unrelated = defaultdict(list), []
+        faults, noise = defaultdict(list), []
         for index, (line, source) in enumerate(zip(self._lines, self._sources, strict=False)):
-            if line == source and line.isascii():
+            if line == source and line.isascii():  # Other copies may still be unsegmented.
                 continue
             if self._is_misplaced(line, source):
                 fault: Fault | None = _MISPLACED
@@ -194,12 +209,12 @@ class _Checker:
                 fault = self._fault_of_form(line, source)
             else:
                 fault = self._fault_of_unrelated(line, source)
-                if len(line) > len("None") and fault != _OTHER_SENTENCES:
-                    unrelated.append(index)
+                if len(line) > len("None") and fault != _OTHER_SENTENCES:  # neither a placeholder nor a sentence
+                    noise.append(index)
             if fault:
                 faults[fault].append(index)
         # An untrained model writes noise throughout, which has marks and repeats by chance. Its low score is right.
-        return {_NOISE: unrelated} if len(unrelated) > len(self._lines) / 2 and not self._has_sound_lines() else faults
+        return {_NOISE: noise} if len(noise) > len(self._lines) / 2 and not self._has_sound_lines() else faults
 
     def _has_sound_lines(self) -> bool:
         alike = sum(likeness >= _ALIKE for likeness in map(ratio, self._lines, self._sources))
