@@ -126,6 +126,12 @@ def test_up_to_one_line_in_twenty_is_only_warned_of(caplog):
         check(with_marks(4), SOURCES * 10)
 
 
+def test_different_faults_add_up():
+    lines = [*(f"{line} </s>" for line in CORRECT[:3]), "", "", CORRECT[5], *CORRECT * 9]
+    with pytest.raises(GecflowError, match=r"3 of 60 lines have special tokens.* 2 more lines have other faults"):
+        check(lines, SOURCES * 10)
+
+
 def test_a_merely_bad_output_is_scored(parallel):
     generator, scorer = random.Random(0), GleuScorer(*parallel(SOURCES, CORRECT))
     outputs = [

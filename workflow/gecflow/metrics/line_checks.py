@@ -1,8 +1,8 @@
 """Telling a spoiled output, whose score would mislead, from one that is merely bad.
 
 A sound line is its source sentence with some words changed. So each line is compared with its source, and gets the
-first fault that it shows, if any. A fault in a few lines is warned of, and one in more than `REFUSED_SHARE` of them
-is refused. No message quotes the text, since studies commit their messages and a corpus may be restricted.
+first fault that it shows, if any. Faults in a few lines are warned of, and faults in more than `REFUSED_SHARE` of them
+are refused. No message quotes the text, since studies commit their messages and a corpus may be restricted.
 """
 
 import logging
@@ -52,7 +52,8 @@ class Fault(NamedTuple):
     remedy: str
     # Published outputs and human references show some faults in up to this share of their lines, which is let pass.
     usual_share: float = 0
-    refused_share: float = REFUSED_SHARE
+    # A model that is merely poor shows some faults too. In up to this share of the lines they are only warned of.
+    poor_model_share: float = 0
 
 
 _PLAIN = "give the corrected sentence alone"
@@ -77,15 +78,14 @@ _ONE_CASE = Fault("are all in lower case or all in upper case, unlike their sour
 _TOKENISED_OTHERWISE = Fault("are untokenised, or tokenised otherwise than their sources", _RETOKENIZE, 0.02)
 _UNSEGMENTED = Fault("are not cut into tokens", "put spaces between the words or the characters, in every file")
 _OTHER_UNICODE = Fault("are in another Unicode form than their sources", "save both files in one form, such as NFC")
-# A poor model strays from its source too, so these two are faults of the file only if most lines have them.
 _OTHER_SENTENCES = Fault(
     "do not resemble their sources, and look like other sentences",
     "check that this is the output for this test set",
     usual_share=0.01,
-    refused_share=0.5,
+    poor_model_share=0.5,
 )
-_NO_STOP = Fault("lack the stop that ends their source", "keep the punctuation", 0.02, refused_share=0.5)
-_NOISE = Fault("have nothing to do with their sources", "check that the model is trained", refused_share=1)
+_NO_STOP = Fault("lack the stop that ends their source", "keep the punctuation", 0.02, poor_model_share=0.5)
+_NOISE = Fault("have nothing to do with their sources", "check that the model is trained", poor_model_share=1)
 
 # Characters that tools write and that corrections do not add.
 _MARK = re.compile(r"[*#@_\[\]{}<>|\\&`~^=“”‘’▁Ġ⁇\x00-\x08\x1b\u200b\ufeff\ufffd]|-[LR][RSC]B-|Ã[\x80-\xbf]|â€")
@@ -123,24 +123,27 @@ def check_lines(
     as_is: bool = False,
     remedies: Remedies = IN_PYTHON,
 ) -> None:
-    """Refuse a wrong number of lines, and a fault that touches many. With `as_is`, such a fault is only warned of.
+    """Refuse a wrong number of lines, and faults that touch many. With `as_is`, such faults are only warned of.
 
     `is_in_order` is for lines that gecflow decoded itself. Their faults are the model's own, so none is refused.
     """
-    for fault, message, is_widespread in _reports(name, lines, sources, source_path, is_in_order):
-        if fault.remedy == _RETOKENIZE and remedies.retokenize:
-            message += f", or use {remedies.retokenize}"
-        if is_widespread and not (as_is or is_in_order):
-            raise GecflowError(f"{message}. To go on with the text as it is, use {remedies.as_is}")
-        log.warning("%s", message)
+    reports = _reports(name, lines, sources, source_path, is_in_order, remedies.retokenize)
+    # One line is never enough to refuse a file, however short that is.
+    grave = [report for report in reports if report.lines > max(1, report.fault.poor_model_share * len(lines))]
+    spoiled = sum(report.lines for report in grave)
+    if spoiled > REFUSED_SHARE * len(lines) and not (as_is or is_in_order):
+        others = f" {spoiled - grave[0].lines} more lines have other faults." if len(grave) > 1 else ""
+        raise GecflowError(f"{grave[0].message}.{others} To go on with the text as it is, use {remedies.as_is}")
+    for report in reports:
+        log.warning("%s", report.message)
 
 
 def check_references(name: Name, lines: Sequence[str], sources: Sequence[str], source_path: Name) -> None:
     """References define the task, whatever their form. So only a wrong number or order of lines is refused."""
-    for fault, message, is_widespread in _reports(name, lines, sources, source_path, is_in_order=False):
-        if is_widespread and fault == _MISPLACED:
-            raise GecflowError(message)
-        log.warning("%s", message)
+    for report in _reports(name, lines, sources, source_path):
+        if report.fault == _MISPLACED and report.lines > max(1, REFUSED_SHARE * len(lines)):
+            raise GecflowError(report.message)
+        log.warning("%s", report.message)
 
 
 def check_lengths(
@@ -166,10 +169,21 @@ def without_blank_end(lines: Sequence[Line], keep: int = 0) -> list[Line]:
     return list(lines[:end])
 
 
+class _Report(NamedTuple):
+    fault: Fault
+    lines: int
+    message: str
+
+
 def _reports(
-    name: Name, lines: Sequence[str], sources: Sequence[str], source_path: Name, is_in_order: bool
-) -> list[tuple[Fault, str, bool]]:
-    """Each fault that is worth a message, the message, and whether the fault is widespread. Those come first."""
+    name: Name,
+    lines: Sequence[str],
+    sources: Sequence[str],
+    source_path: Name,
+    is_in_order: bool = False,
+    retokenize: str = "",
+) -> list[_Report]:
+    """The faults that are worth a message, the commonest first."""
     faults, size = _Checker(lines, sources, is_in_order).faults(), len(lines)
     if size != len(sources):
         hint = "each sentence needs exactly one line"
@@ -182,10 +196,10 @@ def _reports(
     reports = []
     for fault, indices in sorted(faults.items(), key=lambda item: -len(item[1])):
         if len(indices) > fault.usual_share * size:
-            message = f"{name}:{indices[0] + 1}: {len(indices)} of {size} lines {fault.cause}; {fault.remedy}"
-            # One line is never enough to refuse a file, however short that is.
-            reports.append((fault, message, len(indices) > max(1, fault.refused_share * size)))
-    return sorted(reports, key=lambda report: not report[2])
+            remedy = fault.remedy + (f", or use {retokenize}" if retokenize and fault.remedy == _RETOKENIZE else "")
+            message = f"{name}:{indices[0] + 1}: {len(indices)} of {size} lines {fault.cause}; {remedy}"
+            reports.append(_Report(fault, len(indices), message))
+    return reports
 
 
 class _Checker:
@@ -233,7 +247,8 @@ class _Checker:
             return _CUT_SHORT
         if lacks_stop and source[-1] not in line:
             return _NO_STOP
-        if (line.islower() or line.isupper()) and line[:3] != source[:3] and line[:3].lower() == source[:3].lower():
+        begins_in_other_case = line[:3] != source[:3] and line[:3].lower() == source[:3].lower()
+        if begins_in_other_case and (line.islower() or line.isupper()):
             return _ONE_CASE
         if _is_tokenised_otherwise(line, source) and not self._is_all_prose:
             return _TOKENISED_OTHERWISE
@@ -304,7 +319,8 @@ def _is_wrapped(line: str, source: str) -> bool:
     """Whether a part of the line is more like the source than the whole line is. A model that loops is merely bad."""
     cuts = {0, len(line), *(boundary.end() for boundary in islice(_BOUNDARY.finditer(line), 20))}
     if source[:1].isupper() and not source.startswith("I "):
-        cuts.add(max(line.find(source[:8]), 0))  # Words that a correction puts in front take over the capital.
+        # A correction that puts words in front moves the capital. If that stays, what precedes it is a preamble.
+        cuts.add(max(line.find(source[:8]), 0))
     whole = ratio(line, source)
     parts = (line[start:end].strip() for start, end in combinations(sorted(cuts), 2))
     return any(ratio(part, source) > max(whole, _ALIKE) for part in parts) and not _is_looping(line)
@@ -326,7 +342,7 @@ def _is_tokenised_otherwise(line: str, source: str) -> bool:
     tokens, source_tokens = line.split(), source.split()
     unspaced, unspaced_source = "".join(tokens), "".join(source_tokens)
     fewer, more = sorted([len(tokens), len(source_tokens)])
-    if more > max(1.4 * fewer, fewer + 2) and ratio(unspaced, unspaced_source) >= 85:
+    if more > max(1.4 * fewer, fewer + 2) and ratio(unspaced, unspaced_source) >= 90:
         return True
     new, lost = set(tokens) - set(source_tokens), set(source_tokens) - set(tokens)
     return (

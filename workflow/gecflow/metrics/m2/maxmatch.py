@@ -44,7 +44,7 @@ def best_tallies(
         with suppress(LatticeTooLargeError):
             return list(_search_lattice(EditLattice(source, hypothesis, max_unchanged_words, MAX_VERTICES), counters))
     grid = EditGrid(source, hypothesis, max_unchanged_words)
-    return [counter.count(grid.best_edits(counter.gold)) for counter in counters]
+    return [counter.tally(grid.best_edits(counter.gold)) for counter in counters]
 
 
 def _search_lattice(lattice: EditLattice, counters: Sequence[EditCounter]) -> Iterator[Tally]:
@@ -61,4 +61,4 @@ def _search_lattice(lattice: EditLattice, counters: Sequence[EditCounter]) -> It
                 yield min(tallies, key=lambda tally: (-tally.correct, tally.proposed))
                 continue
             whole = WholeSearch(lattice)
-        yield counter.count(whole.best_edits(gold_arcs))
+        yield counter.tally(whole.best_edits(gold_arcs))

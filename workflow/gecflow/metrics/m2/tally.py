@@ -41,7 +41,7 @@ class EditCounter(NamedTuple):
     gold: Sequence[GoldEdit]
     ignore_whitespace_casing: bool
 
-    def count(self, edit_arcs: Iterable[Ends]) -> Tally:
+    def tally(self, edit_arcs: Iterable[Ends]) -> Tally:
         tally = Tally()
         for origin, target in edit_arcs:
             tally = self.add(tally, origin, target)
