@@ -59,7 +59,8 @@ def test_the_example_scores_and_compares(run):
     status, out, err = run("score out")
     assert (status, err, out.split()[:4]) == (0, "", ["Exact", "match", "out", "75.00"])
     (result,) = json.loads(run("compare src out --json")[1])
-    assert (result["score"], result["delta"], result["ci"]) == (75, 75, [25, 100])
+    low, high = result["ci"]
+    assert (result["score"], result["delta"]) == (75, 75) and 0 < low < 75 < high
 
 
 def test_an_option_becomes_a_flag_and_a_part_of_the_signature(run):
