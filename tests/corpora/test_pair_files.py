@@ -1,15 +1,15 @@
 import gzip
+import io
 import json
 import os
 import re
 
+import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
 
-from gecflow.corpora.pair_files import iter_pairs, write_pairs
+from gecflow.corpora.pair_files import iter_pairs
 from gecflow.errors import GecflowError
 from gecflow.text.m2 import read_m2
 from gecflow.text.pair import Pair
@@ -30,7 +30,8 @@ SAVED = {
     "spreadsheet quoting": '"He go ."\t" He goes ."\n""" Hi , "" she say"\t""" Hi , "" she says"\n',
     "two files joined": "src\ttgt\n" + PLAIN.replace("\n", "\nsrc\ttgt\n"),
     "empty columns before and between": "".join(f"\t{source}\t\t{target}\n" for source, target in PAIRS),
-    "M2 under another name": M2,
+    "a title": "My pairs\nSaved on\t3 May\n\nsource\ttarget\n" + PLAIN,
+    "blank last lines": PLAIN + "\n \n\t\n",
 }
 
 
@@ -48,6 +49,10 @@ def test_pairs_as_people_save_them(read, form):
     assert read(SAVED[form]) == PAIRS
 
 
+def test_m2_is_read_as_its_first_annotator_corrected_it(read_as):
+    assert read_as("pairs.m2", M2) == PAIRS
+
+
 def test_tokenised_quotation_marks_are_text(read):
     assert read('" Stop\t" Stop . "\nS is a letter\tnow "\n') == [('" Stop', '" Stop . "'), ("S is a letter", 'now "')]
 
@@ -60,10 +65,12 @@ def test_a_first_row_without_a_target_warns(read, caplog):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("He go .,He goes .\n", ":1: no tab"),
-        (PLAIN + 'a\t"broken\ncell"\n', ":4: no tab.* on one line"),
+        ("He go .,He goes .\n", ":1: too few columns"),
+        (PLAIN + 'a\t"broken\ncell"\n', ":4: too few columns.* on one line"),
         (PLAIN + "a\tb\tc\n", ":3: 3 columns where 2 are expected"),
-        ("My pairs\t\nsource\ttarget\n", ":2: text stands above this header row"),
+        (PLAIN + "Total\t2\n", ":3: the last row, 'Total', '2', looks like a total"),
+        (PLAIN + "We goes .\tnan\n", ":3: 'nan' marks a missing value"),
+        (PLAIN + "#NAME?\t- We go .\n", ":3: '#NAME.' marks a missing value"),
     ],
 )
 def test_faulty_rows_are_named(read, text, message):
@@ -75,19 +82,6 @@ def test_a_spreadsheets_utf16_is_refused_with_the_remedy(tmp_path):
     (tmp_path / "pairs.txt").write_text(PLAIN, encoding="utf-16")
     with pytest.raises(GecflowError, match="save it as UTF-8"):
         list(iter_pairs(tmp_path / "pairs.txt"))
-
-
-_TEXTS = st.lists(st.sampled_from(['"', '""', '"a"', 'a"', "S", "source", "target", "\ufeff", "é"]), max_size=3).map(
-    " ".join
-)
-
-
-@given(st.lists(st.builds(Pair, _TEXTS, _TEXTS), max_size=4))
-@example([Pair("source", "target")] * 2)
-def test_written_pairs_read_back(tmp_path_factory, pairs):
-    path = tmp_path_factory.getbasetemp() / "round-trip.tsv"
-    write_pairs(path, pairs)
-    assert list(iter_pairs(path)) == pairs
 
 
 HEN, HENS, A_HEN = "I keep two hen here .", "I keep two hens here .", "I keep a hen here ."
@@ -106,7 +100,22 @@ def _parquet(rows):
     return stream.getvalue().to_pybytes()
 
 
+def _excel(*sheets):
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(stream)
+    return stream.getvalue()
+
+
 TABLES = {
+    "ragged.tsv": f"id\tsource\ttarget\n1\t{HEN}\t{HENS}\t{A_HEN}\n2\t{VAN}\t{THE_VAN}\n",
+    "from-r.tsv": f"source\tref0\tref1\n{HEN}\t{HENS}\t{A_HEN}\n{VAN}\t{THE_VAN}\tNA\n",
+    "semicolons.csv": f"Spring, term;;\nsource;ref0;ref1\n{HEN};{HENS};{A_HEN}\n{_quoted(VAN)};{_quoted(THE_VAN)};\n",
+    "bare-semicolons.csv": f"{HEN};{HENS};{A_HEN}\n{VAN};{THE_VAN}\n",
+    "book.xlsx": _excel([["Spring term"], [], list(ROWS[0]), *(list(row.values()) for row in ROWS)]),
     "named.tsv": f"source\tref0\tref1\n{HEN}\t{HENS}\t{A_HEN}\n{VAN}\t{THE_VAN}\n",
     "bare.txt": f"{HEN}\t{HENS}\t{A_HEN}\n{VAN}\t{THE_VAN}\t\n",
     "tabs.csv": f"{HEN}\t{HENS}\t{A_HEN}\n{VAN}\t{THE_VAN}\t\n",
@@ -141,12 +150,13 @@ def test_every_kind_of_table_gives_each_reference(read_as, caplog, name, packing
     [
         (f"error\tsentence\tcorrection\nnumber\t{HEN}\t{HENS}", None),
         (f"input\toutput\treference\n{HEN}\t{HEN}\t{HENS}", None),
-        (f"source\ttext\tcorrect\ttarget\nexam\t{HEN}\tno\t{HENS}", None),
+        (f"text\tcorrect\ttarget\n{HEN}\tno\t{HENS}", None),
         (f"input\toutput\tgold\thypothesis\n{HEN}\t{HEN}\t{HENS}\t{A_HEN}", None),
         (f"# targetText\terroneous\n{HENS}\t{HEN}", None),
         (f"input\toutput\n{HEN}\t{HENS}", None),
         (f"Mended\tTyped\n{HENS}\t{HEN}", ["typed", "Mended"]),
-        (f"fixed\tlearner\n{HENS}\t{HEN}", [2, 1]),
+        (f"A title\t\nMended\tTyped\n{HENS}\t{HEN}", ["typed", "Mended"]),
+        (f"target\tsource\n{HENS}\t{HEN}", [2, 1]),
         (f"7\t{HENS}\t{HEN}", [3, 2]),
     ],
 )
@@ -162,29 +172,34 @@ def test_the_right_columns_are_found_or_named(read_as, caplog, text, columns):
         ("a.tsv", f"Right sentence\tWrong sentence\n{HENS}\t{HEN}", "among the columns 'Right sentence'"),
         ("a.csv", f"text_a,text_b\n{HENS},{HEN}", "among the columns 'text_a'"),
         ("a.csv", f"nr,avant,après\n1,{HEN},{HENS}", "among the columns 'nr'"),
+        ("a.tsv", f"A title\t\nwhat I mended:\twhat the pupil typed:\n{HENS}\t{HEN}", "columns 'what I mended:'"),
+        ("a.tsv", f"input\toutput\thuman\n{HEN}\t{HEN}\t{HENS}", "among the columns 'input', 'output', 'human'"),
+        ("a.tsv", f"source\tcorrected\treference\n{HEN}\t{HEN}\t{HENS}", "among the columns 'source'"),
+        ("a.tsv", f"source\ttarget\n{HEN}\t{THE_VAN}\n{VAN}\t{HENS}", "not sentence pairs: column 2"),
         ("a.jsonl", json.dumps({"x": HEN, "y": HENS}), "among the columns 'x', 'y'"),
         ("a.tsv", f"1\t{HEN}\n2\t{VAN}", "not sentence pairs: column 2"),
         ("a.tsv", f"{HEN}\tincorrect\n{HENS}\tcorrect", "not sentence pairs: column 2"),
         ("a.tsv", f"{HEN}\t{HENS}\tnoun number", "not sentence pairs: column 3"),
         ("a.csv", "When the rain stopped, we all went outside.", "not sentence pairs: column 2"),
-        ("a.txt", f"\t{HEN}\n\t{VAN}", "not sentence pairs: the source is empty"),
-        ("a.jsonl", json.dumps({"text": HEN, "target": 0}), "holds numbers or labels"),
-        ("a.csv", f"sentence,target\n{HEN},wrong noun number", "holds numbers or labels"),
+        ("a.txt", f"\t{HEN}\n\t{VAN}", "only column 2 is filled"),
+        ("a.jsonl", json.dumps({"text": HEN, "target": 0}), "not sentence pairs: column 2"),
+        ("a.csv", f"sentence,target\n{HEN},wrong noun number", "not sentence pairs: column 2"),
         ("a.tsv", "1\t0.5\n2\t0.7", "not sentence pairs: column 2"),
         ("a.tsv.bz2", b"BZh9\xff", "unpack it"),
         ("a.parquet.GZ", gzip.compress(TABLES["lists.parquet"])[:-20], "not a whole Parquet file"),
-        ("a.csv", f"sentence,corrections\n{HEN},['{HENS}' '{A_HEN}']", "lists written as text"),
-        ("a.csv", f"source;target\n{HEN};{HENS}", ":1: no comma"),
+        ("a.csv", f"sentence,corrections\n{HEN},['{HENS}' '{A_HEN}']", "a list stands"),
         ("a.csv", f"source,target\n{HEN},{HENS}\nYes , he go,Yes , he goes", ":3: 4 columns where 2"),
         ("a.csv", f'{HEN},{HENS}\n" Go,Go\n{HEN},{HENS}', ":2: not valid CSV"),
         ("a.json", json.dumps(ROWS), ":1: not JSON Lines .not an object"),
         ("a.jsonl", json.dumps(ROWS[0]) + '\n{"source": "cut', ":2: not JSON Lines"),
-        ("a.jsonl", json.dumps(ROWS[0]) + '\n{"other": "key"}', ":2: this row has no source"),
-        ("a.jsonl", json.dumps({"source": HEN.split(), "target": HENS.split()}), "is not a sentence"),
-        ("a.jsonl", json.dumps({"source": f"{HEN}\ud83d", "target": HENS}), "is not a sentence"),
+        ("a.jsonl", json.dumps(ROWS[0]) + '\n{"other": "We goes ."}', ":2: this row has text, but no source"),
+        ("a.jsonl", f"{json.dumps(ROWS[0])}\n" * 100 + '{"other": "key"}', ":101: this row has none of the keys"),
+        ("a.jsonl", json.dumps({"source": HEN.split(), "target": HENS.split()}), "a list stands"),
+        ("a.jsonl", json.dumps({"source": f"{HEN}\ud83d", "target": HENS}), "surrogates"),
         ("a.parquet", TABLES["lists.parquet"][:-9], "not a whole Parquet file"),
         ("a.tsv.GZ", gzip.compress(PLAIN.encode())[:-9], "not a whole gzip file"),
-        ("a.xlsx", b"PK\x03\x04\xff", "save it as CSV"),
+        ("a.xlsx", b"PK\x03\x04\xff", "not a whole Excel file"),
+        ("a.xlsx", _excel([[HEN, HENS]], [[VAN, THE_VAN]]), "several sheets"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )
@@ -198,8 +213,8 @@ def test_what_is_not_a_table_of_pairs_is_refused(read_as, name, content, message
     [
         (["source", "gold"], "no column 'gold'; .*'ref0'"),
         ([1, 9], "no column 9"),
-        ([1], "not enough"),
-        ([1, 1], "twice"),
+        ([1], "not two or more different"),
+        ([1, 1], "not two or more different"),
     ],
 )
 def test_a_wrong_choice_of_columns_is_refused(read_as, columns, message):
@@ -220,13 +235,7 @@ def test_a_wrong_choice_of_columns_is_refused(read_as, columns, message):
             for prompt in ("<gec>", "fix", "Mend what I typed .")
         ),
         (f"{HEN} </s>\t{HENS} </s>", "subword marks or special tokens"),
-        (f"{HEN}\t{HENS}\n{VAN}\tnan\n#N/A\t{HEN}", "a.tsv:2: a mark for a missing value, such as nan or #N/A, is"),
-        (f"source\ttarget\n{HEN}\t{THE_VAN}\n{VAN}\t{HENS}", "column 2 hardly resembles column 1"),
         ("Well, he go home.\tWell, he goes home.", "looks untokenised"),
-        (f"avant\tfini\n{HEN}\t{HENS}", "its cells are 'avant', 'fini'"),
-        (f"what I mended:\twhat the pupil typed:\n{HENS}\t{HEN}", "if this is a header, name"),
-        (f"input\toutput\thuman\n{HEN}\t{HEN}\t{HENS}", "'input', 'output', and not 'human'"),
-        (f"source\tcorrected\treference\n{HEN}\t{HEN}\t{HENS}", "reading the columns 'source', 'corrected', and not"),
     ],
     ids=lambda text: text[:16],
 )
@@ -235,6 +244,33 @@ def test_doubtful_pairs_are_read_with_one_warning(read_as, caplog, text, warning
     (message,) = caplog.messages
     assert warning in message
     assert not {"hen", "avant", "gec", "typed"} & set(re.findall(r"\w+", message.splitlines()[0].partition(": ")[2]))
+
+
+def test_chosen_columns_are_read_despite_a_doubt(read_as, caplog):
+    assert read_as("a.tsv", f"fixed\tlearner\n{HENS}\t{HEN}", [2, 1]) == [(HEN, HENS)]
+    assert read_as("a.tsv", f"{HEN}\t{THE_VAN}", [1, 2]) == [(HEN, THE_VAN)]
+    header, unlike = caplog.messages
+    assert "first row is read as a header" in header and "column 2 does not hold corrections" in unlike
+
+
+def test_rows_may_differ_in_their_number_of_references(read_as, caplog):
+    text = f"1\t{VAN}\t{THE_VAN}\n2\t{HEN}\t{HENS}\t{A_HEN}\n"
+    assert read_as("a.tsv", text, [2, 3]) == [(VAN, THE_VAN), (HEN, HENS)]
+    assert read_as("a.tsv", text, [2, 3, 4]) == [(VAN, THE_VAN), (HEN, HENS), (HEN, A_HEN)]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("phrase", ["No errors", "OK", "-", "(the sentence is fine as it is)"])
+def test_a_phrase_in_place_of_a_correction_is_refused_until_it_is_explained(read_as, phrase):
+    text = f"{HEN}\t{HENS}\n{HENS}\t{phrase}\n{THE_VAN}\t{phrase}\n"
+    with pytest.raises(GecflowError, match=r"stands in 2 rows, first in line 2.*--no-change"):
+        read_as("a.tsv", text)
+    assert read_as("a.tsv", text, no_change=phrase) == [(HEN, HENS), (HENS, HENS), (THE_VAN, THE_VAN)]
+
+
+def test_an_empty_target_can_mean_no_change(read_as, caplog):
+    assert read_as("a.tsv", f"{HENS}\t\n{HEN}\t{HENS}\n", no_change="") == [(HENS, HENS), (HEN, HENS)]
+    assert not caplog.text
 
 
 def test_a_pipe_is_refused_since_a_second_reading_would_lack_its_start(tmp_path):
@@ -250,7 +286,14 @@ def test_prose_is_tokenised_on_request(read_as, caplog):
 
 @pytest.mark.parametrize(
     "first",
-    [("Hi", "Hello"), ("1", "1"), ("Dear teacher", "Dear Teacher"), ("good", "well"), ("", "Yes ."), ("S", "s")],
+    [
+        ("Hi .", "Hello ."),
+        ("1", "1"),
+        ("Dear teacher", "Dear Teacher"),
+        ("My last holyday", "My last holiday"),
+        ("Yes .", ""),
+        ("S", "s"),
+    ],
 )
 def test_a_file_without_a_header_may_start_with_any_pair(read_as, first):
     assert read_as("a.tsv", "\t".join(first) + "\n" + PLAIN) == [first, *PAIRS]

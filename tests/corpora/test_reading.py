@@ -77,6 +77,12 @@ def test_raw_text_is_tokenised_on_request(read):
     assert read("tsv", "It dont.\tIt doesn't.\n") == [["It dont.", "It doesn't."]]
 
 
+def test_no_change_is_matched_before_the_text_is_tokenised(read):
+    keys = {"tokenized": False, "no_change": "Fine."}
+    assert read("parallel", "We go.\n", "Fine.\n", **keys) == [["We go .", "We go ."]]
+    assert read("pairs", "We go.\tFine.\n", **keys) == [["We go .", "We go ."]]
+
+
 def test_text_keeps_whole_sentences_once(read):
     lines = ["“We don’t mind,” she said.", "Too short.", "no capital at the start.", "See the [1] note here."]
     lines += [
@@ -117,6 +123,8 @@ def test_c4_200m_edits_are_byte_offsets_into_the_clean_line(read, caplog):
         ("parallel", ["a\n", "a\nb\n"], r"0.txt: ends after 1 sentences, but .*1.txt has more"),
         ("m2_annotators", [block("a") * 2, block("a")], "1.m2: 1 sentences, but"),
         ("m2_annotators", [block("a"), block("a", source="We go")], "1.m2: sentence 1 differs"),
+        ("parallel", ["We go home .\nIt is late .\n", "OK\nOK\n"], "1.txt: the unrelated target 'OK' stands in 2"),
+        ("essays", ["### id = 1\nWe goes.\n", "### id = 1\nWe go.\n"], "text 1 is the header line .* on one line"),
         ("c4_200m", ["no tab\n"], "0.txt:1: expected a source, a tab and a target"),
         ("c4_200m_edits", [f"{SECOND}\t0\t1\ta\n{FIRST}\t0\t1\ta\n", ""], "0.txt:2: the rows are not sorted"),
         ("c4_200m_edits", [f"{FIRST}\tclean\n", ""], "0.txt:1: expected md5, byte start"),

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 def add_pair_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--pairs", type=Path, required=True, metavar="FILE", help="M2, TSV, CSV, JSON Lines or Parquet, perhaps gzipped"
+        "--pairs", type=Path, required=True, metavar="FILE", help="M2, TSV, CSV, Excel, JSON Lines or Parquet"
     )
     parser.add_argument(
         "--columns",
@@ -22,6 +23,7 @@ def add_pair_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="the source's column and then the references', by name or by number from 1",
     )
+    parser.add_argument("--no-change", metavar="TEXT", help="a target that means that the source is correct")
     parser.add_argument("--tokenize", action="store_true", help="the pairs are prose: tokenise them as `correct` does")
 
 
@@ -29,6 +31,9 @@ def open_pairs(arguments: argparse.Namespace) -> Iterator["Pair"]:
     """Checks the whole file first, since a fault on the last line should not cost the hours before it."""
     from gecflow.corpora.pair_files import iter_pairs
 
-    if not sum(1 for _ in iter_pairs(arguments.pairs, arguments.columns, tokenize=arguments.tokenize)):
+    read = partial(
+        iter_pairs, arguments.pairs, arguments.columns, tokenize=arguments.tokenize, no_change=arguments.no_change
+    )
+    if not sum(1 for _ in read()):
         raise GecflowError(f"{arguments.pairs}: no sentence pairs in this file")
-    return iter_pairs(arguments.pairs, arguments.columns, tokenize=arguments.tokenize, quiet=True)
+    return read(quiet=True)

@@ -91,6 +91,10 @@ class Corpus(BaseModel):
         min_length=2,
         description="For a table: the source's column and then the references', by name or by number from 1.",
     )
+    no_change: str | None = Field(
+        default=None,
+        description="What stands in place of a reference where the source is correct, such as `No errors`.",
+    )
     merge_repeats: bool = Field(
         default=False, description="Rows with the same source are one sentence with several references."
     )
@@ -143,9 +147,9 @@ class Corpus(BaseModel):
         return self.reextract
 
     def reading_options(self) -> dict[str, Any]:
-        """All that decides the records, apart from the files' bytes and names, for the signature of a job."""
+        """All that decides the sentences, apart from the files' bytes and names, for the signature of a job."""
         # Later keys count only where they are set, so that a release with a new key reruns nothing.
-        later = self.model_dump(include={"columns", "merge_repeats"}, exclude_defaults=True)
+        later = self.model_dump(include={"columns", "merge_repeats", "no_change"}, exclude_defaults=True)
         return self.model_dump(include={"format", "tokenized", "annotators"}) | later
 
     @field_validator("files", mode="before")
@@ -164,6 +168,8 @@ class Corpus(BaseModel):
         is_table = self.format in ("pairs", "tsv") or (self.format == "essays" and len(self.files) == 1)
         if self.columns and not is_table:
             raise ValueError("columns belongs to tables, as in format pairs")
+        if self.no_change is not None and not (is_table or self.format == "parallel"):
+            raise ValueError("no_change belongs to tables and to format parallel")
         if self.merge_repeats and self.format not in ("pairs", "tsv", "parallel"):
             raise ValueError("merge_repeats belongs to the formats pairs and parallel")
         if self.reextract is False and not self.has_own_edits:

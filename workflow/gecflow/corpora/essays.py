@@ -10,8 +10,7 @@ from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from gecflow.corpora.pair_columns import LEAST_RESEMBLANCE, resemblance
-from gecflow.text.pair import Pair
+from gecflow.text.pair import LEAST_RESEMBLANCE, Pair, resemblance
 from gecflow.text.sentences import sentences_of
 
 # Matching takes time in proportion to the square of a text's length.

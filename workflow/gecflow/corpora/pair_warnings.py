@@ -11,9 +11,8 @@ from contextlib import suppress
 from itertools import pairwise, takewhile
 from pathlib import Path
 
-from gecflow.corpora.pair_columns import resemblance
 from gecflow.text.detokenising import is_prose
-from gecflow.text.pair import CorpusSentence
+from gecflow.text.pair import CorpusSentence, resemblance
 
 log = logging.getLogger(__name__)
 
@@ -22,12 +21,10 @@ _PROMPTED_SHARE, _ROWS_THAT_SHOW_A_PROMPT = 0.8, 3
 _REPEATED_SHARE, _SENTENCE_WORDS = 0.1, 5
 _KEPT_OPENING = 0.5  # the least resemblance of an opening to its corrected form
 _MODEL_MARK, _MARKED_SHARE = re.compile(r"\w@@ |▁|</s>|<pad>|\[SEP\]"), 0.2
-# What pandas, R, databases and spreadsheets write for a missing value.
-_PLACEHOLDERS = frozenset({"nan", "NaN", "<NA>", "NA", "N/A", "n/a", "#N/A", "None", "NULL", "null", "\\N", "#NAME?"})
 
 
 def warn_of_form(path: Path, sample: Sequence[CorpusSentence], will_be_tokenised: bool) -> None:
-    """Of a file whose first records are not plain, tokenised sentences."""
+    """Of a file whose first sentences are not plain, tokenised sentences."""
     sources, references = [one.source for one in sample], [text for one in sample for text in one.references]
     _warn_if_prompted(path, sample)
     marked = sum(any(map(_MODEL_MARK.search, (one.source, *one.references))) for one in sample)
@@ -65,44 +62,36 @@ def _is_lost(opening: str, target: str) -> bool:
     return bool(opening) and not is_ordinary and resemblance(opening, target[: len(opening)]) < _KEPT_OPENING
 
 
-def warning_of_blanks(paths: Sequence[Path], records: Iterable[tuple[int, CorpusSentence]]) -> Iterator[CorpusSentence]:
-    """Pass on the records of numbered lines. The warning comes when the reading ends, also if it ends early.
+def warning_of_blanks(
+    paths: Sequence[Path], numbered: Iterable[tuple[int, CorpusSentence]]
+) -> Iterator[CorpusSentence]:
+    """Pass on the sentences of numbered lines. The warning comes when the reading ends, also if it ends early.
 
     `paths` has the source's file and then each reference's, or the one file that holds them all.
     """
     counts: Counter[tuple[Path, str]] = Counter()
     first_lines: dict[tuple[Path, str], int] = {}
     with suppress(GeneratorExit):
-        for line, record in records:
-            for place, doubt in _doubts(record):
-                kind = paths[min(place, len(paths) - 1)], doubt
+        for line, sentence in numbered:
+            texts = (sentence.source, *sentence.references) if sentence.source else ("",)
+            for place in (place for place, text in enumerate(texts) if not text):
+                effect = "deleted, since its target is empty" if place else "inserted, since its source is empty"
+                kind = paths[min(place, len(paths) - 1)], effect
                 counts[kind] += 1
                 first_lines.setdefault(kind, line)
-            yield record
-    for (path, doubt), line in first_lines.items():
+            yield sentence
+    for (path, effect), line in first_lines.items():
         log.warning(
-            "%s:%d: %s (%d such in all); if that is not meant, fill in or remove those rows",
-            *(path, line, doubt, counts[path, doubt]),
+            "%s:%d: read as a sentence that is %s (%d such in all); if that is not meant, fill in or remove those rows",
+            *(path, line, effect, counts[path, effect]),
         )
 
 
-def _doubts(record: CorpusSentence) -> Iterator[tuple[int, str]]:
-    """With the place of the doubtful text: 0 for the source, and then the references."""
-    texts = (record.source, *record.references)
-    for place, text in enumerate(texts):
-        if text in _PLACEHOLDERS and any(" " in other for other in texts):
-            yield place, "a mark for a missing value, such as nan or #N/A, is read as text"
-        elif not text and not place:
-            yield place, "read as a sentence that is inserted, since its source is empty"
-        elif not text and record.source:
-            yield place, "read as a sentence that is deleted, since its target is empty"
-
-
-def warn_of_repeated_sources(name: str, records: Sequence[CorpusSentence]) -> None:
+def warn_of_repeated_sources(name: str, sentences: Sequence[CorpusSentence]) -> None:
     """For an evaluation set. Short sentences such as greetings do recur in real ones."""
-    repeated = [source for source, count in Counter(one.source for one in records).items() if source and count > 1]
-    in_a_row = [one.source for one, after in pairwise(records) if one.source == after.source and one != after]
-    are_many = len(repeated) > _REPEATED_SHARE * len({one.source for one in records})
+    repeated = [source for source, count in Counter(one.source for one in sentences).items() if source and count > 1]
+    in_a_row = [one.source for one, after in pairwise(sentences) if one.source == after.source and one != after]
+    are_many = len(repeated) > _REPEATED_SHARE * len({one.source for one in sentences})
     if are_many or any(len(source.split()) >= _SENTENCE_WORDS for source in in_a_row):
         log.warning(
             "%s: %d sources stand in more than one row, and each row is scored as a sentence of its own; if they are "

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import TypeVar, assert_never
@@ -10,7 +11,7 @@ from typing import TypeVar, assert_never
 from gecflow.corpora import c4_200m, essays
 from gecflow.corpora.catalogue import Corpus
 from gecflow.corpora.clean_text import clean_sentences, onestop_sentences, wikiextractor_sentences, wikisplit_sentences
-from gecflow.corpora.pair_files import iter_table_records
+from gecflow.corpora.pair_files import iter_table, without_stand_ins
 from gecflow.corpora.pair_warnings import warn_of_form, warning_of_blanks
 from gecflow.corpora.tables import SAMPLE_ROWS
 from gecflow.errors import GecflowError
@@ -29,20 +30,20 @@ def iter_records(corpus: Corpus, paths: Sequence[Path], tally: Counter[str] | No
 
     As the reading goes on, `tally` counts the rows that are `skipped` and the sentences that are `unaligned`.
     """
-    records = _read(corpus, paths, Counter() if tally is None else tally)
-    return _merged_repeats(records) if corpus.merge_repeats else records
+    sentences = _read(corpus, paths, Counter() if tally is None else tally)
+    return _merged_repeats(sentences) if corpus.merge_repeats else sentences
 
 
 def iter_block(
     corpus: Corpus, paths: Sequence[Path], sentences: tuple[int | None, int | None], tally: Counter[str] | None = None
 ) -> Iterator[CorpusSentence]:
-    """The records in a Python slice. `tally` ends with what was counted while those were read, and nothing else."""
+    """The sentences in a Python slice. `tally` ends with what was counted while those were read, and nothing else."""
     start, stop = sentences
     if min(start or 0, stop or 0) < 0:
         start, stop, _ = slice(start, stop).indices(sum(1 for _ in iter_records(corpus, paths)))
-    for number, record in enumerate(islice(iter_records(corpus, paths, tally), stop)):
+    for number, sentence in enumerate(islice(iter_records(corpus, paths, tally), stop)):
         if number >= (start or 0):
-            yield record
+            yield sentence
         elif tally:
             tally.clear()
 
@@ -68,20 +69,20 @@ def _read(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterato
         case "m2_annotators":
             return _corrected(join_annotators(paths), corpus.annotators)
         case "parallel":
-            return _line_records(corpus, paths)
+            return _tokenised(corpus, _line_sentences(corpus, paths))
         case "source_only":
-            return each_file(lambda path: _line_records(corpus, [path]))
+            return _tokenised(corpus, each_file(lambda path: _line_sentences(corpus, [path])))
         case "pairs" | "tsv":
-            rows = each_file(lambda path: iter_table_records(path, corpus.columns, is_prose=not corpus.tokenized))
-            return rows if corpus.tokenized else _records(((row.source, *row.references) for row in rows), tokenize)
+            read = partial(iter_table, choice=corpus.columns, no_change=corpus.no_change, is_prose=not corpus.tokenized)
+            return _tokenised(corpus, each_file(read))
         case "essays":
-            return _essay_records(corpus, paths, tally)
+            return _essay_sentences(corpus, paths, tally)
         case "c4_200m":
-            return _records(each_file(lambda path: c4_200m.iter_assembled(path, tally)), tokenize)
+            return _prepared(each_file(lambda path: c4_200m.iter_assembled(path, tally)), tokenize)
         case "c4_200m_edits":
             shards = zip(paths[: len(paths) // 2], paths[len(paths) // 2 :], strict=True)
             pairs = (c4_200m.iter_from_edits(edits, targets, tally) for edits, targets in shards)
-            return _records(chain.from_iterable(pairs), tokenize)
+            return _prepared(chain.from_iterable(pairs), tokenize)
         case "text":
             return map(CorpusSentence, clean_sentences(each_file(iter_lines)))
         case "wikisplit":
@@ -94,33 +95,42 @@ def _read(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterato
             assert_never(corpus.format)
 
 
-def _merged_repeats(records: Iterable[CorpusSentence]) -> Iterator[CorpusSentence]:
+def _merged_repeats(sentences: Iterable[CorpusSentence]) -> Iterator[CorpusSentence]:
     references: dict[str, tuple[str, ...]] = {}
-    for record in records:
-        references[record.source] = references.get(record.source, ()) + record.references
+    for sentence in sentences:
+        references[sentence.source] = references.get(sentence.source, ()) + sentence.references
     yield from map(CorpusSentence, references, references.values())
 
 
-def _line_records(corpus: Corpus, paths: Sequence[Path]) -> Iterator[CorpusSentence]:
+def _line_sentences(corpus: Corpus, paths: Sequence[Path]) -> Iterator[CorpusSentence]:
     """A file of sources, and any files of references."""
-    records = _records(_parallel_lines(*paths), _single_spaced if corpus.tokenized else tokenize)
-    if corpus.is_published:  # a published corpus is as its makers meant it
-        yield from records
-        return
-    sample = list(islice(records, SAMPLE_ROWS))
-    warn_of_form(paths[0], sample, will_be_tokenised=not corpus.tokenized)
-    yield from warning_of_blanks(paths, enumerate(chain(sample, records), start=1))
+    sentences = _prepared(_parallel_lines(*paths), _single_spaced)
+    if corpus.is_published and corpus.no_change is None:  # A published corpus is as its makers meant it.
+        return sentences
+    numbered = without_stand_ins(paths, enumerate(sentences, start=1), corpus.no_change)
+    sample = list(islice(numbered, SAMPLE_ROWS))
+    warn_of_form(paths[0], [sentence for _, sentence in sample], will_be_tokenised=not corpus.tokenized)
+    return warning_of_blanks(paths, chain(sample, numbered))
 
 
-def _essay_records(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterator[CorpusSentence]:
+def _tokenised(corpus: Corpus, sentences: Iterator[CorpusSentence]) -> Iterator[CorpusSentence]:
+    return sentences if corpus.tokenized else _prepared(((one.source, *one.references) for one in sentences), tokenize)
+
+
+def _essay_sentences(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterator[CorpusSentence]:
     if len(paths) == 1:
-        texts = iter_table_records(paths[0], corpus.columns, is_prose=True)
+        texts = iter_table(paths[0], corpus.columns, corpus.no_change, is_prose=True)
     else:
-        texts = _records(_parallel_lines(*paths), _single_spaced)
+        texts = _prepared(_parallel_lines(*paths), _single_spaced)
     unaligned: Counter[int] = Counter()  # by the text's number
     for number, (text, corrections) in enumerate(texts, start=1):
         if len(corrections) > 1:
             raise GecflowError(f"{paths[0]}: text {number} has several corrections; choose one with `columns`")
+        if text.startswith("#") and text == corrections[0]:
+            raise GecflowError(
+                f"{paths[0]}: text {number} is the header line {text[:40]!r}; remove such lines, and give each text "
+                "on one line"
+            )
         if max(len(side.split()) for side in (text, *corrections)) > essays.MAX_WORDS:
             raise GecflowError(f"{paths[0]}: text {number} has over {essays.MAX_WORDS:,} words; cut it into parts")
         alignment = essays.align_texts(text, corrections[0])
@@ -138,7 +148,7 @@ def _single_spaced(text: str) -> str:
     return " ".join(text.split())
 
 
-def _records(rows: Iterable[Sequence[str]], prepare: Callable[[str], str]) -> Iterator[CorpusSentence]:
+def _prepared(rows: Iterable[Sequence[str]], prepare: Callable[[str], str]) -> Iterator[CorpusSentence]:
     for source, *references in rows:
         yield CorpusSentence(prepare(source), tuple(map(prepare, references)))
 
@@ -149,13 +159,13 @@ def _corrected(gold: Iterable[M2Sentence], annotators: int | None) -> Iterator[C
         yield CorpusSentence(sentence.source, tuple(map(sentence.corrected, who)))
 
 
-def _sentences(path: Path) -> Iterator[str]:
+def _lines(path: Path) -> Iterator[str]:
     """A text file's lines, or the sources of an M2 file."""
     return (sentence.source for sentence in iter_m2(path)) if is_m2(path) else iter_lines(path)
 
 
 def _parallel_lines(*paths: Path) -> Iterator[tuple[str, ...]]:
-    return _complete_rows(paths, _without_blank_end(zip_longest(*map(_sentences, paths))))
+    return _complete_rows(paths, _without_blank_end(zip_longest(*map(_lines, paths))))
 
 
 def _without_blank_end(rows: Iterable[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:

@@ -1,56 +1,57 @@
-"""The rows of a TSV, CSV, JSON Lines or Parquet file, plain or gzipped. The extension says which it is."""
+"""The rows of a table as people save it: TSV, CSV, Excel, JSON Lines or Parquet. The extension says which it is."""
 
 import csv
 import gzip
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, NamedTuple
+from zipfile import BadZipFile
 
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
 
-# What a file's columns are, and whether they hold pairs, is judged from so many rows.
+# What a file's columns hold is judged from so many rows.
 SAMPLE_ROWS = 100
-# A cell as a spreadsheet quotes it. The csv module would also take the quotation mark that opens a tokenised
-# sentence for one, and swallow rows up to the next; such marks stand apart from the words, and none is doubled.
-QUOTED_CELL = re.compile(r'"(?! (?!.*"")(?:.* )?"$)((?:[^"]|"")*+)"')
-# Files that are not read, with what to do about them.
-OTHER_FILES = {
-    **dict.fromkeys((".xlsx", ".xls", ".ods"), "a spreadsheet; save it as CSV in UTF-8"),
-    **dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"), "an archive; unpack it, or use gzip"),
-}
+# The first row of these files always names the columns.
+WITH_NAMES = (".jsonl", ".ndjson", ".json", ".parquet")
+# A TSV cell as a spreadsheet quotes it. The csv module would also take the quotation mark that opens a tokenised
+# sentence for one, and swallow rows up to the next. Such marks stand apart from the words, and none is doubled.
+_QUOTED_CELL = re.compile(r'"(?! (?!.*"")(?:.* )?"$)((?:[^"]|"")*+)"')
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
+    """Cells are single-spaced text. Only a cell that holds a list has several lines, one for each item."""
+
     line: int  # in Parquet, the row's number
-    cells: list[Any]  # strings, but in JSON Lines and Parquet any value
+    cells: list[str]
 
 
-class TableFile(NamedTuple):
-    rows: Iterator[Row]
-    # JSON Lines and Parquet name their columns. TSV and CSV have a separator, and their first row may be a header.
-    names: list[str] | None = None
-    separator: str = ""
-
-
-def open_table(path: Path) -> TableFile:
+def iter_rows(path: Path) -> Iterator[TableRow]:
     """Blank rows are left out. A file with an extension that is not known here is TSV."""
+    if path.is_fifo():
+        raise GecflowError(f"{path}: a pipe, but pairs are read more than once; save them to a file, gzipped or not")
     match extension(path):
-        case ".parquet":
-            return _parquet_table(path)
+        case ".csv":
+            rows = _csv_rows(path)
+        case ".xlsx":
+            rows = _excel_rows(path)
         case ".jsonl" | ".ndjson" | ".json":
-            return _json_table(path)
-        case other if other in OTHER_FILES:
-            raise GecflowError(f"{path}: {OTHER_FILES[other]}")
-        # Tab-separated files named .csv were read before CSV was, and still are.
-        case ".csv" if "\t" not in first_line(path):
-            return TableFile(_csv_rows(path), separator="comma")
+            rows = _json_rows(path)
+        case ".parquet":
+            rows = _parquet_rows(path)
+        case ".xls" | ".ods":
+            raise GecflowError(f"{path}: save this spreadsheet as .xlsx or as CSV")
+        case ".zip" | ".tar" | ".tgz" | ".bz2" | ".xz" | ".zst" | ".7z":
+            raise GecflowError(f"{path}: an archive; unpack it, or use gzip")
         case _:
-            return TableFile(_tsv_rows(path), separator="tab")
+            rows = _tsv_rows(path)
+    for number, values in rows:
+        if any(cells := list(map(_as_text, values))):
+            yield TableRow(number, cells)
 
 
 def extension(path: Path) -> str:
@@ -58,75 +59,97 @@ def extension(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def first_line(path: Path) -> str:
-    if path.is_fifo():
-        raise GecflowError(f"{path}: a pipe, but pairs are read more than once; save them to a file, gzipped or not")
-    return next((line for line in iter_lines(path) if line.strip()), "")
+def _as_text(value: object) -> str:
+    if isinstance(value, list):
+        return "\n".join(" ".join(str(item).split()) for item in value if item)
+    is_missing = value is None or value != value  # NaN is the one value that differs from itself.
+    return "" if is_missing else " ".join(str(value).split())
 
 
-def _tsv_rows(path: Path) -> Iterator[Row]:
-    for number, line in enumerate(iter_lines(path), start=1):
-        if line.strip():
-            yield Row(number, [_unquoted(cell.strip()) for cell in line.split("\t")])
+def _tsv_rows(path: Path) -> Iterator[tuple[int, Iterable[object]]]:
+    for number, line in enumerate(iter_lines(path), 1):
+        yield number, map(_unquoted, line.split("\t"))
 
 
 def _unquoted(cell: str) -> str:
-    quoted = QUOTED_CELL.fullmatch(cell)
-    return quoted[1].replace('""', '"').strip() if quoted else cell
+    quoted = _QUOTED_CELL.fullmatch(cell.strip())
+    return quoted[1].replace('""', '"') if quoted else cell
 
 
-def _csv_rows(path: Path) -> Iterator[Row]:
-    reader = csv.reader((f"{line}\n" for line in iter_lines(path)), strict=True, skipinitialspace=True)
-    first_line_of_row = 1
+def _csv_rows(path: Path) -> Iterator[tuple[int, Iterable[object]]]:
+    # Sentences hold commas and semicolons too, so the separator is the one that stands unquoted in the most rows.
+    sample = re.sub(r'"[^"\t]*"', "", "\n".join(islice(iter_lines(path), SAMPLE_ROWS))).split("\n")
+    separator = max("\t;,", key=lambda mark: sum(mark in line for line in sample))
+    if separator == "\t":
+        yield from _tsv_rows(path)
+        return
+    lines = (f"{line}\n" for line in iter_lines(path))
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    number = 1
     try:
         for cells in reader:
-            if "".join(cells).strip():
-                yield Row(first_line_of_row, [cell.strip() for cell in cells])
-            first_line_of_row = reader.line_num + 1
+            yield number, cells
+            number = reader.line_num + 1
     except csv.Error as error:
         raise GecflowError(
-            f"{path}:{first_line_of_row}: not valid CSV ({error}); cells are separated by commas, and one that holds "
-            "a comma or a quotation mark stands in quotation marks, with its own doubled"
+            f"{path}:{number}: not valid CSV ({error}); a cell that holds the separator or a quotation mark must "
+            "stand in quotation marks, with its own doubled"
         ) from None
 
 
-def _json_table(path: Path) -> TableFile:
-    objects = ((number, _json_object(path, number, line)) for number, line in enumerate(iter_lines(path), start=1))
-    filled = ((number, fields) for number, fields in objects if fields)
-    sample = list(islice(filled, SAMPLE_ROWS))
+def _excel_rows(path: Path) -> Iterator[tuple[int, Iterable[object]]]:
+    from openpyxl import load_workbook
+
+    with _open_bytes(path) as file:
+        try:
+            sheets = [sheet for sheet in load_workbook(file, data_only=True) if any(map(any, sheet.values))]
+        except (BadZipFile, KeyError, OSError, EOFError, SyntaxError, zlib.error) as error:
+            raise GecflowError(f"{path}: not a whole Excel file ({error})") from None
+    if len(sheets) > 1:
+        titles = ", ".join(repr(sheet.title) for sheet in sheets)
+        raise GecflowError(f"{path}: has several sheets ({titles}); save the one with the pairs as a file of its own")
+    for sheet in sheets:
+        yield from enumerate(sheet.values, 1)
+
+
+def _json_rows(path: Path) -> Iterator[tuple[int, Iterable[object]]]:
+    objects = ((number, _json_object(path, number, line)) for number, line in enumerate(iter_lines(path), 1))
+    sample = list(islice(objects, SAMPLE_ROWS))
     names = list(dict.fromkeys(name for _, fields in sample for name in fields))
-    return TableFile((Row(number, [*map(fields.get, names)]) for number, fields in chain(sample, filled)), names)
+    yield 1, names
+    for number, fields in chain(sample, objects):
+        if fields and fields.keys().isdisjoint(names):
+            raise GecflowError(f"{path}:{number}: this row has none of the keys of the first rows")
+        yield number, map(fields.get, names)
 
 
-def _json_object(path: Path, number: int, line: str) -> dict[str, Any]:
+def _json_object(path: Path, number: int, line: str) -> dict[str, object]:
     try:
         fields = json.loads(line) if line.strip() else {}
+        json.dumps(fields, ensure_ascii=False).encode()  # JSON can spell half a character, which no file can hold.
         if isinstance(fields, dict):
             return fields
         fault = "not an object"
     except (ValueError, RecursionError) as error:
-        fault = getattr(error, "msg", "too large a value")
+        fault = str(error)
     raise GecflowError(
         f'{path}:{number}: not JSON Lines ({fault}); each line must be one object, as {{"source": …, "target": …}}'
     )
 
 
-def _parquet_table(path: Path) -> TableFile:
-    rows = _parquet_rows(path)
-    return TableFile(rows, names=next(rows).cells)
-
-
-def _parquet_rows(path: Path) -> Iterator[Row]:
-    """The names of the columns come first."""
+def _parquet_rows(path: Path) -> Iterator[tuple[int, Iterable[object]]]:
     import pyarrow
     from pyarrow.parquet import ParquetFile
 
-    with gzip.open(path) if path.suffix.lower() == ".gz" else open(path, "rb") as file:
+    with _open_bytes(path) as file:
         try:
             parquet = ParquetFile(file)
-            yield Row(0, parquet.schema_arrow.names)
+            yield 0, parquet.schema_arrow.names
             batches = (zip(*(column.to_pylist() for column in batch), strict=True) for batch in parquet.iter_batches())
-            for number, cells in enumerate(chain.from_iterable(batches), start=1):
-                yield Row(number, list(cells))
+            yield from enumerate(chain.from_iterable(batches), 1)
         except (pyarrow.ArrowException, OSError, EOFError, UnicodeError, zlib.error) as error:
             raise GecflowError(f"{path}: not a whole Parquet file ({error})") from None
+
+
+def _open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else open(path, "rb")

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from gecflow.files import write_lines
 
+# Unrelated sentences share about a tenth of their letter trigrams, and a sentence and its correction most of them.
+LEAST_RESEMBLANCE = 0.25
+
 
 class Pair(NamedTuple):
     """Both sides are tokenised: tokens joined by single spaces."""
@@ -19,6 +22,13 @@ class CorpusSentence(NamedTuple):
 
     source: str
     references: tuple[str, ...] = ()
+
+
+def resemblance(one: str, other: str) -> float:
+    """From 0 to 1: Dice's coefficient of letter trigrams, which needs no spaces between words."""
+    padded = (f" {text.lower()} " for text in (one, other))
+    first, second = ({text[start : start + 3] for start in range(len(text) - 2)} for text in padded)
+    return 2 * len(first & second) / max(len(first) + len(second), 1)
 
 
 def write_pairs(path: Path, pairs: Iterable[Pair]) -> None:
