@@ -1,10 +1,13 @@
 import json
 import shutil
+import warnings
+from unittest.mock import patch
 
 import pytest
 import torch
 from peft import IA3Config, LoraConfig, PeftModel, get_peft_model
 from safetensors.torch import load_file
+from transformers import AutoTokenizer
 
 from gecflow import GecflowError, Pair, load_model
 from gecflow.corpora.pair_files import write_pairs
@@ -31,16 +34,36 @@ def losses(folder):
     return json.loads((folder / "manifest.json").read_text())["loss"]
 
 
-def save_foreign(folder, family="llama", **options):
+def save_foreign(folder, family="llama", tied=False, added_token=False, **options):
     """An adapter as peft itself saves it, with its base beside it."""
-    base = save_tiny(folder / "base", family)
+    base = save_tiny(folder / "base", family, **({"tie_word_embeddings": tied} if family == "llama" else {}))
+    if family == "gated-t5":  # as Flan-T5 does, it has an output layer of its own
+        base.lm_head.weight = torch.nn.Parameter(torch.randn_like(base.lm_head.weight))
+        base.save_pretrained(folder / "base")
     base.name_or_path = str(folder / "base")
-    adapted = get_peft_model(base, LoraConfig(**{"r": 3, "target_modules": ["q_proj", "v_proj"]} | options))
+    if added_token:
+        tokenizer = AutoTokenizer.from_pretrained(folder / "base")
+        tokenizer.add_tokens(["new"])
+        tokenizer.save_pretrained(folder / "foreign")
+        with patch.object(base.config, "tie_word_embeddings", base.config.tie_word_embeddings and family != "gated-t5"):
+            base.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    targets = ["q", "v"] if "t5" in family else ["q_proj", "v_proj"]
+    adapted = get_peft_model(base, LoraConfig(**{"r": 3, "target_modules": targets} | options))
     for parameter in adapted.parameters():
         if parameter.requires_grad:
             parameter.data += 0.2 * torch.randn_like(parameter)
-    adapted.save_pretrained(folder / "foreign", save_embedding_layers=False)
+    adapted.save_pretrained(folder / "foreign", save_embedding_layers=added_token)
     return adapted.eval()
+
+
+def assert_loads_and_trains_on(folder, pairs, adapted, sources, targets):
+    """The adapter gives peft's numbers, and so do the models that a negligible training makes of it."""
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        assert_equals_transformers(load_model(folder / "foreign"), adapted, sources, targets)
+    for name, lora in (("adapter", Lora()), ("whole", None)):
+        train(folder / "foreign", pairs, folder / name, Recipe(steps=1, learning_rate=1e-12, lora=lora))
+        assert (folder / name / "model.safetensors").exists() == (lora is None)
+        assert_equals_transformers(load_model(folder / name), adapted, sources, targets)
 
 
 @pytest.mark.parametrize(("family", "matrices"), [("gated-t5", 2 * (7 + 11)), ("bart", 2 * (6 + 10)), ("qwen2", 2 * 7)])
@@ -84,14 +107,57 @@ def test_an_adapter_that_peft_saved_loads(tmp_path, options):
 
 
 def test_training_goes_on_from_an_adapter_with_or_without_merging_it(tmp_path, pairs):
-    adapted = save_foreign(tmp_path)
-    for name, lora in (("adapter", Lora()), ("whole", None)):
-        train(tmp_path / "foreign", pairs, tmp_path / name, Recipe(steps=1, learning_rate=1e-12, lora=lora))
-        assert (tmp_path / name / "model.safetensors").exists() == (lora is None)
-        assert_equals_transformers(load_model(tmp_path / name), adapted, *TEXTS)
+    assert_loads_and_trains_on(tmp_path, pairs, save_foreign(tmp_path), *TEXTS)
     for lora, message in ((Lora(rank=8), "whose rank is 3"), (Lora(targets=["q_proj"]), "other targets")):
         with pytest.raises(GecflowError, match=message):
             train(tmp_path / "foreign", pairs, tmp_path / "other", Recipe(steps=1, lora=lora))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # peft's, while the test makes the adapter
+@pytest.mark.parametrize(
+    ("family", "options"),
+    [
+        ("llama", {"target_modules": ["lm_head"]}),
+        ("llama", {"target_modules": ["embed_tokens"]}),
+        ("llama", {"target_modules": ["embed_tokens"], "ensure_weight_tying": True}),
+        ("t5", {"target_modules": ["lm_head"]}),
+        ("bart", {"target_modules": ["lm_head"]}),
+        ("bart", {"target_modules": ["decoder.embed_tokens"]}),
+    ],
+)
+def test_an_adapter_on_a_tied_matrix_changes_only_what_it_does_in_peft(tmp_path, pairs, family, options):
+    assert_loads_and_trains_on(tmp_path, pairs, save_foreign(tmp_path, family, tied=True, **options), *TEXTS)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("family", "options"),
+    [
+        ("llama", {}),
+        ("llama", {"tied": True}),
+        ("llama", {"modules_to_save": ["embed_tokens", "lm_head"]}),
+        ("bart", {}),
+        ("gated-t5", {}),
+    ],
+)
+def test_an_adapter_brings_the_embeddings_of_an_added_token(tmp_path, pairs, family, options):
+    adapted = save_foreign(tmp_path, family, added_token=True, **options)
+    assert load_model(tmp_path / "foreign").vocabulary.spell("a new") == "a new"
+    assert_loads_and_trains_on(tmp_path, pairs, adapted, ["a new c"], ["new b"])
+
+
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_an_adapter_beside_a_whole_model_is_applied_once(tmp_path, is_merged):
+    adapted = save_foreign(tmp_path)
+    shutil.copytree(tmp_path / "base", tmp_path / "foreign", dirs_exist_ok=True)
+    if is_merged:
+        adapted = adapted.merge_and_unload()
+        adapted.save_pretrained(tmp_path / "foreign")
+    assert_equals_transformers(load_model(tmp_path / "foreign"), adapted, *TEXTS)
+    shutil.rmtree(tmp_path / "base")
+    shutil.move(tmp_path / "foreign", tmp_path / "base")  # the adapter now names its own folder as its base
+    with pytest.raises(GecflowError, match=r"holds both model\.safetensors and an adapter"):
+        load_model(tmp_path / "base")
 
 
 def test_progress_holds_only_what_is_trained_and_resumes_to_the_same_adapter(tmp_path, pairs, monkeypatch):

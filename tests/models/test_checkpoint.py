@@ -1,9 +1,11 @@
 """Models' folders as people really have them, and a family that a user adds."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
+import weakref
 
 import grimp
 import pytest
@@ -14,6 +16,7 @@ from transformers import AutoModelForSeq2SeqLM, MT5Config, MT5ForConditionalGene
 from gecflow import Decoder, GecflowError, Pair, Setting, build_datastore, load_model, load_plugin
 from gecflow.corpora.pair_files import write_pairs
 from gecflow.files import sha256_of
+from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.loading.dependencies import plugin_digests
 from gecflow.models.recipe import Lora, Recipe
 from gecflow.models.training.loop import train
@@ -134,6 +137,56 @@ def test_a_bart_starts_as_it_was_trained_to(tmp_path, first, opening):
     model = load_model(tmp_path)
     assert model.vocabulary.start == [first, *opening]
     assert next(Decoder(model).decode(["a b f d"], [Setting()]))[0][0].text == "a b c d"
+
+
+def test_a_t5s_dense_act_fn_overrides_its_feed_forward_proj(folder):
+    config = folder / "config.json"
+    config.write_bytes(with_config(dense_act_fn="silu")(config.read_bytes()))
+    assert_equals_transformers(load_model(folder), AutoModelForSeq2SeqLM.from_pretrained(folder), ["a b"], ["c"])
+
+
+@pytest.mark.parametrize("family", ["bart", "t5"])
+@pytest.mark.parametrize("setting", ["eos_token_id", "forced_bos_token_id"])
+def test_further_end_tokens_and_a_forced_first_token_are_followed_and_outlast_training(tmp_path, family, setting):
+    folder, sources = tmp_path / "model", [f"{word} b c" for word in WORDS]
+    save_tiny(folder, family)
+    write_pairs(tmp_path / "pairs.tsv", [Pair("a b", "a c")])
+
+    def greedy_outputs(model):
+        decoder = Decoder(model, length_ratio=0, length_slack=8)
+        return [list(found[0][0].tokens[:-1]) for found in decoder.decode(sources, [Setting(beam=1)])]
+
+    plain = load_model(folder).vocabulary
+    before = greedy_outputs(load_model(folder))
+    token = next(token for tokens in before for token in tokens[1:] if token > 3)  # a word that it writes
+    settings = {"forced_bos_token_id": plain.start[1] if family == "bart" else None, "forced_eos_token_id": None}
+    settings[setting] = [plain.end, token] if setting == "eos_token_id" else token
+    file = folder / "generation_config.json"
+    file.write_bytes(with_config(**settings)(file.read_bytes()))
+    model, reference = load_model(folder), AutoModelForSeq2SeqLM.from_pretrained(folder)
+    forced = int(settings["forced_bos_token_id"] is not None)
+    options = {"min_new_tokens": forced + 1, "max_new_tokens": forced + 8, "suppress_tokens": [plain.pad]}
+    written = [reference.generate(torch.tensor([plain.encode_source(one)]), **options)[0].tolist() for one in sources]
+    ends = settings.get("eos_token_id", [plain.end])
+    assert greedy_outputs(model) == [[one for one in row[1 + forced :] if one not in ends] for row in written] != before
+    trained = load_model(train_on(folder)).vocabulary
+    assert (trained.start, trained.ends) == (model.vocabulary.start, ends)
+
+
+@pytest.mark.parametrize("family", ["bart", "t5", "llama"])
+def test_loading_frees_each_stored_matrix_once_it_is_converted(tmp_path, monkeypatch, family):
+    save_tiny(tmp_path, family)
+    read, stack, matrices, alive = Checkpoint.stored_weights, torch.cat, weakref.WeakValueDictionary(), []
+
+    def read_and_watch(checkpoint):
+        weights = read(checkpoint)
+        matrices.update({name: tensor for name, tensor in weights.items() if re.search(r"\.\d\.", name)})
+        return weights
+
+    monkeypatch.setattr(Checkpoint, "stored_weights", read_and_watch)
+    monkeypatch.setattr(torch, "cat", lambda *arguments: alive.append(len(matrices)) or stack(*arguments))
+    load_model(tmp_path)
+    assert alive[0] >= 18 and min(filter(None, alive)) <= 4
 
 
 def test_a_plugin_adds_a_family(folder, sound, tmp_path):

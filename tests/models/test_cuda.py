@@ -61,3 +61,12 @@ def test_training_follows_the_cpus_and_its_model_decodes_in_half_precision(tmp_p
     for precision in ["bfloat16"] if "t5" in family else ["bfloat16", "float16"]:
         model = load_model(tmp_path / "mixed", device="cuda", precision=precision)
         assert [found.text for found in decoded(model)[:: len(GRID)]] == expected
+
+
+def test_training_repeats_exactly(tmp_path, family):
+    save_tiny(tmp_path / "base", family)
+    write_pairs(tmp_path / "pairs.tsv", PAIRS)
+    recipe = Recipe(steps=10, dropout=0.1, freeze_embeddings=False, copy_head=True, mixed_precision=True)
+    for name in ("one", "other"):
+        train(tmp_path / "base", tmp_path / "pairs.tsv", tmp_path / name, recipe, prompt=PROMPT, device="cuda")
+    assert (tmp_path / "one/model.safetensors").read_bytes() == (tmp_path / "other/model.safetensors").read_bytes()

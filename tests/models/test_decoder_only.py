@@ -16,8 +16,8 @@ from gecflow.models.network import decoder_only
 from gecflow.models.recipe import Recipe
 from gecflow.models.training.gate import measure_gate
 from gecflow.models.training.loop import train
-from tests.models.test_model import assert_equals_transformers
-from tests.tiny import CHAT, DECODER_ONLY, letter_tokenizer, save_tiny
+from tests.models.test_model import assert_equals_transformers, stepwise
+from tests.tiny import CHAT, DECODER_ONLY, dense_pass, letter_tokenizer, save_tiny
 
 PROMPT = "k l k {source} j i"
 SOURCES = ["a", "b c d", "e f g h a b", "c c", "l k j i h g f e d", "d a"]
@@ -48,6 +48,30 @@ def test_logits_and_keys_equal_transformers(tmp_path, monkeypatch, family, setti
     assert_equals_transformers(load_model(tmp_path, prompt=PROMPT), reference, ["a", LONG], ["b c d", "c"])
 
 
+def test_attention_in_bfloat16_is_as_close_as_transformers_with_large_key_biases(tmp_path):
+    """Qwen2.5 has such biases in the dimensions that hardly rotate. They shift all of a row's scores alike."""
+    reference = save_tiny(tmp_path, "qwen2", head_dim=16, **rope("default", rope_theta=1e9))
+    for layer in reference.model.layers:
+        layer.self_attn.k_proj.bias.data[7::8], layer.self_attn.k_proj.weight.data[7::8] = 170, 0
+    reference.save_pretrained(tmp_path)
+    model = load_model(tmp_path, prompt=PROMPT, precision="bfloat16")
+    source = model.vocabulary.encode_source("a b c d")
+    written = model.vocabulary.start + model.vocabulary.encode_target(LONG)[:-1]
+    exact = dense_pass(reference, source, written)[0].log_softmax(-1)
+    theirs = dense_pass(AutoModelForCausalLM.from_pretrained(tmp_path, dtype=torch.bfloat16), source, written)[0]
+    [(ours, _)] = stepwise(model, [source], [written])
+    our_error, their_error = ((logits.float().log_softmax(-1) - exact).abs().mean() for logits in (ours, theirs))
+    assert our_error < 1.5 * their_error
+
+
+@pytest.mark.parametrize("kind", ["full_attention", "sliding_attention"])
+def test_a_mistrals_layer_types_decide_whether_its_window_applies(tmp_path, kind):
+    save_tiny(tmp_path, "mistral", sliding_window=3)
+    config = json.loads((tmp_path / "config.json").read_text()) | {"layer_types": [kind] * 2}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    assert_equals_transformers(load_model(tmp_path), AutoModelForCausalLM.from_pretrained(tmp_path), ["a"], [LONG])
+
+
 def test_sharded_weights_and_an_older_config_load(tmp_path):
     reference = save_tiny(tmp_path, "llama", **rope("linear"))
     (tmp_path / "model.safetensors").unlink()
@@ -70,7 +94,8 @@ def test_sharded_weights_and_an_older_config_load(tmp_path):
         ("llama", rope("longrope", short_factor=[1, 1], long_factor=[2, 2]), "the rope_type 'longrope'"),
         ("llama", {"quantization_config": {"quant_method": "gptq"}}, "quantised weights"),
         ("llama", {"hidden_act": "tanh"}, "the activation 'tanh'"),
-        ("qwen2", {"use_sliding_window": True, "sliding_window": 4, "layer_types": ["sliding_attention"] * 2}, "use_s"),
+        ("qwen2", {"use_sliding_window": True, "sliding_window": 4, "layer_types": ["sliding_attention"] * 2}, "layer"),
+        ("mistral", {"layer_types": ["sliding_attention", "full_attention"]}, "layer_types .*sliding_attention"),
     ],
 )
 def test_what_is_not_supported_is_refused_by_name(tmp_path, family, change, cause):

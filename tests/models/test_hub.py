@@ -28,6 +28,10 @@ class Hub(BaseHTTPRequestHandler):
         folder = self.server.root / commit
         if not folder.is_dir():
             return self.send_error(404)
+        if kind == "resolve" and self.server.is_gated:
+            self.send_response(401)
+            self.send_header("X-Error-Code", "GatedRepo")
+            return self.end_headers()
         if kind == "resolve":
             body = (folder / file).read_bytes()
         elif kind == "tree":
@@ -66,7 +70,7 @@ def commits(tmp_path_factory):
 @pytest.fixture
 def hub(commits, tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.root, server.main, server.requests = commits, OLD, []
+        server.root, server.main, server.requests, server.is_gated = commits, OLD, [], False
         address = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setattr(constants, "ENDPOINT", address)
         monkeypatch.setattr(
@@ -89,6 +93,12 @@ def test_a_cached_model_needs_no_network_and_stays_at_its_commit(hub, commits):
         fetch_model(NAME, "v9")
     with pytest.raises(GecflowError, match="only a model on Hugging Face has a revision"):
         load_model(commits / NEW, revision=NEW)
+
+
+def test_a_gated_model_says_how_to_log_in(hub):
+    hub.is_gated = True
+    with pytest.raises(GecflowError, match=r"someone/tiny: is gated.*accept its terms.*HF_TOKEN"):
+        load_model(NAME)
 
 
 @pytest.mark.parametrize("lost", ["tokenizer.json", "model-00002-*", "*.index.json", "config.json"])

@@ -196,5 +196,17 @@ def test_every_saved_file_has_the_mode_that_the_umask_gives(tmp_path, pairs_file
     assert {file.stat().st_mode & 0o777 for file in (tmp_path / "out").iterdir()} == {mode}
 
 
+def test_training_takes_no_kernels_from_the_hub(tmp_path):
+    save_tiny(tmp_path, "llama")
+    assert not Trainable(Checkpoint(tmp_path), Recipe(steps=1)).train().backbone.use_kernels
+
+
+def test_deterministic_algorithms_are_on_only_while_a_gpu_trains():
+    for device in ("cuda", "cpu"):
+        with training.repeatable_on(torch.device(device)):
+            assert torch.are_deterministic_algorithms_enabled() == (device == "cuda")
+        assert not torch.are_deterministic_algorithms_enabled()
+
+
 def test_the_token_after_a_deletion_counts_as_edited():
     assert kept_tokens([1, 2, 3, 4, 5], [1, 3, 9, 5]) == [True, False, False, True]

@@ -74,7 +74,10 @@ class Family(ABC):
 
     @abstractmethod
     def convert(self, stored: Weights) -> Weights:
-        """The checkpoint's tensors under the names that our network gives them. `output.bias` may be left out."""
+        """The checkpoint's tensors under the names that our network gives them. `output.bias` may be left out.
+
+        It may take the tensors out of `stored` as it goes, so that a large model is never in memory twice.
+        """
 
     @abstractmethod
     def special_tokens(self) -> SpecialTokens: ...
@@ -82,6 +85,19 @@ class Family(ABC):
     @abstractmethod
     def dropout_settings(self, rate: float) -> dict[str, float]:
         """The keys of transformers' config that a recipe's `dropout` sets."""
+
+    def end_tokens(self) -> list[int]:
+        """Every `eos_token_id` of the two configs, each of which may give one or a list."""
+        ends: list[int] = []
+        for file in (self.config, self.generation_config):
+            if (given := file.get("eos_token_id")) is not None:
+                ends += given if isinstance(given, list) else [given]
+        return list(dict.fromkeys(ends))
+
+    def forced_first_token(self) -> list[int]:
+        """The `forced_bos_token_id` with which every output begins, or an empty list."""
+        given = (file.get("forced_bos_token_id") for file in (self.generation_config, self.config))
+        return [token for token in given if token is not None][:1]
 
     def observed_start(self, vocabulary: "Vocabulary", write: GreedyWriter) -> list[int]:
         """The decoder's first tokens. A family whose files do not record them can find out by trying the model."""
@@ -115,7 +131,7 @@ def shared_embeddings(weights: Weights) -> Weights:
 def convert_layers(
     weights: Weights, side: str, group: str, depth: int, parts: dict[str, list[str]], kind: str
 ) -> Weights:
-    """Rename every layer's tensors, stacking those that we multiply by in one product.
+    """Take every layer's tensors out of `weights` and rename them, stacking those that we multiply by at once.
 
     `parts` maps each part of our `Layer` to its names below `SIDE.GROUP.N`. `kind` is weight or bias.
     """
@@ -123,7 +139,7 @@ def convert_layers(
 
     return {
         f"{side}.layers.{layer}.{ours}.{kind}": torch.cat(
-            [weights[f"{side}.{group}.{layer}.{name}.{kind}"] for name in theirs]
+            [weights.pop(f"{side}.{group}.{layer}.{name}.{kind}") for name in theirs]
         )
         for layer in range(depth)
         for ours, theirs in parts.items()

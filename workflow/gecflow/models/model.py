@@ -86,7 +86,11 @@ def load_model(
     if isinstance(checkpoint, Checkpoint) and checkpoint.base:
         from gecflow.models.loading.backbone import merged_backbone  # transformers and peft take seconds to import
 
-        weights = checkpoint.convert(merged_backbone(checkpoint, dtype).state_dict())
+        backbone = merged_backbone(checkpoint, dtype)
+        merged = backbone.state_dict()
+        backbone.to("meta")  # which lets go of its tensors, so that each is freed once it is converted
+        weights = checkpoint.convert(merged)
+        del merged
     else:
         weights = checkpoint.convert()
     weights.setdefault("output.bias", torch.zeros(architecture.vocabulary))
@@ -97,7 +101,6 @@ def load_model(
     if precision == "int8":
         from gecflow.models.int8.conversion import convert_to_int8  # imports Numba
 
-        del weights  # so that each matrix is freed as it is replaced
         convert_to_int8(network)
     files, settings = checkpoint.weight_files, checkpoint.merge_settings
     model = Model(str(name), network, vocabulary, files, checkpoint.revision, settings, precision)
@@ -119,8 +122,10 @@ def _check_shapes(name: str, weights: Weights, network: Network) -> None:
 
 
 def _moved(name: str, weights: Weights, device: torch.device, dtype: torch.dtype) -> Weights:
+    """Empties `weights` as it goes, so that the model is never in memory twice."""
     moved, copies = {}, dict[tuple[int, torch.Size], torch.Tensor]()  # tied matrices stay one copy
-    for key, tensor in weights.items():
+    for key in list(weights):
+        tensor = weights.pop(key)
         if (place := (tensor.data_ptr(), tensor.shape)) not in copies:
             copies[place] = tensor.to(device, dtype)
             lowest, highest = copies[place].aminmax()

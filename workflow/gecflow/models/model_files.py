@@ -66,7 +66,8 @@ def is_fairseq(name: str | Path) -> bool:
 
 
 def is_adapter(folder: Path) -> bool:
-    return (folder / ADAPTER_CONFIG).is_file() and not any((folder / name).is_file() for name in WEIGHTS)
+    """As in peft, a whole model beside an adapter is not read, since the adapter may be merged into it already."""
+    return (folder / ADAPTER_CONFIG).is_file()
 
 
 def has_tokenizer(folder: Path) -> bool:

@@ -55,11 +55,11 @@ class FairseqCheckpoint:
 
     def vocabulary(self, prompt: Prompt | None = None) -> Vocabulary:
         segment = Segmenter(self._codes)
-        source, target = (
-            DictionarySubwords(path, segment, len(self._weights[f"{side}.embeddings"]))
-            for path, side in zip(self._dictionaries, ("encoder", "decoder"), strict=True)
-        )
-        return Vocabulary(source, target, prompt=prompt or Prompt(), opening=[], start=[END], end=END, pad=PAD)
+        source_file, target_file = self._dictionaries
+        target_size = self.architecture.vocabulary
+        source = DictionarySubwords(source_file, segment, self.architecture.source_vocabulary or target_size)
+        target = DictionarySubwords(target_file, segment, target_size)
+        return Vocabulary(source, target, prompt=prompt or Prompt(), opening=[], start=[END], ends=[END], pad=PAD)
 
     def _dictionary(self, folder: Path, side: str) -> Path:
         languages = [self._flags.get(f"{side}_lang"), *(["src"] if side == "source" else ["trg", "tgt"])]

@@ -20,38 +20,30 @@ _OLD_NORMS = {
 }
 
 
-class _WatchedWeights(Weights):
-    """Notes what is read, so that a weight of some unknown variant is refused and not ignored."""
-
-    def __init__(self, weights: Weights) -> None:
-        super().__init__(weights)
-        self.unread = {name for name in weights if not name.endswith((".version", "._float_tensor"))}
-
-    def __getitem__(self, name: str) -> Tensor:
-        self.unread.discard(name)
-        return super().__getitem__(name)
-
-
 def convert_fairseq(flags: dict[str, Any], stored: Weights) -> tuple[Architecture, Weights]:
     if refused := list(unsupported(flags)):
         raise ValueError(", ".join(refused))
-    weights = _WatchedWeights(_in_current_layout(stored))
+    weights = _in_current_layout(stored)
     architecture = _architecture(flags, weights)
-    outputs = [weights[name] for name in ("decoder.output_projection.weight", "decoder.embed_out") if name in weights]
+    outputs = [
+        weights.pop(name) for name in ("decoder.output_projection.weight", "decoder.embed_out") if name in weights
+    ]
     output = outputs[0] if outputs else weights["decoder.embed_tokens.weight"]
     converted = {"output.weight": output}
     norms = {"layer_norm": "final_norm"} if architecture.pre_norm else {}
     norms |= {"layernorm_embedding": "embedding_norm"} if architecture.embedding_norm else {}
     for side, depth in zip(_SIDES, (architecture.encoder_layers, architecture.decoder_layers), strict=True):
-        converted[f"{side}.embeddings"] = weights[f"{side}.embed_tokens.weight"]
+        converted[f"{side}.embeddings"] = weights.pop(f"{side}.embed_tokens.weight")
         learned, rows = f"{side}.embed_positions.weight", _FIRST_POSITION + architecture.max_positions
-        table = weights[learned] if learned in weights else _sinusoids(rows, architecture.width)
+        table = weights.pop(learned) if learned in weights else _sinusoids(rows, architecture.width)
         converted[f"{side}.positions"] = table[_FIRST_POSITION:rows]
         for kind in ("weight", "bias"):
-            converted |= {f"{side}.{ours}.{kind}": weights[f"{side}.{theirs}.{kind}"] for theirs, ours in norms.items()}
+            converted |= {
+                f"{side}.{ours}.{kind}": weights.pop(f"{side}.{theirs}.{kind}") for theirs, ours in norms.items()
+            }
             converted |= convert_layers(weights, side, "layers", depth, FAIRSEQ_LAYER_PARTS, kind)
-    if weights.unread:
-        raise ValueError(f"the weight {min(weights.unread)}, which a plain Transformer does not have")
+    if left_over := [name for name in weights if not name.endswith((".version", "._float_tensor"))]:
+        raise ValueError(f"the weight {min(left_over)}, which a plain Transformer does not have")
     return architecture, converted
 
 
@@ -81,7 +73,8 @@ def _architecture(flags: dict[str, Any], weights: Weights) -> Architecture:
 def _in_current_layout(stored: Weights) -> Weights:
     """In 2019 query, key and value were one matrix, and layer norms were numbered."""
     weights = {}
-    for name, tensor in stored.items():
+    for name in list(stored):
+        tensor = stored.pop(name)
         if fused := re.fullmatch(r"(.+)\.in_proj_(weight|bias)", name):
             for letter, part in zip("qkv", tensor.chunk(3), strict=True):
                 weights[f"{fused[1]}.{letter}_proj.{fused[2]}"] = part

@@ -45,7 +45,7 @@ class Bart(Family):
         )
 
     def convert(self, stored: Weights) -> Weights:
-        weights = {name.removeprefix("model."): tensor for name, tensor in stored.items()}
+        weights = {name.removeprefix("model."): stored.pop(name) for name in list(stored)}
         converted = shared_embeddings(weights)
         if "final_logits_bias" in weights:
             converted["output.bias"] = weights["final_logits_bias"][0]
@@ -60,10 +60,10 @@ class Bart(Family):
     def special_tokens(self) -> SpecialTokens:
         config, opening = self.config, self.config.get("bos_token_id", 0)
         return SpecialTokens(
-            ends=[config.get("eos_token_id", 2)],
+            ends=self.end_tokens() or [2],
             pad=config.get("pad_token_id", 1),
             opening=[opening],
-            start=[config.get("decoder_start_token_id", 2), opening],
+            start=[config.get("decoder_start_token_id", 2), *(self.forced_first_token() or [opening])],
         )
 
     def dropout_settings(self, rate: float) -> dict[str, float]:
@@ -74,7 +74,7 @@ class Bart(Family):
 
         We leave <s> out only if the model never begins with it, and writes a whole sentence confidently without it.
         """
-        if any(file.get("forced_bos_token_id") is not None for file in (self.config, self.generation_config)):
+        if self.forced_first_token():
             return vocabulary.start
         first, opening = vocabulary.start
         longest = self.architecture().max_positions

@@ -45,30 +45,26 @@ class Llama(Family):
 
     def convert(self, stored: Weights) -> Weights:
         config = self.full_config()
-        weights = {f"decoder.{name.removeprefix('model.')}": tensor for name, tensor in stored.items()}
+        names = {name: f"decoder.{name.removeprefix('model.')}" for name in stored if name != "lm_head.weight"}
+        weights = {ours: stored.pop(theirs) for theirs, ours in names.items()}
         depth, embeddings = config.num_hidden_layers, weights["decoder.embed_tokens.weight"]
         is_tied = config.tie_word_embeddings and "lm_head.weight" not in stored
         converted = {
             "decoder.embeddings": embeddings,
             "decoder.final_norm.weight": weights["decoder.norm.weight"],
             "output.weight": embeddings if is_tied else stored["lm_head.weight"],
-            **convert_layers(weights, "decoder", "layers", depth, _NORMS | _MATRICES, "weight"),
         }
-        if self.has_biases():  # in our layers all matrices have one, or none
+        if self.has_biases():  # in our layers all matrices have a bias or none has, so missing ones are zeros
             zeros = {
                 name.removesuffix("weight") + "bias": tensor.new_zeros(len(tensor))
                 for name, tensor in weights.items()
                 if name.endswith("_proj.weight")
             }
             converted |= convert_layers(zeros | weights, "decoder", "layers", depth, _MATRICES, "bias")
-        return converted
+        return converted | convert_layers(weights, "decoder", "layers", depth, _NORMS | _MATRICES, "weight")
 
     def special_tokens(self) -> SpecialTokens:
-        ends: list[int] = []
-        for file in (self.config, self.generation_config):
-            if (given := file.get("eos_token_id")) is not None:
-                ends += given if isinstance(given, list) else [given]
-        return SpecialTokens(ends)
+        return SpecialTokens(self.end_tokens())
 
     def dropout_settings(self, rate: float) -> dict[str, float]:
         return {"attention_dropout": rate}
@@ -83,23 +79,24 @@ class Llama(Family):
         return bool(self.config.get("attention_bias") or self.config.get("mlp_bias"))
 
     def window(self) -> int | None:
+        """The sliding window, which in our network all layers share."""
+        if others := set(getattr(self.full_config(), "layer_types", None) or ()) - {"full_attention"}:
+            raise ValueError(f"layer_types that include {min(others)}")
         return None
 
 
 @FAMILIES.register("mistral")
 class Mistral(Llama):
     def window(self) -> int | None:
-        return self.full_config().sliding_window
+        if all(kind == "sliding_attention" for kind in self.config.get("layer_types") or ()):
+            return self.full_config().sliding_window
+        return super().window()
 
 
 @FAMILIES.register("qwen2")
 class Qwen2(Llama):
     def has_biases(self) -> bool:
         return True
-
-    def window(self) -> None:
-        if "sliding_attention" in self.full_config().layer_types:
-            raise ValueError("use_sliding_window")
 
 
 def _rotation(config: Any) -> Rotation:

@@ -14,7 +14,7 @@ class T5(Family):
     def architecture(self) -> Architecture:
         config = self.config
         feed_forward = config.get("feed_forward_proj", "relu")
-        gated = feed_forward.startswith("gated-")
+        activation = "gelu_new" if feed_forward == "gated-gelu" else feed_forward.removeprefix("gated-")
         scaled = config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True))
         return Architecture(
             vocabulary=config["vocab_size"],
@@ -25,9 +25,9 @@ class T5(Family):
             decoder_layers=config.get("num_decoder_layers") or config["num_layers"],
             encoder_feed_forward=config["d_ff"],
             decoder_feed_forward=config["d_ff"],
-            activation="gelu_new" if feed_forward == "gated-gelu" else feed_forward.removeprefix("gated-"),
+            activation=config.get("dense_act_fn", activation),
             max_positions=config.get("n_positions", 512),
-            gated=gated,
+            gated=config.get("is_gated_act", feed_forward.startswith("gated-")),
             biases=False,
             pre_norm=True,
             rms_norm=True,
@@ -65,9 +65,9 @@ class T5(Family):
 
     def special_tokens(self) -> SpecialTokens:
         return SpecialTokens(
-            ends=[self.config.get("eos_token_id", 1)],
+            ends=self.end_tokens() or [1],
             pad=self.config.get("pad_token_id", 0),
-            start=[self.config.get("decoder_start_token_id") or 0],
+            start=[self.config.get("decoder_start_token_id") or 0, *self.forced_first_token()],
         )
 
     def dropout_settings(self, rate: float) -> dict[str, float]:

@@ -16,7 +16,7 @@ from gecflow.models.model_files import ADAPTER_CONFIG, read_json
 
 
 def load_backbone(checkpoint: Checkpoint, dtype: torch.dtype, dropout: float = 0.0) -> Any:
-    """The whole model, without any adapter."""
+    """The whole model without any adapter, but with room for the tokens that an adapter adds."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     whole = checkpoint.whole_model
@@ -25,7 +25,12 @@ def load_backbone(checkpoint: Checkpoint, dtype: torch.dtype, dropout: float = 0
         config = AutoConfig.from_pretrained(whole.folder)
         config.update(whole.family.dropout_settings(dropout))
         backbone, report = kind.from_pretrained(
-            whole.folder, config=config, dtype=dtype, output_loading_info=True, ignore_mismatched_sizes=True
+            whole.folder,
+            config=config,
+            dtype=dtype,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+            use_kernels=False,  # on a GPU, transformers would otherwise download code from the hub and run it
         )
     except (SafetensorError, UnpicklingError, EOFError, OSError, RuntimeError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
@@ -36,6 +41,8 @@ def load_backbone(checkpoint: Checkpoint, dtype: torch.dtype, dropout: float = 0
         raise GecflowError(f"{whole.name}: {name} is {list(stored)} in the weights, but {list(expected)} by the config")
     if report["missing_keys"]:
         raise GecflowError(f"{whole.name}: the checkpoint lacks {min(report['missing_keys'])!r}")
+    if checkpoint.architecture.vocabulary != whole.architecture.vocabulary:
+        _resize_embeddings(backbone, checkpoint.architecture.vocabulary)
     return backbone
 
 
@@ -45,7 +52,11 @@ def merged_backbone(checkpoint: Checkpoint, dtype: torch.dtype, dropout: float =
     if checkpoint.base is None:
         return backbone
     adapted = load_adapter(backbone, checkpoint, adapter_config(checkpoint))
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
+    # The input and output embeddings may be one matrix, and merging into one of them must not change the other.
+    for name in adapted.base_model.targeted_module_names:
+        layer = backbone.get_submodule(name).get_base_layer()
+        layer.weight = torch.nn.Parameter(layer.weight.clone(), requires_grad=False)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # peft warns of that danger all the same
         return adapted.merge_and_unload().requires_grad_(True)
 
 
@@ -63,12 +74,18 @@ def adapter_config(checkpoint: Checkpoint) -> Any:
     return config
 
 
+def adapter_weights(checkpoint: Checkpoint) -> Weights:
+    """Without the second copy that peft saves of embeddings in `modules_to_save`, and does not read itself."""
+    return {name: tensor for name, tensor in checkpoint.stored_weights().items() if ".modules_to_save." not in name}
+
+
 def load_adapter(backbone: Any, checkpoint: Checkpoint, config: Any) -> Any:
     from peft import PeftModel, set_peft_model_state_dict
 
-    weights: Weights = checkpoint.stored_weights()
+    weights = adapter_weights(checkpoint)
     try:
-        adapted = PeftModel(backbone, config)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # its advice is for training
+            adapted = PeftModel(backbone, config)
         report: Any = set_peft_model_state_dict(adapted, weights)
     except (RuntimeError, ValueError, KeyError) as error:
         cause = " ".join(" ".join(str(error).splitlines()[:2]).split())
@@ -80,3 +97,11 @@ def load_adapter(backbone: Any, checkpoint: Checkpoint, config: Any) -> Any:
             f"{checkpoint.name}: does not fit its base, {checkpoint.whole_model.name}, at {unmatched[0]}"
         )
     return adapted
+
+
+def _resize_embeddings(backbone: Any, size: int) -> None:
+    """Resizing ties what the config calls tied. T5's always does, so Flan-T5 would lose its own output layer."""
+    config, says_tied = backbone.config, backbone.config.tie_word_embeddings
+    config.tie_word_embeddings = backbone.get_output_embeddings().weight is backbone.get_input_embeddings().weight
+    backbone.resize_token_embeddings(size)
+    config.tie_word_embeddings = says_tied

@@ -1,6 +1,7 @@
 """A Hugging Face checkpoint or a peft adapter: its family, its weights and its vocabulary."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -43,6 +44,8 @@ from gecflow.plugins import blaming_plugins
 
 # The keys of an adapter's config that scale its change to the base.
 _ADAPTER_SCALING = ("lora_alpha", "alpha_pattern", "use_rslora")
+# The names under which peft saves whole embedding matrices with an adapter.
+_EMBEDDINGS = re.compile(r"\.(embed_tokens|shared|lm_head)(\.base_layer)?\.weight$")
 
 
 class Checkpoint:
@@ -90,6 +93,9 @@ class Checkpoint:
             architecture = self.family.architecture()
             if architecture.activation not in ACTIVATION_NAMES:
                 raise ValueError(f"the activation {architecture.activation!r}")
+        if self.base:  # an adapter that was trained with added tokens brings larger embeddings
+            sizes = [len(tensor) for name, tensor in self.stored_weights().items() if _EMBEDDINGS.search(name)]
+            architecture = replace(architecture, vocabulary=max(sizes, default=architecture.vocabulary))
         return replace(architecture, copy_head=(self.folder / COPY_HEAD_FILE).is_file())
 
     def stored_weights(self) -> Weights:
@@ -121,9 +127,9 @@ class Checkpoint:
                 prompted = PromptedVocabulary(tokenizer, around, read_chat(self.tokenizer_folder, around), special.ends)
                 self._check_sizes(subwords, [*prompted.frame.before, *prompted.frame.after, *prompted.ends])
                 return prompted
-        end, opening, start = special.ends[0], special.opening, special.start
-        self._check_sizes(subwords, [*opening, *start, end, special.pad])
-        return Vocabulary(subwords, subwords, prompt=around, opening=opening, start=start, end=end, pad=special.pad)
+        ends, opening, start = special.ends, special.opening, special.start
+        self._check_sizes(subwords, [*opening, *start, *ends, special.pad])
+        return Vocabulary(subwords, subwords, prompt=around, opening=opening, start=start, ends=ends, pad=special.pad)
 
     def observed_start(self, vocabulary: Vocabulary, write: GreedyWriter) -> list[int]:
         """A model that gecflow trained starts as its family says, and only others need to be tried."""

@@ -10,6 +10,7 @@ from gecflow.models.model_files import (
     CONFIG,
     COPY_HEAD_FILE,
     TOKENIZER_FILES,
+    WEIGHTS,
     base_of_adapter,
     expected_weights,
     has_tokenizer,
@@ -20,6 +21,7 @@ from gecflow.models.model_files import (
 )
 
 _SMALL_FILES = ["*.json", *TOKENIZER_FILES, COPY_HEAD_FILE]
+_LOG_IN = "set HF_TOKEN to your access token or run `hf auth login`"
 
 
 def cached_folder(name: str | Path, revision: str | None = None) -> Path | None:
@@ -59,6 +61,12 @@ def fetch_model(name: str | Path, revision: str | None = None) -> Path:
             if is_adapter(_fetch(base, base_revision)):
                 raise GecflowError(f"{base}: not supported: it is an adapter itself")
         except GecflowError as error:
+            if whole := [file for file in WEIGHTS if (folder / file).is_file()]:
+                raise GecflowError(
+                    f"{name}: holds both {whole[0]} and an adapter, whose base {base} is not a separate model at hand. "
+                    f"If the adapter is merged into {whole[0]}, remove the adapter_* files. If not, move them to a "
+                    "folder of their own, and set their base_model_name_or_path to this one"
+                ) from None
             raise GecflowError(f"{name}: is an adapter, and needs its base. {error}") from None
     return folder
 
@@ -69,6 +77,7 @@ def _fetch(name: str, revision: str | None) -> Path:
             raise GecflowError(f"{name}: is a folder, and only a model on Hugging Face has a revision")
         return Path(name)
     from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 
     if folder := cached_folder(name, revision):
         revision = folder.name
@@ -85,8 +94,12 @@ def _fetch(name: str, revision: str | None) -> Path:
             if not _has_weights(folder):
                 files = [path.name for path in listed_weights(folder / weights)]
                 snapshot_download(name, revision=folder.name, allow_patterns=files)
+    except GatedRepoError:
+        raise GecflowError(f"{name}: is gated; accept its terms on its Hugging Face page, and {_LOG_IN}") from None
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
+        if isinstance(error, RepositoryNotFoundError):
+            cause = f"it has none of that name; if the model is private, {_LOG_IN}"
         what = f"{name} at revision {revision}" if revision else name
         raise GecflowError(f"{what}: not a folder, and not a model that Hugging Face could supply ({cause})") from None
     return folder

@@ -177,6 +177,7 @@ class Stretches:
     """Row r attends over the whole fixed start, the prompts' rows `prompt_rows[r]` and the cache's `paths[r]`.
 
     One softmax spans the three, under `bias` [rows, listed in all]. Nothing is copied to put them side by side.
+    It is all computed in float32: large key biases, as Qwen2.5 has, give scores that bfloat16 rounds too coarsely.
     """
 
     def __init__(
@@ -189,14 +190,14 @@ class Stretches:
             self._readers.append(_InPlace(index, size, heads, groups) if reads_in_place(bias) else _Gathered(index))
 
     def attend(self, query: Tensor, *memories: Memory) -> Tensor:
-        grouped = query.unflatten(1, (self._groups, -1))  # [rows, G, H / G, D]
+        grouped = query.float().unflatten(1, (self._groups, -1))  # [rows, G, H / G, D]
         scores = [reader.scores(grouped, keys) for reader, (keys, _) in zip(self._readers, memories, strict=True)]
         weights = (torch.cat(scores, -1) + self._bias).softmax(-1).split([part.shape[-1] for part in scores], -1)
         fixed, prompt, written = (
             reader.read(part, values)
             for reader, part, (_, values) in zip(self._readers, weights, memories, strict=True)
         )
-        return (fixed + prompt + written).flatten(1, 2)
+        return (fixed + prompt + written).flatten(1, 2).to(query.dtype)
 
 
 # Each reader below gives the scores [rows, G, H / G, listed] of one stretch, and sums its values by such weights.
@@ -206,10 +207,10 @@ class _Shared:
     """For a stretch that all rows read whole."""
 
     def scores(self, query: Tensor, keys: Tensor) -> Tensor:
-        return torch.einsum("rghd,ngd->rghn", query, keys)
+        return torch.einsum("rghd,ngd->rghn", query, keys.float())
 
     def read(self, weights: Tensor, values: Tensor) -> Tensor:
-        return torch.einsum("rghn,ngd->rghd", weights, values)
+        return torch.einsum("rghn,ngd->rghd", weights, values.float())
 
 
 class _Gathered:
@@ -219,10 +220,10 @@ class _Gathered:
         self._index = index
 
     def scores(self, query: Tensor, keys: Tensor) -> Tensor:
-        return query @ gather_rows(keys, self._index).transpose(2, 3)
+        return query @ gather_rows(keys, self._index).float().transpose(2, 3)
 
     def read(self, weights: Tensor, values: Tensor) -> Tensor:
-        return weights @ gather_rows(values, self._index)
+        return weights @ gather_rows(values, self._index).float()
 
 
 class _InPlace:

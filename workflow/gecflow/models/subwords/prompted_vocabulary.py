@@ -91,8 +91,8 @@ class PromptedVocabulary(Vocabulary):
         subwords = TokenizerSubwords(tokenizer, reads_special_tokens=True)
         added = tokenizer.get_added_tokens_decoder()
         end_of_turn = [token for token in subwords.encode(chat.after_answer) if token in added][:1] if chat else []
-        self._ends = list(dict.fromkeys([*end_of_turn, *ends]))
-        if not self._ends:
+        ends = list(dict.fromkeys([*end_of_turn, *ends]))
+        if not ends:
             raise KeyError("eos_token_id")
         # A prompt that spells out special tokens is taken to be a whole conversation, and gets no chat template.
         is_written_out = any(token.special and token.content in prompt.template for token in added.values())
@@ -103,14 +103,10 @@ class PromptedVocabulary(Vocabulary):
             opening = _opening_tokens(tokenizer)
             if subwords.encode(prompt.prefix)[: len(opening)] == opening:
                 opening = []
-        end, self._tokenizer = self._ends[0], tokenizer
-        super().__init__(subwords, subwords, prompt=prompt, opening=opening, start=[end], end=end, pad=end)
+        end, self._tokenizer = ends[0], tokenizer
+        super().__init__(subwords, subwords, prompt=prompt, opening=opening, start=[end], ends=ends, pad=end)
         before = [*opening, *subwords.encode(self._around.prefix.rstrip(" "))]
         self.frame = PromptFrame(before, subwords.encode(self._around.suffix), end)
-
-    @property
-    def ends(self) -> list[int]:
-        return self._ends
 
     def encode_source(self, text: str) -> list[int]:
         return [*self.opening, *self._source.encode(self._around.prefix + self.spell(text) + self._around.suffix)]
@@ -130,9 +126,7 @@ class PromptedVocabulary(Vocabulary):
     def restrict(self, log_probs: "Tensor", last_tokens: NDArray[np.int64]) -> None:
         """The end token stands for the likeliest way to end, and nothing else follows a subword such as ".\\n"."""
         endings, closing = self._line_breaks
-        likeliest = log_probs[:, endings].amax(1)
-        log_probs[:, endings] = -np.inf
-        log_probs[:, self.end] = likeliest
+        self._merge_into_end(log_probs, endings)
         closed = np.flatnonzero(np.isin(last_tokens, closing))
         log_probs[closed] = -np.inf
         log_probs[closed, self.end] = 0

@@ -59,7 +59,8 @@ class TokenizerSubwords:
 class Vocabulary:
     """Each side's subwords, with the model's prompt and its framing of a sentence.
 
-    `start` is what the decoder is fed before its first choice, and `opening` what precedes a source.
+    `start` is what the decoder is fed before its first choice, and `opening` what precedes a source. Each of
+    `ends` ends a sentence, and the first of them, `end`, stands for them all in targets and outputs.
     """
 
     def __init__(
@@ -70,17 +71,13 @@ class Vocabulary:
         prompt: Prompt,
         opening: Sequence[int],
         start: Sequence[int],
-        end: int,
+        ends: Sequence[int],
         pad: int,
     ) -> None:
         self._source, self._target, self.prompt = source, target, prompt
-        self.opening, self.start, self.end, self.pad = list(opening), list(start), end, pad
+        self.opening, self.start, self.pad = list(opening), list(start), pad
+        self.ends, self.end = list(ends), ends[0]
         self._spellable = lru_cache(maxsize=1 << 16)(self._survives_round_trip)
-
-    @property
-    def ends(self) -> list[int]:
-        """Every token that ends a sentence. The first is `end`."""
-        return [self.end]
 
     def spell(self, text: str) -> str:
         """The text as the model sees it, word for word, with a stand-in for each word that it cannot write."""
@@ -112,6 +109,8 @@ class Vocabulary:
 
     def restrict(self, log_probs: "Tensor", last_tokens: NDArray[np.int64]) -> None:
         """Rule out, in `log_probs` [prefixes, vocabulary], what may not follow prefixes that end in `last_tokens`."""
+        if len(self.ends) > 1:
+            self._merge_into_end(log_probs, np.array(self.ends))
         log_probs[:, self.pad] = -np.inf
 
     def framing(self) -> list[Any]:
@@ -120,6 +119,12 @@ class Vocabulary:
     def fingerprint(self) -> str:
         sides = [side.describe() for side in dict.fromkeys([self._source, self._target])]
         return hashlib.sha256(json.dumps([sides, *self.framing()]).encode()).hexdigest()
+
+    def _merge_into_end(self, log_probs: "Tensor", endings: NDArray[np.int64]) -> None:
+        """Give `end` the probability of the likeliest of `endings`, and rule out the others."""
+        likeliest = log_probs[:, endings].amax(1)
+        log_probs[:, endings] = -np.inf
+        log_probs[:, self.end] = likeliest
 
     def _survives_round_trip(self, word: str) -> bool:
         return all(side.decode(side.encode(word)).split() == [word] for side in {self._source, self._target})

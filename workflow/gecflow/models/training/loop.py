@@ -4,6 +4,8 @@ import json
 import logging
 import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -112,6 +114,20 @@ def train(
     progress_file.unlink(missing_ok=True)
 
 
+@contextmanager
+def repeatable_on(device: torch.device) -> Iterator[None]:
+    """By default a GPU sums some gradients in whatever order its threads finish, so no two runs would agree."""
+    if device.type != "cuda":
+        yield
+        return
+    before = torch.get_deterministic_debug_mode()
+    torch.set_deterministic_debug_mode("error")
+    try:
+        yield
+    finally:
+        torch.set_deterministic_debug_mode(before)
+
+
 def _other_digests(checkpoint: Checkpoint) -> list[str]:
     """The hashes of what a base has besides its weights: its configs, its tokenizer and its copy head."""
     files = {folder / name for folder in (checkpoint.folder, checkpoint.whole_model.folder) for name in MODEL_FILES}
@@ -170,7 +186,7 @@ class _Run:
     def fit(self, pairs: TrainingPairs, progress_file: Path, identity: str, save_every_seconds: float) -> None:
         self._resume(progress_file, identity)
         saved_at = time.monotonic()
-        with progress_bar("training", "steps", self.recipe.steps, len(self.losses)) as bar:
+        with repeatable_on(self.device), progress_bar("training", "steps", self.recipe.steps, len(self.losses)) as bar:
             steps = chunks(pairs.batches(self.seed), self.recipe.gradient_accumulation)
             for batches in islice(steps, len(self.losses), self.recipe.steps):
                 self._step(batches)

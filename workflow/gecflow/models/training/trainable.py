@@ -13,7 +13,13 @@ from transformers import AutoTokenizer, GenerationConfig
 
 from gecflow.errors import GecflowError
 from gecflow.models.family import Weights
-from gecflow.models.loading.backbone import adapter_config, load_adapter, load_backbone, merged_backbone
+from gecflow.models.loading.backbone import (
+    adapter_config,
+    adapter_weights,
+    load_adapter,
+    load_backbone,
+    merged_backbone,
+)
 from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.model_files import ADAPTER_WEIGHTS, COPY_HEAD_FILE, TOKENIZER_FILES
 from gecflow.models.network.copy_head import CopyHead, describe_prompt_tokens, mix_with_copy
@@ -86,7 +92,7 @@ class Trainable(nn.Module):
     def save(self, folder: Path, vocabulary: Vocabulary) -> None:
         folder.mkdir(exist_ok=True)
         if self.adapted:
-            _save_adapter(self.adapted, self._checkpoint.whole_model, folder)
+            _save_adapter(self.adapted, self._checkpoint, folder)
         else:
             self._save_whole(folder, vocabulary)
         tokenizer = self._checkpoint.tokenizer_folder
@@ -130,6 +136,7 @@ class Trainable(nn.Module):
         self.backbone.generation_config = GenerationConfig(
             decoder_start_token_id=getattr(config, "decoder_start_token_id", None),
             eos_token_id=vocabulary.ends if len(vocabulary.ends) > 1 else vocabulary.end,
+            forced_bos_token_id=vocabulary.start[1] if len(vocabulary.start) > 1 else None,
             pad_token_id=vocabulary.pad,
         )
         self.backbone.save_pretrained(folder)
@@ -159,11 +166,11 @@ def _add_adapter(backbone: Any, checkpoint: Checkpoint, lora: Lora) -> Any:
     return PeftModel(backbone, config)
 
 
-def _save_adapter(adapted: Any, base: Checkpoint, folder: Path) -> None:
+def _save_adapter(adapted: Any, checkpoint: Checkpoint, folder: Path) -> None:
     """Save in peft's format."""
     from peft import get_peft_model_state_dict
 
-    config = adapted.active_peft_config
+    config, base = adapted.active_peft_config, checkpoint.whole_model
     config.base_model_name_or_path = base.name if base.revision else str(base.folder.resolve())
     config.revision, config.inference_mode = base.revision, True
     if isinstance(config.target_modules, set):  # a set's order would differ from run to run
@@ -171,7 +178,11 @@ def _save_adapter(adapted: Any, base: Checkpoint, folder: Path) -> None:
     config.save_pretrained(str(folder))
     # Left to itself, peft would ask the hub whether the embeddings were resized.
     weights = get_peft_model_state_dict(adapted, save_embedding_layers=False)
-    copies = {name: tensor.detach().cpu().clone() for name, tensor in weights.items()}
+    if checkpoint.base:  # the adapter that we went on from may hold the embeddings of added tokens
+        weights = adapter_weights(checkpoint) | weights
+    copies = {
+        name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format) for name, tensor in weights.items()
+    }
     save_file(copies, folder / ADAPTER_WEIGHTS[0], {"format": "pt"})
 
 
