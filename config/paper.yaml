@@ -90,13 +90,17 @@ models:
     recipe: {<<: *from-scratch, steps: 30000, learning_rate: 1.0e-4, unchanged_share: 0, edit_weight: 1.8}
 
 datastores:
-  bea-train: {data: bea-train, index: &in-memory {lists: 131072}}
+  # The paper searches IVF-PQ as it is, so no store here is re-ranked.
+  bea-train: {data: bea-train, index: &in-memory {lists: 131072, rerank: 0}}
   # C4_200M is in the order of its hashes, so its first million pairs are a fair sample to train on.
-  synthetic-2m: {data: c4, pairs: 2000000, index: &on-disk {lists: 131072, on_disk: true, training_shards: 1, keep_keys: false}}
+  synthetic-2m:
+    data: c4
+    pairs: 2000000
+    index: &on-disk {lists: 131072, rerank: 0, on_disk: true, training_shards: 1, keep_keys: false}
   synthetic-20m: {data: c4, pairs: 20000000, index: *on-disk}
   synthetic-40m: {data: c4, pairs: 40000000, index: *on-disk}
   synthetic-full: {data: c4, pairs: 147000000, index: *on-disk}
-  targeted: {data: c4-sample, per_tag: 10000}
+  targeted: {data: c4-sample, per_tag: 10000, index: {rerank: 0}}
   bea-targeted: {join: [bea-train, targeted], tags: ["M:ADJ", "M:PART", "R:VERB:INFL"], index: *in-memory}
 
 experiments:

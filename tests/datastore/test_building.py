@@ -35,6 +35,35 @@ def test_a_rebuild_replaces_the_stores_own_files_and_no_others(model, model_fold
     assert Datastore(store, model).manifest["pairs"] == 3
 
 
+@pytest.mark.parametrize("beside_a_store", [False, True])
+@pytest.mark.parametrize("name", ["index.faiss", "index.ivfdata"])
+def test_an_index_that_we_did_not_make_is_never_removed(model, tmp_path, name, beside_a_store):
+    if beside_a_store:
+        build_datastore(model, random_pairs(1), tmp_path)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(GecflowError, match=r"not (a|part of the) datastore"):
+        build_datastore(model, random_pairs(2), tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_reranked"), [("--exact-limit 0", True), ("--on-disk", True), ("--on-disk --rerank 0", False)]
+)
+def test_an_approximate_store_is_reranked_unless_that_is_turned_off(model, model_folder, tmp_path, flags, is_reranked):
+    write_pairs(tmp_path / "pairs.tsv", random_pairs(250))
+    command = ["build", "--model", str(model_folder), "--pairs", str(tmp_path / "pairs.tsv")]
+    assert main([*command, "--out", str(tmp_path / "store"), *flags.split()]) == 0
+    assert (tmp_path / "store/shard/keys.f16").exists() == is_reranked
+    assert Datastore(tmp_path / "store", model).manifest["rerank"] == (64 if is_reranked else 0)
+
+
+def test_a_store_for_a_model_of_prose_holds_prose(model, model_folder, tmp_path):
+    write_pairs(tmp_path / "pairs.tsv", [("It is n't , he say .", "It is n't , he says .")])
+    command = ["build", "--model", str(model_folder), "--pairs", str(tmp_path / "pairs.tsv")]
+    assert main([*command, "--out", str(tmp_path / "store"), "--reads", "prose"]) == 0
+    assert Datastore(tmp_path / "store", model).locate(0)[0] == ("It isn't, he say.", "It isn't, he says.")
+
+
 def test_a_store_can_be_indexed_again_from_its_own_shard(model, tmp_path):
     build_datastore(model, random_pairs(250), tmp_path / "store")
     join_shards([tmp_path / "store/shard"], tmp_path / "store", SMALL_INDEX)

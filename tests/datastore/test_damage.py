@@ -1,4 +1,4 @@
-"""A damaged or foreign file is named, in a store with checksums and in one as gecflow 0.1.0 wrote it."""
+"""A damaged or foreign file is named, in a store with checksums and in an older one without them."""
 
 import json
 import re
@@ -7,7 +7,7 @@ import shutil
 import pytest
 import torch
 
-from gecflow.datastore import checksums
+from gecflow.datastore import formats
 from gecflow.datastore.build import build_datastore
 from gecflow.datastore.index_options import IndexOptions
 from gecflow.datastore.store import Datastore
@@ -20,7 +20,7 @@ from tests.tiny import WORDS, save_tiny
 QUANTISED = {"exact_limit": 0, "subspaces": 2, "opq": False}
 KINDS = {
     "exact": IndexOptions(),
-    "quantised": IndexOptions(**QUANTISED),
+    "quantised": IndexOptions(**QUANTISED, rerank=0),
     "on-disk": IndexOptions(**QUANTISED, on_disk=True, keep_keys=False),
     "reranked": IndexOptions(**QUANTISED, rerank=32),
 }
@@ -43,11 +43,11 @@ def built(model, tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=["current", "0.1.0"])
+@pytest.fixture(params=["current", "without-checksums"])
 def copy(request, built, tmp_path):
     def make(kind):
         store = shutil.copytree(built / kind, tmp_path / kind)
-        return without_checksums(store) if request.param == "0.1.0" else store
+        return without_checksums(store) if request.param == "without-checksums" else store
 
     return make
 
@@ -103,9 +103,9 @@ def test_one_changed_bit_is_found(built, model, tmp_path, kind, name):
 
 def test_a_large_store_is_spot_checked_and_never_hashed_whole(built, model, tmp_path, monkeypatch):
     store, hashed = shutil.copytree(built / "on-disk", tmp_path / "store"), []
-    sha256_of = checksums.sha256_of
-    monkeypatch.setattr(checksums, "HASHED_WHOLE", 1000)
-    monkeypatch.setattr(checksums, "sha256_of", lambda path: hashed.append(path.name) or sha256_of(path))
+    sha256_of = formats.sha256_of
+    monkeypatch.setattr(formats, "HASHED_WHOLE", 1000)
+    monkeypatch.setattr(formats, "sha256_of", lambda path: hashed.append(path.name) or sha256_of(path))
     assert search(store, model) and hashed == ["index.faiss"]
     shutil.copyfile(built / "foreign-on-disk/index.ivfdata", store / "index.ivfdata")
     with pytest.raises(GecflowError, match=r"index\.ivfdata"):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from gecflow.datastore import faiss_gpu, indexing, trial
-from gecflow.datastore.encoder import Encoder
+from gecflow.datastore import gpu, indexing, trial
+from gecflow.datastore.exact import ExactIndex
 from gecflow.datastore.shard import Shard
 from gecflow.errors import GecflowError
 from tests.generated_shards import write_generated_shard
@@ -25,7 +25,7 @@ def shard(tmp_path_factory):
 @pytest.mark.parametrize("factory", ["IVF1,PQ2np", "OPQ2,IVF300,PQ2np", "IVF300_HNSW32,PQ4np"])
 def test_torch_assigns_and_encodes_as_faiss_does(shard, factory, device):
     trained, keys = indexing.train_index([shard], factory, 0, "cpu"), next(shard.iter_half_keys(shard.entries))
-    codes = Encoder(trained, torch.device(device)).encode(keys)
+    codes = gpu.Encoder(trained, torch.device(device)).encode(keys)
     assert (codes == trained.sa_encode(keys.astype(np.float32))).all(1).mean() > 0.995  # rounding decides near ties
 
     ours, theirs = (faiss.deserialize_index(faiss.serialize_index(trained)) for _ in range(2))
@@ -35,17 +35,23 @@ def test_torch_assigns_and_encodes_as_faiss_does(shard, factory, device):
     assert (ours.search(keys[:200], 1)[1] == theirs.search(keys[:200], 1)[1]).mean() > 0.99
 
 
+@pytest.mark.parametrize("device", DEVICES)
+def test_an_exact_index_takes_queries_from_the_cpu(shard, device):
+    queries = torch.from_numpy(shard.keys_at(np.arange(3)))
+    assert ExactIndex([shard], torch.device(device)).search(queries, 1).entries.tolist() == [[0], [1], [2]]
+
+
 def test_a_process_reserves_scratch_memory_once_for_each_gpu(monkeypatch):
     reserved = []
     monkeypatch.setattr(faiss, "StandardGpuResources", lambda: reserved.append(1), raising=False)
     monkeypatch.setattr(faiss, "get_num_gpus", lambda: 2)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    faiss_gpu._shared_gpu.cache_clear()
+    gpu._shared_gpu.cache_clear()
     try:
-        first, same, second = map(faiss_gpu.gpu_for, ("cuda", "cuda:0", "cuda:1"))
+        first, same, second = map(gpu.gpu_for, ("cuda", "cuda:0", "cuda:1"))
         assert first is same is not second and len(reserved) == 2
     finally:
-        faiss_gpu._shared_gpu.cache_clear()
+        gpu._shared_gpu.cache_clear()
 
 
 def test_the_assigner_is_used_and_is_still_pythons_to_free(shard, monkeypatch):

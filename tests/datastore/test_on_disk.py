@@ -3,11 +3,12 @@ from types import SimpleNamespace
 
 import faiss
 import numpy as np
+import psutil
 import pytest
 import torch
 
 from gecflow.datastore.build import Parts, join_shards, write_trained_index
-from gecflow.datastore.faiss_gpu import cloner_options, gpu_for
+from gecflow.datastore.gpu import cloner_options, gpu_for
 from gecflow.datastore.index_options import IndexOptions
 from gecflow.datastore.on_disk import write_part
 from gecflow.datastore.shard import Shard
@@ -16,7 +17,7 @@ from gecflow.errors import GecflowError
 from tests.generated_shards import MODEL, generated_keys, write_generated_shard
 
 WIDTH, SIZES = 16, (3000, 700, 1900)
-IN_MEMORY = IndexOptions(exact_limit=0, subspaces=4, opq=False)
+IN_MEMORY = IndexOptions(exact_limit=0, subspaces=4, opq=False, rerank=0)
 ON_DISK = IN_MEMORY.model_copy(update={"on_disk": True})
 QUERIES = torch.from_numpy(next(generated_keys(200, WIDTH, seed=9)))
 needs_gpu = pytest.mark.skipif(not faiss.get_num_gpus(), reason="FAISS sees no GPU")
@@ -46,18 +47,24 @@ def test_a_sharded_build_finds_what_a_single_one_does_without_its_keys_or_its_pl
 def test_entries_beyond_32_bits_lead_to_their_values_and_pairs(shards, tmp_path):
     first, last = shards[:2]
     vast = write_generated_shard(tmp_path / "vast", 7_000_000_000, WIDTH, seed=5, with_keys=False)
-    options = IndexOptions(on_disk=True, training_shards=1, subspaces=16, opq=False)
+    options = IndexOptions(on_disk=True, training_shards=1, subspaces=16, opq=False, rerank=0)
     parts = Parts(tmp_path / "trained", [tmp_path / "0", tmp_path / "2"])
     write_trained_index([Shard(first)], parts.trained, options, 0, "cpu")
     for number, shard in ((0, first), (2, last)):
         write_part(parts.trained, Shard(shard), number, tmp_path / str(number), "cpu")
     join_shards([first, vast, last], tmp_path / "store", options, parts=parts)
     store = Datastore(tmp_path / "store", MODEL)
-    found = store.search(torch.from_numpy(next(Shard(last).iter_keys(SIZES[1]))[-1:]), 1)
+    found = store.search(torch.from_numpy(next(Shard(last).iter_half_keys(SIZES[1]))[-1:]), 1)
     assert found.entries.item() == len(store) - 1 == 7_000_003_699
     assert found.values.item() == 1
     assert store.locate(found.entries.item()) == (("source", "1"), SIZES[1] - 1)
     assert store.values(np.array([7_000_002_999])).item() == 5
+
+
+def test_a_merge_leaves_no_part_mapped(shards, tmp_path):
+    join_shards(shards, tmp_path / "store", ON_DISK)
+    mapped = [one.path for one in psutil.Process().memory_maps() if str(tmp_path) in one.path]
+    assert not [path for path in mapped if "index.ivfdata" not in path]
 
 
 def test_truncated_lists_are_named(shards, tmp_path):

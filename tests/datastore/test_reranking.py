@@ -35,5 +35,6 @@ def test_reranking_gives_true_distances_and_the_neighbours_that_quantising_lost(
 
 
 def test_reranking_needs_the_keys():
+    assert IndexOptions(on_disk=True, keep_keys=False).rerank == 0
     with pytest.raises(ValidationError, match="`rerank` reads the raw keys"):
         IndexOptions(rerank=64, on_disk=True, keep_keys=False)

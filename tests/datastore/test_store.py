@@ -14,7 +14,7 @@ from gecflow.models.model import load_model
 from gecflow.text.pair import Pair
 from tests.tiny import WORDS, dense_pass, save_tiny
 
-QUANTISED = IndexOptions(exact_limit=0, subspaces=8)
+QUANTISED = IndexOptions(exact_limit=0, subspaces=8, rerank=0)
 
 
 def random_pairs(count, seed=0):
@@ -30,7 +30,7 @@ def tiny(request, tmp_path_factory):
 
 
 def all_keys(shard):
-    return np.concatenate(list(Shard(shard).iter_keys(100)))
+    return np.concatenate(list(Shard(shard).iter_half_keys(100))).astype(np.float32)
 
 
 def test_every_target_token_has_its_key_value_and_way_back(tiny, tmp_path):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from gecflow.cli.decoding_options import add_decoding_flags, read_setting
 from gecflow.cli.model_options import add_model_options, open_model, read_text_form
-from gecflow.cli.options import complete_on_use
+from gecflow.cli.options import Commands, complete_on_use
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _RED, _GREEN, _DIM = "31", "32", "2"
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: Commands) -> None:
     correct = commands.add_parser(
         "correct", help="correct text", description="Correct text, and print one line for each line of input."
     )

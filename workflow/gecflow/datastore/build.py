@@ -8,9 +8,16 @@ from tempfile import TemporaryDirectory
 from time import monotonic
 
 from gecflow.datastore import KEYS_FILE
-from gecflow.datastore.checksums import checksum_of
-from gecflow.datastore.destination import new_store
-from gecflow.datastore.formats import INDEX_FILE, LISTS_FILE, OWN_SHARD, STORE_FORMAT, STORE_KIND, content_digest
+from gecflow.datastore.destination import check_destination, new_store
+from gecflow.datastore.formats import (
+    INDEX_FILE,
+    LISTS_FILE,
+    OWN_SHARD,
+    STORE_FORMAT,
+    STORE_KIND,
+    checksum_of,
+    content_digest,
+)
 from gecflow.datastore.index_options import IndexOptions
 from gecflow.datastore.shard import Shard, write_shard
 from gecflow.errors import GecflowError
@@ -33,6 +40,7 @@ def build_datastore(
 ) -> None:
     """Build a store that holds its own shard, and so can be moved or copied as one folder."""
     options, out = options or IndexOptions(), Path(out)
+    check_destination(out)
     with new_store(out, with_own_shard=True) as folder:
         write_shard(model, pairs, folder / OWN_SHARD)
         index = _write_store([Shard(folder / OWN_SHARD)], folder, out, options, seed, str(model.network.device))
@@ -48,7 +56,7 @@ def join_shards(
     device: str = "cpu",
     parts: Parts | None = None,
 ) -> None:
-    """Make a store of shards that stay where they are, so that several stores can share them."""
+    """Make a store in a folder that a study owns. The shards stay where they are, so that stores can share them."""
     with new_store(out, with_own_shard=False) as folder:
         _write_store(list(map(Shard, shards)), folder, out, options or IndexOptions(), seed, device, parts)
 
@@ -107,7 +115,7 @@ def _write_store(
         index=factory or "exact",
         on_disk=options.on_disk,
         nprobe=options.nprobe,
-        rerank=options.rerank,
+        rerank=options.rerank if factory else 0,
         seed=seed,
         shards=[
             {"path": _way_to(shard.folder, folder), "pairs": shard.manifest["inputs"]["pairs"]} for shard in shards
@@ -121,7 +129,7 @@ def _write_store(
 
 
 def _way_to(shard: Path, store: Path) -> str:
-    """A relative path, so that the two can move together. `..` leads elsewhere from a folder behind a link."""
+    """A relative path, so that the two can move together. Links are resolved only if `..` would otherwise go astray."""
     way = os.path.relpath(shard, store)
     if (store / way).resolve() != shard.resolve():
         way = os.path.relpath(shard.resolve(), store.resolve())

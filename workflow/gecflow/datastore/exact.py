@@ -1,22 +1,40 @@
-"""Exact nearest neighbours by matrix products, on the model's device and without FAISS."""
+"""Searching by true distances, without FAISS: among all of a store's keys, or among an approximate index's hits."""
 
 import mmap
 from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from gecflow.datastore.hits import Hits
+from gecflow.datastore.entries import Entries
 from gecflow.datastore.shard import Keys
 from gecflow.models.network.kernels import top_k
 from gecflow.onednn import can_pack, pack, packed_linear
 
 _KEYS_PER_BLOCK = {"cpu": 32_768, "cuda": 1_048_576}
+_NUMBERS_PER_BLOCK = 1 << 19  # of the keys gathered for re-ranking, so that they stay in the processor's cache
+
+
+class Hits(NamedTuple):
+    """Each [queries, at most k], nearest first. An entry is −1 where the index found too few."""
+
+    distances: NDArray[np.float32]  # squared
+    entries: NDArray[np.int64]
+
+
+class Index(Protocol):
+    def search(self, queries: Tensor, k: int) -> Hits: ...
 
 
 class ExactIndex:
+    """Holds all keys on the model's device, and searches them by matrix products."""
+
     def __init__(self, shards: Sequence[Keys], device: torch.device) -> None:
+        self._device = device
         self._blocks: list[tuple[int, Tensor, Tensor]] = []
         first = 0
         for shard in shards:
@@ -25,8 +43,8 @@ class ExactIndex:
                 first += len(block)
 
     def search(self, queries: Tensor, k: int) -> Hits:
-        """With fewer than k columns if the store is that small."""
-        queries = queries.float()
+        """The queries may be on any device. A store with fewer than k entries gives fewer columns."""
+        queries = queries.to(self._device, torch.float32)
         found, entries = [], []
         for first, keys, offsets in self._blocks:
             # The nearest key has the largest q·k − |k|²/2.
@@ -44,7 +62,39 @@ def _for_products(half_keys: Tensor) -> tuple[Tensor, Tensor]:
     if not can_pack(half_keys.new_empty(0, dtype=torch.float32)):
         keys = half_keys.float()
         return keys, -0.5 * keys.square().sum(1)
-    # Outside the heap, where each passing copy would leave a hole as large as the packed block that stays.
+    # The unpacked copy is needed only briefly. It is mapped outside the heap, since there it would leave a hole as
+    # large as the packed block, and double the memory that a store takes.
     pages = mmap.mmap(-1, 4 * half_keys.numel())
     keys = torch.frombuffer(pages, dtype=torch.float32).view(half_keys.shape).copy_(half_keys)
     return pack(keys), -0.5 * keys.square_().sum(1)
+
+
+class RerankedIndex:
+    """Puts an approximate index's first hits in order by their true distances, which the stored keys give.
+
+    Their number does not depend on k, so a setting gets the same neighbours when one with a larger k shares its pass.
+    """
+
+    def __init__(self, index: Index, entries: Entries, candidates: int) -> None:
+        self._index, self._entries, self._candidates = index, entries, candidates
+
+    def search(self, queries: Tensor, k: int) -> Hits:
+        queries, count = queries.float().cpu(), self._candidates
+        distances, entries = self._index.search(queries, max(k, count))
+        true = self._true_distances(queries, entries[:, :count])
+        order = np.argsort(true, axis=1, kind="stable")
+        distances[:, :count] = np.take_along_axis(true, order, 1)
+        entries[:, :count] = np.take_along_axis(entries, order, 1)
+        # Later hits keep their estimates, raised where needed to stay in order.
+        return Hits(np.maximum.accumulate(distances[:, :k], axis=1), entries[:, :k])
+
+    def _true_distances(self, queries: Tensor, entries: NDArray[np.int64]) -> NDArray[np.float32]:
+        """[queries, candidates], infinite for a missing hit."""
+        distances = np.empty(entries.shape, np.float32)
+        step = max(1, _NUMBERS_PER_BLOCK // (self._candidates * self._entries.width))
+        for first in range(0, len(queries), step):
+            rows = slice(first, first + step)
+            keys = torch.from_numpy(self._entries.keys(entries[rows])).float()  # [step, candidates, width]
+            distances[rows] = keys.sub_(queries[rows, None]).square_().sum(2).numpy()
+        distances[entries < 0] = np.inf
+        return distances

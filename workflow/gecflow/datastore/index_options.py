@@ -1,7 +1,7 @@
 """How a datastore is indexed. Free of torch and FAISS, since study configs are checked against it."""
 
 import math
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -30,11 +30,11 @@ class IndexOptions(BaseModel):
     opq: bool = Field(default=True, description="Learn a rotation of the keys that makes them quantise better.")
     nprobe: int = Field(default=32, gt=0, description="The number of lists that a search reads.")
     rerank: int = Field(
-        default=0,
+        default=64,
         ge=0,
         le=_MOST_RERANKED,
         description="Put this many of IVF-PQ's first hits in order by their true distances, from the raw keys. "
-        "0 turns that off. It should be several times `k`.",
+        "It should be several times `k`. 0 turns that off, which is faster but misses more neighbours.",
     )
     on_disk: bool = Field(
         default=False,
@@ -48,8 +48,14 @@ class IndexOptions(BaseModel):
         "be there yet. By default it is trained on all.",
     )
     keep_keys: bool = Field(
-        default=True, description="With `on_disk`, false deletes the raw keys once they are in the index."
+        default=True,
+        description="With `on_disk`, false deletes the raw keys once they are in the index, and so turns `rerank` off.",
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_reranking_without_keys(cls, given: Any) -> Any:
+        return {"rerank": 0} | given if isinstance(given, dict) and given.get("keep_keys") is False else given
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:

@@ -9,8 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from gecflow.datastore.encoder import Encoder
-from gecflow.datastore.faiss_gpu import gpu_for
+from gecflow.datastore.gpu import Encoder, gpu_for
 from gecflow.datastore.index_options import TRAINING_KEYS_PER_LIST
 from gecflow.datastore.shard import Keys
 from gecflow.errors import GecflowError
@@ -28,8 +27,8 @@ def train_index(shards: Sequence[Keys], factory: str, seed: int, device: str) ->
     inverted: Any = faiss.downcast_index(faiss.extract_index_ivf(index))
     for clustering in (inverted.cp, inverted.pq.cp):
         clustering.seed, clustering.min_points_per_centroid = seed, 1
-    # SWIG gives up an object that is stored in a pointer, and FAISS never frees it. So the two helpers below are
-    # owned by this function's variables, and FAISS gets a second, unowned reference to each.
+    # Assigning an object to one of FAISS's pointers makes Python give it up, and FAISS never frees it. To avoid that
+    # leak, `quiet` and `assigner` stay owned by this function, and FAISS is given a second reference to each.
     if isinstance(index, faiss.IndexPreTransform):
         rotation: Any = faiss.downcast_VectorTransform(index.chain.at(0))
         rotation.niter, rotation.niter_pq_0, rotation.max_train_points = _OPQ_ITERATIONS, 10, _FEWEST_TRAINING_KEYS

@@ -7,8 +7,7 @@ FAISS's own `shift_ids` cannot stand in for that: it is right only for parts of 
 import errno
 import os
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +40,13 @@ def merge_parts(trained: Path, parts: Sequence[Path], out: Path) -> None:
     index = load_index(trained)
     inverted, pointers = faiss.extract_index_ivf(index), _faiss.InvertedListsPtrVector()
     merged = _faiss.OnDiskInvertedLists(inverted.nlist, inverted.code_size, str(out.with_name(LISTS_FILE)))
-    with ExitStack() as maps:
-        for part in parts:
-            pointers.push_back(maps.enter_context(_mapped(part)))
-        index.ntotal = inverted.ntotal = merged.merge_from_multiple(pointers.data(), pointers.size())
+    mapped = [_mapped(part) for part in parts]
+    for lists in mapped:
+        pointers.push_back(lists)
+    index.ntotal = inverted.ntotal = merged.merge_from_multiple(pointers.data(), pointers.size())
+    # Python does not own the parts' lists, and so never unmaps them. An index frees its own lists when it gets others.
+    for lists in mapped:
+        inverted.replace_invlists(lists, True)
     merged.filename = LISTS_FILE
     inverted.replace_invlists(merged, False)
     save_index(index, out)
@@ -71,14 +73,8 @@ def entries_of(labels: NDArray[np.int64], shard_starts: NDArray[np.int64]) -> ND
     return np.where(labels < 0, -1, shard_starts.take(shards, mode="clip") + places)
 
 
-@contextmanager
-def _mapped(path: Path) -> Iterator[Any]:
+def _mapped(path: Path) -> Any:
     try:
-        lists = _faiss.read_InvertedLists(_faiss.FileIOReader(str(path)), faiss.IO_FLAG_MMAP)
+        return _faiss.read_InvertedLists(_faiss.FileIOReader(str(path)), faiss.IO_FLAG_MMAP)
     except RuntimeError:
         raise damaged(path) from None
-    try:
-        yield lists
-    finally:
-        # Setting `thisown` instead would unbalance SWIG's count of owned objects, and unload FAISS's classes.
-        type(lists).__swig_destroy__(lists)

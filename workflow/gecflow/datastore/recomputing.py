@@ -1,4 +1,4 @@
-"""Checking a store that gecflow 0.1.0 wrote, and so has no checksums, by computing a sample of it again."""
+"""Checking a store from before there were checksums, by computing a sample of it again."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -10,10 +10,9 @@ import torch
 from numpy.typing import NDArray
 
 from gecflow.datastore import KEYS_FILE
-from gecflow.datastore.checksums import HASHED_WHOLE, not_as_built
 from gecflow.datastore.entries import Entries
-from gecflow.datastore.formats import PAIRS_FILE, VALUES_FILE
-from gecflow.datastore.hits import Index
+from gecflow.datastore.exact import Index
+from gecflow.datastore.formats import HASHED_WHOLE, PAIRS_FILE, VALUES_FILE, not_as_built
 from gecflow.datastore.shard import Shard, StoredPair, compute_keys
 from gecflow.errors import GecflowError
 from gecflow.files import sha256_of
@@ -63,7 +62,7 @@ class Recomputation:
         picked = _evenly_spaced(len(own), _KEYS_SEARCHED)
         own, queries = own[picked, None], np.concatenate([keys for _, keys in self._keys])[picked]
         hits = index.search(torch.from_numpy(queries), min(_MOST_HITS, len(self._entries) // _STORE_PER_HIT)).entries
-        # Where a pair was stored very often, its copies can crowd a key out. They have its value.
+        # If a pair was stored very often, all hits can be copies of the key. Hits that all have its value count too.
         is_crowded_out = (self._entries.values(hits) == self._entries.values(own)).all(1)
         if ((hits == own).any(1) | is_crowded_out).mean() < _FEWEST_FOUND:
             raise GecflowError(

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from gecflow.batching import batches_by_length, chunks
 from gecflow.datastore import KEYS_FILE
-from gecflow.datastore.checksums import Checksum, checksum_of, not_as_built
 from gecflow.datastore.formats import (
     ENDS_FILE,
     PAIRS_FILE,
@@ -24,6 +23,9 @@ from gecflow.datastore.formats import (
     SHARD_FORMAT,
     SHARD_KIND,
     VALUES_FILE,
+    Checksum,
+    checksum_of,
+    not_as_built,
     read_shard_manifest,
 )
 from gecflow.errors import GecflowError
@@ -155,16 +157,13 @@ class Shard:
             self._sized(name)
 
     def checksums(self, *names: str) -> dict[Path, Checksum]:
-        """Of those files. A shard from gecflow 0.1.0 has none."""
+        """The recorded checksums of the named files. The oldest shards have none."""
         recorded = self.manifest["checksums"]
         return {path: recorded[path.name] for path in map(self._sized, names) if path.name in recorded}
 
     @cached_property
     def values(self) -> NDArray[np.int32]:
         return np.memmap(self.folder / VALUES_FILE, "<i4", "r")
-
-    def iter_keys(self, rows: int) -> Iterator[NDArray[np.float32]]:
-        return (torch.from_numpy(block).float().numpy() for block in self.iter_half_keys(rows))
 
     def iter_half_keys(self, rows: int) -> Iterator[NDArray[np.float16]]:
         """Blocks of keys, read rather than mapped, so that they leave resident memory after use."""
@@ -234,7 +233,7 @@ class Shard:
         return path
 
     def _check_plausible(self, keys: NDArray[np.float16]) -> None:
-        """No model gives a key that is all zeros, and none that is not finite is stored."""
+        """A key that is all zeros or not finite shows damage, as no build stores one."""
         largest = _largest_bits(keys)
         if ((largest == 0) | (largest >= _HALF_INFINITY)).any():
             raise not_as_built(self.folder / KEYS_FILE)

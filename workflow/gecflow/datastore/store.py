@@ -9,16 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gecflow.datastore import KEYS_FILE
-from gecflow.datastore.actions import Actions
-from gecflow.datastore.checksums import check_files
-from gecflow.datastore.entries import Entries
-from gecflow.datastore.exact import ExactIndex
-from gecflow.datastore.formats import ENDS_FILE, PAIRS_FILE, VALUES_FILE, read_store_manifest
-from gecflow.datastore.formats import STORE_FORMAT as STORE_FORMAT
-from gecflow.datastore.formats import STORE_KIND as STORE_KIND
-from gecflow.datastore.hits import Index
+from gecflow.datastore.entries import Actions, Entries
+from gecflow.datastore.exact import ExactIndex, Index, RerankedIndex
+from gecflow.datastore.formats import ENDS_FILE, PAIRS_FILE, VALUES_FILE, check_files, read_store_manifest
 from gecflow.datastore.recomputing import Recomputation
-from gecflow.datastore.reranking import RerankedIndex
 from gecflow.datastore.shard import Shard
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
@@ -61,14 +55,14 @@ class Datastore:
             self._recomputation.check_pairs_and_values()
         self._device = model.network.device
         self._index: Index | None = None
-        self.actions = Actions(self.locate, model.vocabulary)
+        self.actions = Actions(self._entries, model.vocabulary)
         self.queries, self.search_seconds = 0, 0.0
 
     def __len__(self) -> int:
         return len(self._entries)
 
     def load(self) -> Index:
-        """The index, which the first search loads at the latest. Looking up examples needs none."""
+        """Load the index now, and not at the first search. Looking up an entry's pair needs no index."""
         if self._index is None:
             self._index = self._exact_index() if self.manifest["index"] == "exact" else self._quantised_index()
         return self._index
@@ -114,10 +108,9 @@ class Datastore:
         return index
 
     def _quantised_index(self) -> Index:
-        from gecflow.datastore.quantised import CheckedIndex
+        from gecflow.datastore.quantised import QuantisedIndex
 
-        options = {key: self.manifest[key] for key in ("on_disk", "nprobe", "checksums")}
-        index = CheckedIndex(self.folder, self._entries, device=str(self._device), **options)
+        index = QuantisedIndex(self.folder, self.manifest, self._entries, str(self._device))
         if self._recomputation:
             self._recomputation.check_index(index, index.files)
         if not self.manifest["rerank"]:

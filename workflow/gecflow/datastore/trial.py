@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from gecflow.datastore.exact import ExactIndex
-from gecflow.datastore.faiss_gpu import gpu_for
+from gecflow.datastore.gpu import gpu_for
 from gecflow.datastore.indexing import train_index, with_keys
 from gecflow.errors import GecflowError
 from gecflow.models.devices import resolve_device
