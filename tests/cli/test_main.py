@@ -46,3 +46,9 @@ def test_an_unknown_command_gets_the_list_of_commands(word, capsys):
     with pytest.raises(SystemExit):
         main([word])
     assert "combine" in capsys.readouterr().err
+
+
+def test_the_list_of_commands_waits_for_no_library():
+    script = "import sys; from gecflow.cli.main import build_parser; build_parser(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "gecflow.cli.doctor" in loaded and not {"numpy", "pydantic", "mlflow"} & set(loaded)

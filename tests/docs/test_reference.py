@@ -5,9 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gecflow.cli.main import build_parser, main
-from gecflow.cli.reference.flags import command_sections
-from gecflow.cli.reference.keys import config_sections
+from gecflow.cli.main import main
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -27,11 +25,19 @@ def test_the_committed_page_is_current(reference):
     assert committed.splitlines() == reference().splitlines(), "run `gecflow reference > docs/reference.md`"
 
 
-def test_every_flag_and_key_has_a_description():
-    sections = [*command_sections(build_parser()), *config_sections()]
-    rows = {(section.title, next(iter(row.values()))): row for section in sections for row in section.rows}
-    assert ("`gecflow correct`", "`--keep-bias X`") in rows and ("`models.NAME.recipe.lora`", "`rank`") in rows
-    assert [place for place, row in rows.items() if not re.match(r"(?!\(?default:)\S", row["Meaning"])] == []
+def test_every_flag_and_key_has_a_description(reference):
+    page = reference()
+    # In a command's help, the meaning follows after two spaces or on the next line. Subcommands are indented by four.
+    flags = re.findall(r"^  ([-A-Z]\S*(?: \S+)*)(?:(?:  +|\n {6,})(.*))?$(?!\n {4}\w)", page, re.MULTILINE)
+    keys = re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", page, re.MULTILINE)
+    assert {"--keep-bias X", "--lambda-by {nothing,distance,confidence,both}", "rank"} <= dict(flags + keys).keys()
+    assert [name for name, meaning in flags + keys if not re.match(r"(?!\(?default:)\S", meaning)] == []
+
+
+def test_the_page_does_not_depend_on_the_terminal(reference, monkeypatch):
+    wide = reference()
+    monkeypatch.setenv("COLUMNS", "40")
+    assert reference() == wide
 
 
 def test_a_row_has_the_type_range_and_default_of_its_definition(reference):
@@ -39,10 +45,9 @@ def test_a_row_has_the_type_range_and_default_of_its_definition(reference):
     assert "| `k` | whole number ≥ 1 and ≤ 1024 | `16` |" in page
     assert "| `sets` | {NAME: [section](#setsname)} | required |" in page
     assert "| `lambdas` | [number ≥ 0 and ≤ 1, …] | `[0.5]` |" in page
-    assert "    gecflow combine OUT [OUT ...] --source SRC --min-votes N\n" in page
 
 
 def test_a_plugins_option_is_listed_as_a_flag_and_as_a_key(reference):
     page = reference("--plugin", str(DOCS / "examples/new_word_penalty.py"))
-    assert "| `--new-word-penalty X` | The log-probability" in page
+    assert re.search(r"\n  --new-word-penalty X\s+The log-probability", page)
     assert "| `new_word_penalty` | number ≥ 0 and ≤ 100 | `0.0` | The log-probability" in page

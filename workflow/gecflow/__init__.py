@@ -9,22 +9,40 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
-    from gecflow.corpora.pair_files import iter_pairs as iter_pairs
-    from gecflow.correction.corrector import Corrector as Corrector
-    from gecflow.datastore.build import build_datastore as build_datastore
-    from gecflow.datastore.store import Datastore as Datastore
-    from gecflow.decoding.decoder import Decoder as Decoder
-    from gecflow.decoding.setting import Setting as Setting
-    from gecflow.errors import GecflowError as GecflowError
-    from gecflow.metrics.bootstrap import paired_bootstrap as paired_bootstrap
-    from gecflow.metrics.errant import ErrantScorer as ErrantScorer
-    from gecflow.metrics.gleu import GleuScorer as GleuScorer
-    from gecflow.metrics.m2.scorer import M2Scorer as M2Scorer
-    from gecflow.metrics.nbest import CoverageScorer as CoverageScorer
-    from gecflow.metrics.nbest import DfScorer as DfScorer
-    from gecflow.models.model import load_model as load_model
-    from gecflow.plugins import load_plugin as load_plugin
-    from gecflow.text.pair import Pair as Pair
+    from gecflow.corpora.pair_files import iter_pairs
+    from gecflow.correction.corrector import Corrector
+    from gecflow.datastore.build import build_datastore
+    from gecflow.datastore.store import Datastore
+    from gecflow.decoding.decoder import Decoder
+    from gecflow.decoding.setting import Setting
+    from gecflow.errors import GecflowError
+    from gecflow.metrics.bootstrap import paired_bootstrap
+    from gecflow.metrics.errant import ErrantScorer
+    from gecflow.metrics.gleu import GleuScorer
+    from gecflow.metrics.m2.scorer import M2Scorer
+    from gecflow.metrics.nbest import CoverageScorer, DfScorer
+    from gecflow.models.model import load_model
+    from gecflow.plugins import load_plugin
+    from gecflow.text.pair import Pair
+
+__all__ = [
+    "Corrector",
+    "CoverageScorer",
+    "Datastore",
+    "Decoder",
+    "DfScorer",
+    "ErrantScorer",
+    "GecflowError",
+    "GleuScorer",
+    "M2Scorer",
+    "Pair",
+    "Setting",
+    "build_datastore",
+    "iter_pairs",
+    "load_model",
+    "load_plugin",
+    "paired_bootstrap",
+]
 
 _MODULES = {
     "Pair": "text.pair",

@@ -6,10 +6,9 @@ import logging
 import pkgutil
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from gecflow import __version__, cli
-from gecflow.cli.options import add_plugin_option
+from gecflow.cli.options import CommandParser, Commands, add_plugin_option
 from gecflow.errors import GecflowError
 from gecflow.plugins import blaming_plugins, load_plugin
 
@@ -18,8 +17,8 @@ from gecflow.plugins import blaming_plugins, load_plugin
 COMMAND_MODULES = tuple(module.name for module in pkgutil.iter_modules(cli.__path__))
 
 
-def build_parser(modules: Sequence[str] = COMMAND_MODULES) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def build_parser(modules: Sequence[str] = COMMAND_MODULES) -> CommandParser:
+    parser = CommandParser(
         prog="gecflow", description="Reproducible decoding experiments for grammatical error correction."
     )
     parser.add_argument("--version", action="version", version=f"gecflow {__version__}")
@@ -65,7 +64,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     return build_parser(named or COMMAND_MODULES).parse_args(argv)
 
 
-def _register_of(module: str) -> Callable[[Any], None] | None:
+def _register_of(module: str) -> Callable[[Commands], None] | None:
     return getattr(importlib.import_module(f"gecflow.cli.{module}"), "register", None)
 
 

@@ -9,10 +9,41 @@ from typing import Any, Protocol
 from gecflow.errors import GecflowError
 
 
+class CommandParser(argparse.ArgumentParser):
+    """A parser that can put off adding some flags until it is used, and that knows its subcommands."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.postponed: list[Callable[[argparse.ArgumentParser], None]] = []
+        self.subcommands: dict[str, CommandParser] = {}
+
+    def add_subparsers(self, **options: Any) -> Any:
+        commands = super().add_subparsers(**options)
+        self.subcommands = commands.choices
+        return commands
+
+    def parse_known_args(self, *arguments: Any, **options: Any) -> Any:
+        self._complete()
+        return super().parse_known_args(*arguments, **options)
+
+    def format_help(self) -> str:
+        self._complete()
+        return super().format_help()
+
+    def _complete(self) -> None:
+        while self.postponed:
+            self.postponed.pop(0)(self)
+
+
 class Commands(Protocol):
     """What a command's `register` adds its parser to. argparse gives this object no public type."""
 
-    def add_parser(self, name: str, *, help: str, description: str) -> argparse.ArgumentParser: ...
+    def add_parser(self, name: str, *, help: str, description: str) -> CommandParser: ...
+
+
+def complete_on_use(parser: CommandParser, add_flags: Callable[[argparse.ArgumentParser], None]) -> None:
+    """For flags whose definitions import numpy or pydantic, which `gecflow --help` should not wait for."""
+    parser.postponed.append(add_flags)
 
 
 def add_plugin_option(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +58,7 @@ def print_lines(lines: Iterable[str]) -> None:
 
 
 def validated(section: Any, options: dict[str, Any]) -> Any:
+    """Build a config section from the flags that were given. An error names the flag, and not the config key."""
     from pydantic import ValidationError
 
     try:
@@ -35,22 +67,3 @@ def validated(section: Any, options: dict[str, Any]) -> Any:
         fault = error.errors()[0]
         flags = "".join(f"--{str(name).replace('_', '-')}: " for name in fault["loc"])
         raise GecflowError(flags + fault["msg"].removeprefix("Value error, ")) from None
-
-
-def complete_on_use(parser: argparse.ArgumentParser, add_flags: Callable[[argparse.ArgumentParser], None]) -> None:
-    """For flags whose definitions import numpy or pydantic, which `gecflow --help` should not wait for."""
-
-    def complete() -> None:
-        parser.__class__ = argparse.ArgumentParser
-        add_flags(parser)
-
-    class Incomplete(argparse.ArgumentParser):
-        def parse_known_args(self, *arguments: Any, **keywords: Any) -> Any:
-            complete()
-            return self.parse_known_args(*arguments, **keywords)
-
-        def format_help(self) -> str:
-            complete()
-            return self.format_help()
-
-    parser.__class__ = Incomplete

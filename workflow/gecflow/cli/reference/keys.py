@@ -1,12 +1,12 @@
 """The config's part of the reference, read from the JSON Schema that pydantic gives of each section."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pydantic import BaseModel
 
-from gecflow.cli.reference.section import Section, link
 from gecflow.decoding.method import METHODS, BeamOptions
 from gecflow.experiments import KINDS
 from gecflow.results.kind import Kind
@@ -15,35 +15,36 @@ from gecflow.study.config.schema import Study
 Schema = dict[str, Any]
 
 _DECODING, _KINDS = "Decoding keys", "Kinds of experiment"
+_TABLE_HEAD = "| Key | Value | Default | Meaning |\n|---|---|---|---|"
 _SCALARS = {"boolean": "true or false", "integer": "whole number", "number": "number", "string": "text"}
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
 
-def config_sections() -> Iterator[Section]:
-    yield Section(
-        2,
-        "Config keys",
+def config_parts() -> Iterator[str]:
+    """Headings, paragraphs and tables, in Markdown."""
+    yield "## Config keys"
+    yield (
         "[A study's config](../config/README.md) explains them by example. NAME is a name of your choice, and a single "
-        "item may stand for a list. A key with an empty default is unset unless you give it.",
+        "item may stand for a list. A key with an empty default is unset unless you give it."
     )
-    yield from _Keys(Study).sections("The top level")
+    yield from _Keys(Study).parts("The top level")
 
-    yield Section(2, _KINDS, f"A kind has these keys beside {link('those of every experiment', 'experiments.NAME')}.")
+    yield f"## {_KINDS}"
+    yield f"A kind has these keys beside {_link('those of every experiment', 'experiments.NAME')}."
     shared = Kind.model_json_schema()["properties"]
     for name, kind in KINDS.items():
         keys = _Keys(kind)
         own = [key for key, schema in keys.schema["properties"].items() if schema != shared.get(key)]
-        yield from keys.sections(f"`kind: {name}`", own, path=f"{name}.")
+        yield from keys.parts(f"`kind: {name}`", own, path=f"{name}.")
 
-    yield Section(
-        2,
-        _DECODING,
+    yield f"## {_DECODING}"
+    yield (
         "These go under an experiment's `decoding` or in a grid. They are also the arguments of `Setting`, and the "
-        "flags of `gecflow correct`. A method is off while its first key has its default.",
+        "flags of `gecflow correct`. A method is off while its first key has its default."
     )
-    yield from _Keys(BeamOptions).sections("The search")
+    yield from _Keys(BeamOptions).parts("The search")
     for name, method in sorted(METHODS.items(), key=lambda named: named[1].order):
-        yield from _Keys(method).sections(f"The method `{name}`", list(method.options()))
+        yield from _Keys(method).parts(f"The method `{name}`", list(method.options()))
 
 
 class _Keys:
@@ -54,24 +55,28 @@ class _Keys:
         self._titles = {"Setting": _DECODING}
         self._waiting: list[tuple[str, str]] = []  # the name of a definition, and its place
 
-    def sections(self, title: str, keys: list[str] | None = None, path: str = "") -> Iterator[Section]:
-        return self._sections(self.schema, title, keys, path)
+    def parts(self, title: str, keys: list[str] | None = None, path: str = "") -> Iterator[str]:
+        return self._parts(self.schema, title, keys, path)
 
-    def _sections(self, section: Schema, title: str, keys: list[str] | None, path: str) -> Iterator[Section]:
+    def _parts(self, section: Schema, title: str, keys: list[str] | None, path: str) -> Iterator[str]:
         rows = [
-            {
-                "Key": f"`{key}`",
-                "Value": self._value(schema, path + key),
-                "Default": "required" if key in section.get("required", ()) else _default(schema),
-                "Meaning": schema.get("description", ""),
-            }
+            [
+                f"`{key}`",
+                self._value(schema, path + key),
+                "required" if key in section.get("required", ()) else _default(schema),
+                schema.get("description", ""),
+            ]
             for key, schema in section["properties"].items()
             if keys is None or key in keys
         ]
         inner, self._waiting = self._waiting, []
-        yield Section(3, title, section.get("description", "").split("\n\n")[0], rows)
+        yield f"### {title}"
+        if "description" in section:
+            yield section["description"].split("\n\n")[0]
+        if rows:
+            yield "\n".join([_TABLE_HEAD, *map(_table_line, rows)])
         for name, place in inner:
-            yield from self._sections(self.schema["$defs"][name], self._titles[name], None, f"{place}.")
+            yield from self._parts(self.schema["$defs"][name], self._titles[name], None, f"{place}.")
 
     def _value(self, schema: Schema, place: str) -> str:
         if "$ref" in schema:
@@ -81,7 +86,7 @@ class _Keys:
             if name not in self._titles:
                 self._titles[name] = f"`{place}`"
                 self._waiting.append((name, place))
-            return link("section", self._titles[name])
+            return _link("section", self._titles[name])
         if "anyOf" in schema:
             return " or ".join(self._value(one, place) for one in schema["anyOf"] if one.get("type") != "null")
         if "enum" in schema or "const" in schema:
@@ -103,3 +108,13 @@ def _default(schema: Schema) -> str:
     if default in (None, "") or "$ref" in schema:
         return ""
     return f"`{json.dumps(default, ensure_ascii=False)}`".replace('"', "")
+
+
+def _link(text: str, title: str) -> str:
+    """A link to the section with that title, by the anchor that GitHub gives it."""
+    anchor = re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+    return f"[{text}](#{anchor})"
+
+
+def _table_line(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(" ".join(cell.split()).replace("|", r"\|") for cell in cells) + " |"

@@ -20,7 +20,7 @@ def register(commands: Commands) -> None:
 
 
 def _doctor(arguments: argparse.Namespace) -> None:
-    from gecflow.cli.readiness import examine
+    from gecflow.cli.doctor.readiness import examine
     from gecflow.study.plan.plan import Plan
 
     faulty = []
