@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import gecflow
-from tests.released.interface import parameters_of, resolve
+from tests.released.signatures import parameters_of
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = (DOCS / "api.md").read_text(encoding="utf-8")
@@ -24,6 +24,6 @@ def test_the_examples_give_what_the_page_shows(tmp_path, monkeypatch):
 def test_every_public_name_is_there_with_its_arguments():
     calls = dict(re.findall(r"^(?:\| )?`([\w.]+)\((.*?)\)`", PAGE, re.MULTILINE))
     assert calls.pop("Setting") == "..."
-    assert gecflow._MODULES.keys() - calls.keys() == {"GecflowError", "Setting"}
-    actual = {name: ", ".join(parameters_of(resolve(f"gecflow:{name}"))).removeprefix("self, ") for name in calls}
+    assert set(gecflow.__all__) - calls.keys() == {"GecflowError", "Setting"}
+    actual = {name: ", ".join(parameters_of(f"gecflow:{name}")) for name in calls}
     assert calls == actual

@@ -1,4 +1,4 @@
-# The keys and choices of the first release that its three studies leave out. It is loaded, and never run.
+# The keys and choices that the shipped studies leave out. It is loaded, and never run.
 name: every-key
 seed: 3
 device: cuda:1

@@ -1,14 +1,11 @@
-"""What the first release stored opens today, and gives the results that it gave."""
+"""What earlier releases stored opens today, and gives the results that it gave them."""
 
 import json
 import shutil
 
 import pytest
 
-from tests.released.artifacts import ARTIFACTS, QUESTIONS
-from tests.released.interface import HERE, changed_values
-
-ANSWERS = json.loads((HERE / "answers.json").read_text())
+from tests.released.questions import HERE, QUESTIONS, reranked_int8_store
 
 
 def roughly(value, tolerance):
@@ -23,10 +20,18 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("question", QUESTIONS)
-def test_stored_artifacts_give_the_released_answers_and_stay_as_they_are(question, tmp_path):
-    folder = shutil.copytree(ARTIFACTS, tmp_path / "moved")
+@pytest.mark.parametrize(("release", "ask"), [(release, ask) for release in QUESTIONS for ask in QUESTIONS[release]])
+def test_stored_artifacts_give_the_released_answers_and_stay_as_they_are(release, ask, tmp_path, monkeypatch):
+    folder = shutil.copytree(HERE / release, tmp_path / "moved")
+    monkeypatch.chdir(folder)
+    answer = json.loads((folder / "answers.json").read_text())[ask.__name__]
     # A model's arithmetic rounds differently on another processor.
-    tolerance = 1e-4 if question in ("searches", "decodings") else 1e-12
-    assert list(changed_values(roughly(ANSWERS[question], tolerance), QUESTIONS[question](folder))) == []
-    assert contents(ARTIFACTS).items() <= contents(folder).items()
+    assert ask() == roughly(answer, 1e-12 if ask.__name__ in ("scores", "decoded_shard") else 1e-4)
+    assert contents(HERE / release).items() <= contents(folder).items()
+
+
+def test_the_int8_answers_have_room_for_any_processors_rounding(monkeypatch):
+    """float32 differs from int8 by far more than one processor's int8 does from another's."""
+    monkeypatch.chdir(HERE / "fb7f967")
+    answers = json.loads((HERE / "fb7f967/answers.json").read_text())
+    assert reranked_int8_store("float32")["outputs"] == answers["reranked_int8_store"]["outputs"]
