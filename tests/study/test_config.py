@@ -105,6 +105,24 @@ def test_a_mistake_about_fairseq_or_a_store_on_disk_is_named(tmp_path, old, new,
         load_study(changed(tmp_path, old, new, PAPER))
 
 
+@pytest.mark.parametrize("form", ["[{0}, {0}, {0}]", "{{<<: [{0}, {0}, {0}]}}", "{{? {0} : a, b: {0}, c: {0}}}"])
+def test_nested_aliases_are_refused_before_they_are_expanded(tmp_path, form):
+    levels = [f"l{level}: &l{level} " + form.format(f"*l{level - 1}") for level in range(1, 40)]
+    (tmp_path / "study.yaml").write_text("\n".join(["l0: &l0 {a: b}", *levels, "name: *l39"]))
+    with pytest.raises(GecflowError, match=r"study.yaml:\d+: .*aliases.* more than 1,000,000 characters"):
+        load_study(tmp_path / "study.yaml")
+
+
+@pytest.mark.parametrize(("text", "message"), [("&a [*a]", "aliases"), ("[" * 400, "nested too deeply")])
+def test_a_value_without_end_is_refused(tmp_path, text, message):
+    with pytest.raises(GecflowError, match=message):
+        load_study(changed(tmp_path, "threads: 2", f"threads: {text}"))
+
+
+def test_an_ordinary_alias_stands_for_its_value(tmp_path):
+    assert load_study(changed(tmp_path, "threads: 2", "threads: &three 3\nseed: *three")).seed == 3
+
+
 def test_a_file_saved_on_windows_and_a_rate_without_a_point_read_the_same(tmp_path):
     (tmp_path / "study.yaml").write_bytes(
         b"\xef\xbb\xbf" + DEMO.replace("7.0e-4", "7e-4").replace("\n", "\r\n").encode()

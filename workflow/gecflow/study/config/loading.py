@@ -12,13 +12,14 @@ from gecflow.corpora.catalogue import load_catalogue
 from gecflow.decoding.setting import Setting, decoding_keys
 from gecflow.errors import GecflowError
 from gecflow.experiments import KINDS
-from gecflow.files import iter_lines, write_text
+from gecflow.files import write_text
 from gecflow.plugins import blaming_plugins, load_plugin
 from gecflow.results.layout import TEMPLATE_ROOT
 from gecflow.results.materials.section import nearest
 from gecflow.results.materials.seeds import with_a_model_for_each_run
 from gecflow.study.config.checks import faults_of
 from gecflow.study.config.schema import Study
+from gecflow.yaml_files import read_yaml
 
 CATALOGUE = Path("config/corpora.yaml")
 
@@ -28,7 +29,9 @@ def load_study(path: Path, catalogue: Path = CATALOGUE) -> Study:
 
     Its `corpora` are the catalogue's and its own, and its `models` have an entry for each seed.
     """
-    raw = _read_yaml(path)
+    raw = read_yaml(path)
+    if not isinstance(raw, dict):
+        raise GecflowError(f"{path}: a study is a YAML mapping with `name`, `sets` and `experiments`")
     plugins = raw.get("plugins")
     for plugin in plugins if isinstance(plugins, list) else [plugins]:
         if isinstance(plugin, str):  # anything else is refused below
@@ -51,30 +54,6 @@ def file_for_module(config: dict[str, Any]) -> Path:
     path = Path(".snakemake", "gecflow-modules", f"{sha256(text.encode()).hexdigest()[:12]}.yaml")
     write_text(path, text)
     return path
-
-
-class _UniqueKeyLoader(yaml.SafeLoader):
-    """YAML lets a repeated key silently replace the first."""
-
-    def compose_mapping_node(self, anchor: Any) -> Any:
-        node, seen = super().compose_mapping_node(anchor), set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"the key {key.value!r} stands twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return node
-
-
-def _read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        raw = yaml.load("\n".join(iter_lines(path)), _UniqueKeyLoader)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f":{mark.line + 1}" if mark else ""
-        raise GecflowError(f"{path}{place}: not valid YAML: {getattr(error, 'problem', error)}") from None
-    if not isinstance(raw, dict):
-        raise GecflowError(f"{path}: a study is a YAML mapping with `name`, `sets` and `experiments`")
-    return raw
 
 
 def _experiment(path: Path, name: str, fields: Any) -> Any:
