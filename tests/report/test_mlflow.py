@@ -17,6 +17,7 @@ from gecflow.cli.main import main
 from gecflow.report.mlflow import tracking
 from gecflow.report.mlflow.runs import Run, study_runs
 from gecflow.report.mlflow.store import store_identity
+from gecflow.study.plan.plan import Plan
 from tests.workflow.servers import free_port, listens, postgresql, running, wait_until
 from tests.workflow.studies import ENVIRONMENT, printed_by
 
@@ -153,6 +154,31 @@ def test_a_server_gets_no_private_text_and_keeps_what_users_wrote(copy_of_study,
         client.delete_run(named(client, REPORT).info.run_id)
         assert main(["dashboard"]) == 0
         assert capsys.readouterr().out.startswith(f"files: http://127.0.0.1:{port}/#/experiments/1/runs")
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "stored", "is_withheld"),
+    [("mine", "open", False), ("open", "mine", True), ("open", "imitation", True), ("open", "restricted", True)],
+)
+def test_the_examples_of_a_datastore_count_as_text_and_training_data_does_not(
+    trained_on, stored, is_withheld, tmp_path
+):
+    (tmp_path / "study.yaml").write_text(f"""
+name: files
+corpora: {{mine: {{format: tsv, files: [pairs.tsv]}}}}
+sets: {{test: {{corpus: demo-test}}}}
+datasets:
+  open: {{corpora: demo-train}}
+  mine: {{corpora: mine}}
+  restricted: {{corpora: nucle}}
+  imitation: {{corpora: demo-text, make: corrupt, like: mine}}
+models: {{tiny: {{base: tiny, data: {trained_on}, recipe: {{steps: 1}}}}}}
+datastores: {{part: {{data: {stored}}}, whole: {{join: part}}}}
+experiments: {{main: {{models: tiny, sets: test, datastores: whole}}}}
+""")
+    plan = Plan(tmp_path / "study.yaml")
+    run = tracking._without_private_text(Run(REPORT, {}, artifacts={"report": [plan.layout.page, TABLE]}), plan)
+    assert run.artifacts["report"] == ([TABLE] if is_withheld else [plan.layout.page, TABLE])
 
 
 def test_two_people_share_a_postgresql_store_and_each_replaces_only_their_own_runs(copy_of_study, monkeypatch):

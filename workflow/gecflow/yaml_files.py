@@ -34,9 +34,10 @@ class _StrictLoader(yaml.SafeLoader):
         self._lengths: dict[yaml.Node, float] = {}
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        event, start = self.peek_event(), self._length
+        event: Any = self.peek_event()
+        start, is_alias = self._length, self.check_event(yaml.AliasEvent)
         node: Any = super().compose_node(parent, index)
-        if isinstance(event, yaml.AliasEvent):
+        if is_alias:
             self._length += self._lengths.get(node, math.inf)  # an unfinished node holds this alias of itself
             if self._length > _MOST_CHARACTERS:
                 problem = f"its aliases, up to *{event.anchor}, stand for more than {_MOST_CHARACTERS:,} characters"

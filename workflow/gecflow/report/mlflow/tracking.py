@@ -68,7 +68,7 @@ def _without_private_text(run: Run, plan: Plan) -> Run:
 
 def _quoted_corpora(plan: Plan) -> list[str]:
     """Those of the sets, and of the datasets that retrieved examples come from."""
-    datasets = [dataset for _, store in plan.used_datastores() for dataset in plan.store_datasets(store)]
+    datasets = [dataset for _, store in plan.used_datastores() for dataset in plan.study.store_datasets(store)]
     for name in datasets:  # synthetic errors repeat words of the dataset that they imitate
         datasets += filter(None, [plan.study.datasets[name].like])
     names = {name for set_name in plan.study.sets for name in plan.set_corpora(set_name)}
