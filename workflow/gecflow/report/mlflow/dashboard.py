@@ -61,9 +61,10 @@ def _check_port(port: int) -> None:
 @contextmanager
 def _serving(port: int) -> Iterator["subprocess.Popen[bytes]"]:
     command = [sys.executable, "-m", "mlflow", "ui", "--workers", "1", "--host", _HOST, "--port", str(port)]
+    command += ["--uvicorn-opts", "--log-level warning"]
     # The store's address goes in a variable, since it may hold a password and any user can read a command line.
     variables = {"MLFLOW_BACKEND_STORE_URI": tracking_uri(), "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    with subprocess.Popen([*command, "--uvicorn-opts", "--log-level warning"], env=os.environ | variables) as server:
+    with subprocess.Popen(command, env=os.environ | variables, stdout=sys.stderr) as server:
         signal.signal(signal.SIGTERM, lambda *_: server.terminate())  # or `kill` would leave the server running
         try:
             while not _listens(port):
