@@ -1,4 +1,4 @@
-"""gecflow against the usual tools and an earlier revision, on the same model, text and threads: `make bench`."""
+"""gecflow against the usual tools, on the same model, text and threads: `make bench`."""
 
 import argparse
 import os
@@ -9,13 +9,12 @@ from pathlib import Path
 
 from gecflow.files import read_lines
 from tests.benchmarks import inputs, rivals
-from tests.benchmarks.checkouts import export, process_for
 from tests.benchmarks.table import RUNS, measure, table
-from tests.benchmarks.works import Task
+from tests.benchmarks.works import Task, process_for
 
 # Sentences to decode, those of them for the decoder-only model, pairs for keys and sentences to corrupt.
 SIZES = {"sentences": 32, "prompted": 6, "pairs": 200, "clean": 500}
-PARTS = ("bart", "t5", "earlier", "decoder-only")
+PARTS = ("bart", "t5", "own", "decoder-only")
 
 
 def main():
@@ -35,7 +34,6 @@ def main():
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
     inputs.add_model_options(parser)
-    parser.add_argument("--against", default="4587f62", help="the earlier revision (default: that of version 0.1.0)")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="default: all; --model replaces t5")
     for name, size in (SIZES | {"runs": RUNS}).items():
         parser.add_argument(f"--{name}", type=int, default=size, help="default: %(default)s")
@@ -48,18 +46,15 @@ def parse_arguments():
 def rows_of(part, arguments, stack):
     task, precision = task_of(part, arguments), arguments.precision
     scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    ours = stack.enter_context(process_for(inputs.ROOT, task))
-    if part == "earlier":
-        earlier = stack.enter_context(process_for(export(inputs.ROOT, arguments.against, scratch), task))
-        yield from rivals.against_earlier(ours, task, precision, earlier, arguments.against)
+    ours = stack.enter_context(process_for(task))
     if part in ("bart", "t5"):
         yield from rivals.against_ctranslate2(ours, task, precision, scratch)
     if part == "bart" and arguments.fairseq:
         yield rivals.against_fairseq(ours, task, scratch)
     if part in ("t5", "decoder-only"):
         yield from rivals.against_transformers(ours, task, precision)
-    if part == "t5":
-        yield from rivals.against_plain_search(ours, task, precision)
+    if part == "own":
+        yield from rivals.on_our_own(ours, task, precision)
 
 
 def task_of(part, arguments):

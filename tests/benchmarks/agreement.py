@@ -1,9 +1,8 @@
 """A published decoder-only model against transformers: `python -m tests.benchmarks.agreement`."""
 
 from gecflow import Decoder, Setting, load_model
-from gecflow.models.subwords.stand_ins import restore_words
 from tests.benchmarks import inputs
-from tests.benchmarks.baselines import TransformersAfterPrompt
+from tests.benchmarks.baselines import Transformers
 from tests.models.test_model import stepwise
 from tests.tiny import dense_pass
 
@@ -12,7 +11,7 @@ SENTENCES, FORCED, GREEDY = 200, 8, Setting(beam=1)
 
 def main():
     model = load_model(inputs.DECODER_ONLY, prompt=inputs.PROMPT)
-    usual, vocabulary = TransformersAfterPrompt(inputs.DECODER_ONLY, model), model.vocabulary
+    usual, vocabulary = Transformers(inputs.DECODER_ONLY, model), model.vocabulary
     records = inputs.records("jfleg-dev")[-SENTENCES:]
 
     prompts = [vocabulary.encode_source(record.source) for record in records[:FORCED]]
@@ -25,7 +24,7 @@ def main():
 
     sources = [record.source for record in records]
     texts = [found[0].text for (found,) in Decoder(model).decode(sources, [GREEDY])]
-    expected = map(restore_words, sources, map(vocabulary.spell, sources), usual.decode(sources, 32, GREEDY))
+    expected = usual.decode(sources, 32, GREEDY)
     print(f"The same greedy output: {sum(map(str.__eq__, texts, expected))} of {len(sources)}")
 
 

@@ -1,5 +1,8 @@
 """The usual ways to decode, each with sentences sorted by length and a batch size to tune."""
 
+from functools import partial
+
+import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig, LogitsProcessor
@@ -7,6 +10,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig,
 from gecflow.batching import chunks
 from gecflow.models.loading.backbone import merged_backbone
 from gecflow.models.loading.checkpoint import Checkpoint
+from gecflow.models.subwords.stand_ins import restore_words
 
 
 def in_sorted_batches(items, size, run, key=len):
@@ -16,7 +20,8 @@ def in_sorted_batches(items, size, run, key=len):
 
 
 def length_limit(subwords):
-    return int(1.5 * subwords) + 11
+    """The most tokens before the end token, as in gecflow."""
+    return int(1.5 * subwords) + 10
 
 
 def texts_of(tokenizer, rows):
@@ -25,7 +30,25 @@ def texts_of(tokenizer, rows):
     return [" ".join(text.split()) for text in texts]
 
 
+class SameRules(LogitsProcessor):
+    """Forbids what gecflow does. On its own, transformers has one length limit for a batch, and cuts off for free."""
+
+    def __init__(self, vocabulary, prompt_length, limits):
+        self.vocabulary, self.prompt_length, self.limits = vocabulary, prompt_length, limits
+
+    def __call__(self, input_ids, scores):
+        end, length = self.vocabulary.end, input_ids.shape[1] - self.prompt_length
+        self.vocabulary.restrict(scores, input_ids[:, -1].cpu().numpy() if length else np.full(len(scores), end))
+        if not length:
+            scores[:, end] = -torch.inf
+        at_limit = np.flatnonzero(self.limits <= length)
+        scores[at_limit, :end] = scores[at_limit, end + 1 :] = -torch.inf
+        return scores
+
+
 class KnnProcessor(LogitsProcessor):
+    """kNN-GEC's mixture over the whole vocabulary. A token that was forbidden stays so."""
+
     def __init__(self, baseline, store, setting):
         self.baseline, self.store, self.setting = baseline, store, setting
 
@@ -33,85 +56,65 @@ class KnnProcessor(LogitsProcessor):
         found = self.store.search(self.baseline.keys[:, -1], self.setting.k)
         weights = torch.from_numpy(-found.distances / self.setting.temperature).softmax(-1).to(scores.device)
         values = torch.from_numpy(found.values).clamp(min=0).to(scores.device)
-        share = self.setting.lambda_
-        return scores.exp().mul_(1 - share).scatter_add_(1, values, share * weights).log_()
+        share, is_allowed = self.setting.lambda_, scores.gather(1, values) > -torch.inf
+        return scores.exp().mul_(1 - share).scatter_add_(1, values, share * weights * is_allowed).log_()
 
 
 class Transformers:
-    """For BART or T5. `ours` is the same model in gecflow, which gives its prompt, first tokens and device."""
+    """transformers' `generate`. `ours` is the same model in gecflow, which gives its vocabulary, device and precision.
+
+    With `stop: fairseq` both stop a sentence by the same rule. Otherwise transformers keeps its own default.
+    """
 
     def __init__(self, folder, ours):
-        self.tokenizer, self.vocabulary = AutoTokenizer.from_pretrained(folder), ours.vocabulary
-        network = AutoModelForSeq2SeqLM.from_pretrained(folder, dtype=ours.network.dtype)
-        self.network, decoder = network.to(ours.network.device).eval(), network.get_decoder()
-        is_bart = hasattr(decoder, "layers")
-        feed_forward = decoder.layers[-1].fc1 if is_bart else decoder.block[-1].layer[-1].DenseReluDense
+        self.vocabulary, self.device = ours.vocabulary, ours.network.device
+        if ours.network.architecture.is_decoder_only:
+            self.network = merged_backbone(Checkpoint(folder), ours.network.dtype)
+        else:
+            self.network = AutoModelForSeq2SeqLM.from_pretrained(folder, dtype=ours.network.dtype)
+        self.network.generation_config = GenerationConfig()  # gecflow never reads the checkpoint's own settings
+        decoder = self.network.to(self.device).eval().get_decoder()
+        last = decoder.layers[-1] if hasattr(decoder, "layers") else decoder.block[-1].layer[-1]
+        feed_forward = next(getattr(last, name) for name in ("fc1", "DenseReluDense", "mlp") if hasattr(last, name))
         feed_forward.register_forward_pre_hook(self._keep_keys)
 
     def _keep_keys(self, _, inputs):
         self.keys = inputs[0]
 
-    def _padded(self, rows):
-        return self.tokenizer.pad({"input_ids": rows}, return_tensors="pt").to(self.network.device)
-
-    def _encode(self, sources):
-        return self._padded(list(map(self.vocabulary.encode_source, sources)))
+    def decode(self, sources, batch_size, setting, store=None):
+        return in_sorted_batches(sources, batch_size, partial(self._decode_batch, setting, store), self._subwords)
 
     def _subwords(self, text):
-        return len(self.tokenizer.tokenize(text))
+        return len(self.vocabulary.encode_target(text)) - 1
 
     @torch.inference_mode()
-    def decode(self, sources, batch_size, setting, store=None):
-        def run(batch):
-            inputs = self._encode(batch)
-            outputs = self.network.generate(
-                **inputs,
-                decoder_input_ids=torch.tensor([self.vocabulary.start] * len(batch), device=self.network.device),
-                generation_config=GenerationConfig(
-                    num_beams=setting.beam, max_new_tokens=length_limit(max(map(self._subwords, batch)))
-                ),
-                logits_processor=[KnnProcessor(self, store, setting)] if setting.datastore else [],
-            )
-            return texts_of(self.tokenizer, outputs)
-
-        return in_sorted_batches(sources, batch_size, run, self._subwords)
-
-
-class TransformersAfterPrompt:
-    """For a decoder-only model or an adapter of one. It stops where gecflow does, at an end token or a line break."""
-
-    def __init__(self, folder, ours):
-        self.vocabulary, self.network = ours.vocabulary, merged_backbone(Checkpoint(folder), ours.network.dtype).eval()
-        self.network.to(ours.network.device).get_decoder().layers[-1].mlp.register_forward_pre_hook(self._keep_keys)
-        self.ends = [token for tokens in self.vocabulary._line_breaks for token in tokens.tolist()]
-
-    _keep_keys = Transformers._keep_keys
-
-    @torch.inference_mode()
-    def decode(self, sources, batch_size, setting, store=None):
-        vocabulary = self.vocabulary
-
-        def run(batch):
-            prompts = [torch.tensor(vocabulary.encode_source(source), device=self.network.device) for source in batch]
-            padding = {"batch_first": True, "padding_side": "left"}
-            tokens = pad_sequence(prompts, padding_value=vocabulary.pad, **padding)
-            limits = [length_limit(len(vocabulary.encode_target(source)) - 1) for source in batch]
-            outputs = self.network.generate(
-                input_ids=tokens,
-                attention_mask=pad_sequence(list(map(torch.ones_like, prompts)), **padding),
-                generation_config=GenerationConfig(
-                    num_beams=setting.beam,
-                    min_new_tokens=1,
-                    max_new_tokens=max(limits),
-                    eos_token_id=self.ends,
-                    pad_token_id=vocabulary.pad,
-                ),
-                logits_processor=[KnnProcessor(self, store, setting)] if setting.datastore else [],
-            )
-            written = outputs[:, tokens.shape[1] :].tolist()
-            return [vocabulary.decode(row[: limit - 1]) for row, limit in zip(written, limits, strict=True)]
-
-        return in_sorted_batches(sources, batch_size, run)
+    def _decode_batch(self, setting, store, sources):
+        vocabulary, is_seq2seq = self.vocabulary, self.network.config.is_encoder_decoder
+        rows = [torch.tensor(vocabulary.encode_source(source), device=self.device) for source in sources]
+        padded = partial(pad_sequence, batch_first=True, padding_side="right" if is_seq2seq else "left")
+        inputs = {
+            "input_ids": padded(rows, padding_value=vocabulary.pad),
+            "attention_mask": padded([torch.ones_like(row) for row in rows]),
+        }
+        if is_seq2seq:
+            inputs["decoder_input_ids"] = torch.tensor([vocabulary.start] * len(sources), device=self.device)
+        prompt_length = inputs["decoder_input_ids" if is_seq2seq else "input_ids"].shape[1]
+        limits = np.repeat([length_limit(self._subwords(source)) for source in sources], setting.beam)
+        mixture = [KnnProcessor(self, store, setting)] if setting.datastore else []
+        outputs = self.network.generate(
+            **inputs,
+            generation_config=GenerationConfig(
+                num_beams=setting.beam,
+                early_stopping=setting.stop == "fairseq",
+                max_new_tokens=int(limits.max()) + 1,
+                decoder_start_token_id=vocabulary.start[0],
+                eos_token_id=vocabulary.end,
+                pad_token_id=vocabulary.pad,
+            ),
+            logits_processor=[SameRules(vocabulary, prompt_length, limits), *mixture],
+        )
+        texts = map(vocabulary.decode, outputs[:, prompt_length:].tolist())
+        return list(map(restore_words, sources, map(vocabulary.spell, sources), texts))
 
 
 class CTranslate2:
@@ -134,7 +137,7 @@ class CTranslate2:
                 batch,
                 target_prefix=[opening] * len(batch) if opening else None,
                 beam_size=setting.beam,
-                max_decoding_length=length_limit(max(map(len, batch))),
+                max_decoding_length=length_limit(max(map(len, batch))) + 1,
             )
             numbers = [self.tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
             return texts_of(self.tokenizer, numbers)

@@ -115,9 +115,9 @@ def _kept(name, make):
 
 
 def _datastore_of(folder, pairs=None):
-    """In IVF-PQ, as a store of a real study's size is."""
+    """In IVF-PQ with no re-ranking, as in the paper, so that the baseline's neighbours come from FAISS alone."""
     model, stored = load_model(folder), islice(iter_pairs(learner_pairs(), quiet=True), pairs)
-    make = partial(build_datastore, model, stored, options=IndexOptions(exact_limit=0))
+    make = partial(build_datastore, model, stored, options=IndexOptions(exact_limit=0, rerank=0))
     return _kept(f"ivfpq-{model.fingerprint[:12]}", make)
 
 

@@ -1,11 +1,7 @@
 """Time and peak resident memory of building and searching a store on disk, each step a process as in a study."""
 
 import argparse
-import resource
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import torch
@@ -16,6 +12,7 @@ from gecflow.datastore.on_disk import write_part
 from gecflow.datastore.shard import Shard
 from gecflow.datastore.store import Datastore
 from tests.benchmarks.inputs import describe_machine
+from tests.benchmarks.timing import in_own_process
 from tests.generated_shards import MODEL, generated_keys, write_generated_shard
 
 SHARDS, QUERIES = 10, 1000
@@ -36,12 +33,12 @@ def main():
         for number, (folder, file) in enumerate(zip(shards, parts.files, strict=True)):
             write_generated_shard(folder, arguments.entries // SHARDS, arguments.width, number)
             if not number:
-                report("Train", measure(write_trained_index, [Shard(folder)], parts.trained, options, 0, "cpu"))
-            adding.append(measure(write_part, parts.trained, Shard(folder), number, file, "cpu"))
+                report("Train", in_own_process(write_trained_index, [Shard(folder)], parts.trained, options, 0, "cpu"))
+            adding.append(in_own_process(write_part, parts.trained, Shard(folder), number, file, "cpu"))
             (folder / "keys.f16").unlink()
         report(f"Add {SHARDS} shards", (sum(run[0] for run in adding), max(run[1] for run in adding)))
-        report("Merge", measure(join_shards, shards, store, options, 0, "cpu", parts))
-        report(f"Open, and search {QUERIES:,} keys", searched := measure(search, store, arguments))
+        report("Merge", in_own_process(join_shards, shards, store, options, 0, "cpu", parts))
+        report(f"Open, and search {QUERIES:,} keys", searched := in_own_process(search, store, arguments))
         manifest = Datastore(store, MODEL).manifest
         print(f"\n{manifest['entries']:,} entries in {manifest['index']}, {manifest['bytes'] / 1e6:,.0f} MB")
         print(f"{searched[2]:.1%} of stored keys found themselves first")
@@ -51,17 +48,6 @@ def search(folder, arguments):
     size, store = arguments.entries // SHARDS, Datastore(folder, MODEL)
     keys = next(generated_keys(size, arguments.width, SHARDS - 1))[:QUERIES]
     return (store.search(torch.from_numpy(keys), 16).entries[:, 0] == range(len(store))[-size:][:QUERIES]).mean()
-
-
-def clocked(work, *arguments):
-    started = time.perf_counter()
-    result = work(*arguments)
-    return time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, result
-
-
-def measure(work, *arguments):
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(clocked, work, *arguments).result()
 
 
 def report(step, measured):

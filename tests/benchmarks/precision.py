@@ -11,7 +11,6 @@ import torch
 
 from gecflow import Datastore, Decoder, ErrantScorer, GleuScorer, Setting, build_datastore, iter_pairs, load_model
 from gecflow.datastore.shard import compute_keys
-from gecflow.decoding.shortcuts import EXACT_SEARCH
 from gecflow.files import write_lines
 from gecflow.metrics.bootstrap import paired_bootstrap
 from gecflow.text.annotation import EditAnnotator
@@ -49,7 +48,7 @@ def scorers_for(records, scratch):
 
 
 def corrections(model, records):
-    decoder = Decoder(model, shortcuts=EXACT_SEARCH, show_progress=False)
+    decoder = Decoder(model, show_progress=False)
     return [hypotheses[0].text for (hypotheses,) in decoder.decode([one.source for one in records], [Setting()])]
 
 

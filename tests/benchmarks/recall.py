@@ -49,7 +49,7 @@ def main():
 def indexed_each_way(source, model, scratch, nprobe):
     shards = [source.folder / shard["path"] for shard in source.manifest["shards"]]
     join_shards(shards, scratch / "exact", IndexOptions(exact_limit=len(source)))
-    join_shards(shards, scratch / "quantised", IndexOptions(exact_limit=0, nprobe=nprobe))
+    join_shards(shards, scratch / "quantised", IndexOptions(exact_limit=0, nprobe=nprobe, rerank=0))
     stores, manifest = {"Exact": Datastore(scratch / "exact", model)}, Datastore(scratch / "quantised", model).manifest
     for count in RERANKED:  # one index for all
         folder = shutil.copytree(scratch / "quantised", scratch / f"reranked-{count}")

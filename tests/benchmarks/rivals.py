@@ -1,6 +1,6 @@
 """The rows that compare gecflow with other tools, each at its best batch size, and with its own other ways.
 
-`ours` and `earlier` come from `checkouts.process_for`. `fast` is the precision that is set beside float32.
+`ours` comes from `works.process_for`. `fast` is the precision that is set beside float32.
 """
 
 from functools import cache, partial
@@ -8,12 +8,13 @@ from functools import cache, partial
 import transformers
 
 from gecflow.datastore.store import Datastore
+from gecflow.decoding.shortcuts import LOSSY_SEARCH
 from gecflow.models.model import load_model
-from tests.benchmarks.baselines import CTranslate2, Transformers, TransformersAfterPrompt
+from tests.benchmarks.baselines import CTranslate2, Transformers
 from tests.benchmarks.fairseq_bart import FairseqBart
 from tests.benchmarks.table import Row
 from tests.benchmarks.timing import best_batch_size, timed
-from tests.benchmarks.works import SETTINGS
+from tests.benchmarks.works import SETTINGS, corrupted, decode, keys, single_errors
 
 PLAIN, LAMBDAS = "Beam 5", "Ten values of λ"
 (BEAM,) = SETTINGS["plain"]
@@ -26,22 +27,21 @@ def against_ctranslate2(ours, task, fast, scratch):
     engine = CTranslate2(task.model, load_model(task.model, device=task.device), scratch / "ctranslate2", fast)
     engine.decode(task.sentences[:1], BEAM, 1)
     rival = _at_best_size(f"CTranslate2 in {fast}", partial(timed, engine.decode, task.sentences, BEAM), task.sentences)
-    row, plain = partial(Row, task.model.name, fast), ours("decode", fast, "plain")
+    row, plain = partial(Row, task.model.name, fast), ours(decode, fast, "plain")
     yield row(PLAIN, *rival, plain)
-    yield row(f"{PLAIN}, no shortcuts", *rival, ours("decode", fast, "plain", False))
-    yield row(PLAIN, "ours in float32", ours("decode", "float32", "plain"), plain)
+    yield row(f"{PLAIN}, lossy", *rival, ours(decode, fast, "plain", LOSSY_SEARCH))
+    yield row(PLAIN, "ours in float32", ours(decode, "float32", "plain"), plain)
 
 
 def against_fairseq(ours, task, scratch):
-    decode = partial(FairseqBart(task.model, scratch / "fairseq").timed_decode, task.sentences, BEAM)
-    rival = _at_best_size("fairseq-generate", decode, task.sentences)
-    return Row(task.model.name, "float32", PLAIN, *rival, ours("decode", "float32", "plain"))
+    generate = partial(FairseqBart(task.model, scratch / "fairseq").timed_decode, task.sentences, BEAM)
+    rival = _at_best_size("fairseq-generate", generate, task.sentences)
+    return Row(task.model.name, "float32", PLAIN, *rival, ours(decode, "float32", "plain"))
 
 
 def against_transformers(ours, task, fast):
     model = load_model(task.model, device=task.device)
-    is_prompted, store = model.network.architecture.is_decoder_only, Datastore(task.datastore, model)
-    usual = (TransformersAfterPrompt if is_prompted else Transformers)(task.model, model)
+    usual, store = Transformers(task.model, model), Datastore(task.datastore, model)
 
     def decoded(settings, size):
         texts = (text for one in SETTINGS[settings] for text in usual.decode(task.sentences, size, one, store))
@@ -52,28 +52,17 @@ def against_transformers(ours, task, fast):
     side = cache(lambda settings: lambda _: decoded(settings, size))
     for work, rival, settings in ((PLAIN, "transformers", "plain"), (LAMBDAS, "transformers and FAISS", "lambdas")):
         for precision in ("float32", fast):
-            sides = side(settings), ours("decode", precision, settings)
+            sides = side(settings), ours(decode, precision, settings)
             yield Row(task.model.name, precision, work, f"{rival}, batch {size}", *sides)
 
 
-def against_plain_search(ours, task, fast):
-    row, knn = partial(Row, task.model.name, fast, "One kNN setting"), ours("decode", fast, "knn")
-    yield row("our beam 5", ours("decode", fast, "plain"), knn)
-    yield row("our beam 5, no shortcuts", ours("decode", fast, "plain", False), knn)
-
-
-def against_earlier(ours, task, fast, earlier, revision):
-    """The earlier revision runs in float32."""
-    for precision, work, name, *options in (
-        ("float32", PLAIN, "decode", "plain"),
-        ("float32", LAMBDAS, "decode", "lambdas"),
-        ("float32", "Keys", "keys"),
-        (fast, "Keys", "keys"),
-    ):
-        sides = earlier(name, "float32", *options), ours(name, precision, *options)
-        yield Row(task.model.name, precision, work, revision, *sides)
-    for work, name in (("Corrupted pairs", "corrupted"), ("Single-error pairs", "single_errors")):
-        yield Row("", "", work, revision, earlier(name), ours(name))
+def on_our_own(ours, task, fast):
+    """Work that no other tool does."""
+    row = partial(Row, task.model.name, fast)
+    yield row("One kNN setting", "our beam 5", ours(decode, fast, "plain"), ours(decode, fast, "knn"))
+    yield row("Keys", "ours in float32", ours(keys, "float32"), ours(keys, fast))
+    yield Row("", "", "Corrupted pairs", "", None, ours(corrupted))
+    yield Row("", "", "Single-error pairs", "", None, ours(single_errors))
 
 
 def _at_best_size(rival, timed_at, items):

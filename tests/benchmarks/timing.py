@@ -1,7 +1,10 @@
 """Clocking work, and finding a baseline's best batch size."""
 
+import resource
 import statistics
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from typing import NamedTuple
 
 
@@ -15,6 +18,17 @@ def timed(work, *arguments):
     wall, cpu = time.perf_counter(), time.process_time()
     outputs = work(*arguments)
     return Timed(time.perf_counter() - wall, time.process_time() - cpu, outputs)
+
+
+def in_own_process(work, *arguments):
+    """The seconds that the work took, its process's peak memory in MB, and its result."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_with_peak_memory, work, *arguments).result()
+
+
+def _with_peak_memory(work, *arguments):
+    run = timed(work, *arguments)
+    return run.seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, run.outputs
 
 
 def best_batch_size(seconds_at, count):

@@ -1,21 +1,19 @@
-"""gecflow's side of each comparison. It uses only what version 0.1.0 offers, so that any revision can run it."""
+"""gecflow's side of each comparison, which runs in a process apart from the other tools and their threads."""
 
-import json
-import resource
-import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import islice
+from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
 from gecflow.corpora.pair_files import iter_pairs
-from gecflow.datastore.build import build_datastore
-from gecflow.datastore.index_options import IndexOptions
 from gecflow.datastore.shard import compute_keys
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.setting import Setting
-from gecflow.decoding.shortcuts import NO_SHORTCUTS
+from gecflow.decoding.shortcuts import EXACT_SEARCH
 from gecflow.files import read_lines
 from gecflow.models.model import load_model
 from gecflow.synthesis.corrupter import corrupt
@@ -44,9 +42,16 @@ class Task(NamedTuple):
         return list(islice(iter_pairs(self.pairs_file), self.pairs))
 
 
-def decode(task, run, precision, settings, shortcuts=True):
+@contextmanager
+def process_for(task):
+    """Yields `side(work, *options)`, which gives a function from a run's number to what that work measures."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        yield cache(lambda work, *options: lambda run: pool.submit(work, task, run, *options).result())
+
+
+def decode(task, run, precision, settings, shortcuts=EXACT_SEARCH):
     model, stores = _loaded(task, precision)
-    decoder = Decoder(model, stores, shortcuts=None if shortcuts else NO_SHORTCUTS, show_progress=False)
+    decoder = Decoder(model, stores, shortcuts=shortcuts, show_progress=False)
 
     def work():
         results = list(decoder.decode(task.sentences, SETTINGS[settings]))
@@ -63,16 +68,6 @@ def keys(task, run, precision):
         return compute_keys(model, sources, [model.vocabulary.encode_target(pair.target) for pair in pairs])
 
     return timed(work)
-
-
-def store_in_stages(task, run, precision):
-    """The entries; the seconds for keys, for the index and in all; and this process's peak memory in MB."""
-    model, pairs = load_model(task.model, precision=precision), islice(iter_pairs(task.pairs_file), task.pairs)
-    with tempfile.TemporaryDirectory() as scratch:
-        seconds = timed(build_datastore, model, pairs, Path(scratch, "store"), IndexOptions(exact_limit=0)).seconds
-        shard = json.loads(next(Path(scratch, "store").glob("*/manifest.json")).read_text())
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return shard["entries"], shard["seconds"], seconds - shard["seconds"], seconds, peak
 
 
 def corrupted(task, run):
