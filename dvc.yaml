@@ -19,10 +19,7 @@ stages:
       - ${config}
       - config/corpora.yaml
       - Snakefile
-      - rules
     outs:
-      # Both persist, so that Snakemake redoes only what a change affects.
+      # It persists, so that Snakemake redoes only what a change affects.
       - ${versioned}:
-          persist: true
-      - .snakemake/metadata:
           persist: true

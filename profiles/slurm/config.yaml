@@ -10,7 +10,8 @@ keep-going: true
 retries: 1
 rerun-incomplete: true
 nolock: true
-max-checksum-file-size: 1000000000000
+drop-metadata: true
+logger: gecflow
 
 # Your cluster's details go here. Each rule's own memory, time and GPU are in rules/.
 # Name your partitions in partitions.yaml, and every job that asks for a GPU then goes to one that has some.

@@ -15,7 +15,6 @@ from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.search import search_behind
 from gecflow.decoding.setting import KNN_KEYS, Setting, decoding_keys
 from gecflow.errors import GecflowError
-from gecflow.files import sha256_of
 from gecflow.plugins import load_plugin
 from tests.decoding.reference import dense_distribution, distinct_best, fairseq_beam
 from tests.decoding.test_decoder import assert_same, assert_same_lists, make_tiny
@@ -69,7 +68,7 @@ def test_loading_a_plugin_leaves_other_settings_as_they_were():
     def traits():
         setting = Setting(datastore="store", lambda_=0.2, vote=0.5)
         dumps = setting.model_dump(), setting.model_dump(exclude_defaults=True)
-        return setting, hash(setting), dumps, setting.effective(), setting.plugin_digests(), search_behind(setting)
+        return setting, hash(setting), dumps, setting.effective(), search_behind(setting)
 
     before = traits()
     load_plugin(EXAMPLE)
@@ -84,7 +83,6 @@ def test_a_plugins_key_is_a_key_like_ours():
     same = {setting, Setting(**setting.model_dump(by_alias=True)), pickle.loads(pickle.dumps(setting))}
     assert len(same) == 1 and setting not in (Setting(), Setting(new_word_penalty=3))
     assert setting.effective() == Setting().effective() | {"new_word_penalty": 2}
-    assert setting.plugin_digests() == {"new-word-penalty": sha256_of(EXAMPLE)}
     assert setting.is_beyond_papers and not setting.allows_shortcuts
     assert all(field.description for field in decoding_keys().values()) and "new_word_penalty" in decoding_keys()
 

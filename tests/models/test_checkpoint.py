@@ -15,9 +15,7 @@ from transformers import AutoModelForSeq2SeqLM, MT5Config, MT5ForConditionalGene
 
 from gecflow import Decoder, GecflowError, Pair, Setting, build_datastore, load_model, load_plugin
 from gecflow.corpora.pair_files import write_pairs
-from gecflow.files import sha256_of
 from gecflow.models.loading.checkpoint import Checkpoint
-from gecflow.models.loading.dependencies import plugin_digests
 from gecflow.models.recipe import Lora, Recipe
 from gecflow.models.training.loop import train
 from tests.models.test_model import assert_equals_transformers
@@ -200,8 +198,6 @@ def test_a_plugin_adds_a_family(folder, sound, tmp_path):
     adapter = train_on(folder, learning_rate=1e-12, lora=Lora())
     for model in (folder, adapter):
         assert_equals_transformers(load_model(model), reference, ["a b"], ["c d"])
-        assert plugin_digests(model) == {"mt5": sha256_of(plugin)}
-    assert plugin_digests(sound) == {}
     plugin.write_text(MT5.replace("1.0", "1 / 0"))
     load_plugin(plugin)
     with pytest.raises(GecflowError, match=r"mt5\.py:11: ZeroDivisionError"):
@@ -210,9 +206,9 @@ def test_a_plugin_adds_a_family(folder, sound, tmp_path):
 
 def test_planning_with_models_loads_no_torch(sound):
     program = (
-        "import sys; from gecflow.models.loading.dependencies import plugin_digests;"
+        "import sys;"
         "from gecflow.models.loading.hub import *;"
-        f"plugin_digests({str(sound)!r}); fetch_model({str(sound)!r}); cached_revision('some/name');"
+        f"fetch_model({str(sound)!r}); cached_revision('some/name');"
         "print({'torch', 'transformers'} & set(sys.modules))"
     )
     variables = {"PYTHONPATH": ":".join(sys.path)}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from gecflow.study.job_warnings import study_warnings
 
 from gecflow.metrics.statistics import Statistics, load_statistics, save_statistics
 from gecflow.report.headline import headline_tables
@@ -12,7 +13,6 @@ from gecflow.results.materials.seeds import owner_of
 from gecflow.results.records import read_record, write_record
 from gecflow.results.score_tables import choices
 from gecflow.results.systems import Findings, Vote, outside_system
-from gecflow.study.job_warnings import study_warnings
 from gecflow.study.plan.plan import Plan
 
 STUDY = """

@@ -4,13 +4,13 @@ import json
 from pathlib import Path
 
 import pytest
+from gecflow.study.units import must_score_again
 
 from gecflow.cli.main import main
 from gecflow.report.headline import headline_tables
 from gecflow.report.verdicts import claim_tables
 from gecflow.results.table import to_markdown
 from gecflow.study.plan.plan import Plan
-from gecflow.study.units import must_score_again
 
 ROOT = Path(__file__).parents[2]
 # For each test set, its source in a mirror and the arguments that score it there.

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from gecflow.study.gpus import uses_gpu
+
 from gecflow.study.plan.plan import Plan
 from tests.workflow.studies import ENVIRONMENT, SMALL
 

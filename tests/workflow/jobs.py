@@ -1,67 +1,43 @@
-"""A study's jobs as the real rules define them, planned and run in this process, which is far quicker."""
+"""A study run in this process, with the calls that Snakemake's rules make. That is far quicker."""
 
-import re
-import shlex
-from dataclasses import dataclass
 from pathlib import Path
+from uuid import uuid4
 
-from snakemake.api import SnakemakeApi
-from snakemake.settings.enums import Quietness
-from snakemake.settings.types import DAGSettings, OutputSettings, ResourceSettings
-
-from gecflow.cli.stage import run_stage
+from gecflow.report.jobs import everything
+from gecflow.study.plan.job import title
 from gecflow.study.plan.plan import Plan
-from gecflow.study.receipts import present_facts
+from gecflow.study.plan.schedule import due_jobs
+from gecflow.study.plan.stamps import Stamps
+from gecflow.study.running.request import Request, Tickets
+from gecflow.study.running.runner import run_if_due, start_study
 
 CONFIG = Path("config/config.yaml")
 
 
-@dataclass
-class Job:
-    words: list[str]  # the stage and its arguments
-    outputs: list[Path]
-    follows: set[str]
-    # All that makes it run again, other than a job before it: its parameters, its list of inputs and its receipt.
-    cause: object
+def wanted_of(stamps, leave_out):
+    return [one for one in everything(stamps) if one.job[0] not in leave_out]
 
 
-def jobs_of_study():
-    """Those of the current folder, by the names of their logs, each after the jobs that it needs."""
-    plan = Plan(CONFIG)
-    with SnakemakeApi(OutputSettings(quiet={Quietness.ALL}, dryrun=True)) as api:
-        workflow = api.workflow(ResourceSettings(cores=1), snakefile=Path("Snakefile"))
-        workflow.dag(DAGSettings())
-        workflow = workflow._workflow
-        workflow._prepare_dag(forceall=True, ignore_incomplete=True, lock_warn_only=True, nolock=True)
-        workflow._build_dag()
-        dag, jobs = workflow.dag, {}
-        for job in (job for level in dag.toposorted() for job in level if job.log):
-            words = shlex.split(job.shellcmd.partition(" 2>&1")[0])[2:]
-            cause = list(job.params), sorted(map(str, job.input)), present_facts(plan, *words)
-            jobs[_name(job)] = Job(words, list(map(Path, job.output)), set(map(_name, dag.dependencies[job])), cause)
-    return jobs
+def due(leave_out=("page", "track"), target=None):
+    """What a dry run would list: each job's reason, by its title."""
+    stamps = Stamps(Plan(CONFIG))
+    wanted = target(stamps.plan) if target else wanted_of(stamps, leave_out)
+    return {title(name): reason for name, reason in due_jobs(stamps, wanted).items()}
 
 
-def replanned(before, after):
-    """The jobs that a rerun would run."""
-    names = set()
-    for name, job in after.items():
-        if name not in before or before[name].cause != job.cause or job.follows & names:
-            names.add(name)
-    return names
-
-
-def run_jobs(jobs, leave_out=("page", "track"), plan=None):
-    plan = plan or Plan(CONFIG)
-    for job in jobs:
-        if job.words[0] not in leave_out:
-            run_stage(plan, *job.words)
-    return plan
+def jobs_run(leave_out=("page", "track"), target=None, forced=lambda name: False):
+    """Run the study, and return the titles of the jobs that had work to do."""
+    stamps = Stamps(plan := Plan(CONFIG))
+    request = Request(folder=plan.layout.runs / uuid4().hex, everything=everything(stamps))
+    tickets = Tickets(stamps, request, forced)
+    if not tickets.for_target(target(plan) if target else wanted_of(stamps, leave_out)):
+        return set()
+    start_study(plan, request)
+    done = {title(name) for name in tickets.due if run_if_due(plan, name, request)}
+    assert request.still_due(Stamps(plan)) == {}
+    return done
 
 
 def run_study(leave_out=("page", "track")):
-    return run_jobs(jobs_of_study().values(), leave_out)
-
-
-def _name(job):
-    return re.fullmatch(r"logs/[^/]+/(.+)\.log", job.log[0])[1]
+    jobs_run(leave_out)
+    return Plan(CONFIG)

@@ -67,8 +67,9 @@ def printed_by(folder, *command, fails=False, **environment):
 
 
 def jobs_in(output):
-    """The logs of the jobs that a Snakemake run or dry run lists, such as `decode/main/tiny/test/0`."""
-    return set(re.findall(r"^\s+log: logs/[^/]+/(.+)\.log$", output, re.MULTILINE))
+    """The jobs that a Snakemake run or dry run lists, such as `decode/main/tiny/test/0`."""
+    found = re.findall(r"^(?:Job \d+: )?([a-z][\w/@.-]*): ((?:it |its |changed: |only if ).*)$", output, re.MULTILINE)
+    return {name for name, _ in found}
 
 
 def read_table(folder, study, name):

@@ -8,10 +8,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-
-from gecflow.cli.main import main
 from gecflow.report.status import Status
 from gecflow.study.estimates import Estimates, rough_duration
+
+from gecflow.cli.main import main
 from gecflow.study.plan.plan import Plan
 from tests.workflow.studies import printed_by
 

@@ -4,15 +4,15 @@ import shutil
 from pathlib import Path
 
 import pytest
+from gecflow.study.output_edits import restore_outputs, save_output_edits
+from gecflow.study.units import finished_elsewhere
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gecflow.cli.main import main
 from gecflow.errors import GecflowError
 from gecflow.results.records import read_record
-from gecflow.study.output_edits import restore_outputs, save_output_edits
 from gecflow.study.plan.plan import Plan
-from gecflow.study.units import finished_elsewhere
 from tests.workflow.jobs import CONFIG, jobs_of_study, run_jobs
 from tests.workflow.studies import jobs_in, make_study, read_table, run
 

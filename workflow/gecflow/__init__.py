@@ -4,9 +4,14 @@ The names below are the Python API. Each is imported on first use, so that scori
 """
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.2.0"
+
+_PACKAGE = Path(__file__).parent
+# The rules, for a study folder's Snakefile to include. They lie inside an installed package, or at a checkout's top.
+RULES = (_PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]) / "rules/study.smk"
 
 if TYPE_CHECKING:
     from gecflow.corpora.pair_files import iter_pairs
@@ -26,6 +31,7 @@ if TYPE_CHECKING:
     from gecflow.text.pair import Pair
 
 __all__ = [
+    "RULES",
     "Corrector",
     "CoverageScorer",
     "Datastore",

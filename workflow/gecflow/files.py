@@ -7,13 +7,18 @@ import os
 import shutil
 import stat
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from gecflow.errors import GecflowError
+
+# Starts the name of whatever is still being written.
+SCRATCH = ".partial."
+
+_watchers: list[Callable[[list[Path]], None]] = []
 
 
 def iter_lines(path: Path | int, newline: str | None = None) -> Iterator[str]:
@@ -39,31 +44,41 @@ def read_lines(path: Path) -> list[str]:
 
 @contextmanager
 def atomic_path(path: Path, own: Sequence[str] = ()) -> Iterator[Path]:
-    """Yield a scratch path, for a file or a folder, that replaces `path` if the block succeeds.
+    """Yield a scratch path, for a file or a folder, whose files replace those at `path` if the block succeeds.
 
-    A symbolic link stays, and what it leads to is replaced. A folder that a user named or linked to may hold
-    their files too, so give `own`: every file that can be ours, as relative paths in the order of their replacement.
-    Other files then stay. The scratch name is fixed, so that a rerun clears what a killed process left.
+    A symbolic link stays, and what it leads to is replaced. A folder may hold a user's files too, and those stay.
+    `own` names the files that can be ours, in the order of their replacement; those that were not written are removed.
+    The scratch name is fixed, so that a rerun clears what a killed process left.
     """
     place = _behind_link(path)
     place.parent.mkdir(parents=True, exist_ok=True)
-    scratch = place.with_name(f".partial.{place.name}")
-    _remove(scratch)
+    scratch = place.with_name(f"{SCRATCH}{place.name}")
+    _announce([path.with_name(scratch.name)])
+    remove(scratch)
     try:
         yield scratch
-        if not (scratch.is_dir() and place.is_dir()):
-            scratch.replace(place)
-        elif own or path.is_symlink():
-            _move_files(scratch, place, own)
+        names = sorted(file.relative_to(scratch).as_posix() for file in scratch.rglob("*") if file.is_file())
+        _announce([path / name for name in names] if scratch.is_dir() else [path])
+        if scratch.is_dir() and place.is_dir():
+            _move_files(scratch, place, names, own)
         else:
-            shutil.rmtree(place)
             scratch.replace(place)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):  # these come without a file's name
             raise GecflowError(f"{path}: could not be written: {error.strerror}; make room and run again") from None
         raise
     finally:
-        _remove(scratch)
+        remove(scratch)
+
+
+@contextmanager
+def watching_writes(watcher: Callable[[list[Path]], None]) -> Iterator[None]:
+    """Tell `watcher` of each file and scratch path just before `atomic_path` puts it in place."""
+    _watchers.append(watcher)
+    try:
+        yield
+    finally:
+        _watchers.remove(watcher)
 
 
 @contextmanager
@@ -99,6 +114,14 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def remove(path: Path) -> None:
+    """A file or a whole folder, if it is there."""
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
 def _behind_link(path: Path) -> Path:
     """A link to a device, or to a read-only file as in DVC's cache, is itself what gets replaced."""
     if not path.is_symlink():
@@ -107,18 +130,15 @@ def _behind_link(path: Path) -> Path:
     return Path(os.path.realpath(path)) if is_writable_file or path.is_dir() or not path.exists() else path
 
 
-def _move_files(scratch: Path, folder: Path, own: Sequence[str]) -> None:
-    written = {file.relative_to(scratch).as_posix() for file in scratch.rglob("*") if file.is_file()}
-    for name in [*sorted(written.difference(own)), *own]:
+def _announce(paths: list[Path]) -> None:
+    for watcher in _watchers:
+        watcher(paths)
+
+
+def _move_files(scratch: Path, folder: Path, written: list[str], own: Sequence[str]) -> None:
+    for name in [*(name for name in written if name not in own), *own]:
         if name in written:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(scratch / name, folder / name)  # the folder may be a mount point
         else:
             (folder / name).unlink(missing_ok=True)
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)

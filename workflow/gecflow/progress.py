@@ -6,6 +6,9 @@ from typing import Any
 
 from tqdm import tqdm
 
+_IN_A_LOG = "{desc} {percentage:.0f}%, {remaining} left"
+_IN_A_LOG_WITHOUT_TOTAL = "{desc}: {n_fmt}{unit}"
+
 
 def progress_bar(
     description: str,
@@ -27,4 +30,6 @@ def progress_bar(
         mininterval=interval,
         maxinterval=interval,
         disable=not shown,
+        # A study's console shows the last line of each running job's log, so there the line is short.
+        bar_format=None if sys.stderr.isatty() else _IN_A_LOG if total else _IN_A_LOG_WITHOUT_TOTAL,
     )

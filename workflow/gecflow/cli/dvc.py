@@ -4,6 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
+from gecflow.cli.options import Commands
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 
@@ -11,7 +12,7 @@ from gecflow.files import atomic_path
 _COMPARED = ("metrics.json", "plots.csv")
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "dvc",
         help="hand a finished study to DVC, as `dvc repro` does",
@@ -37,6 +38,6 @@ def _hand_over(arguments: argparse.Namespace) -> None:
             shutil.copyfile(layout.root / name, scratch)
     # dvc.lock is about to forget the study that ran before. `dvc pull` and `dvc checkout` delete such a folder,
     # unless one of its files is newer than DVC's record of it.
-    for tracked in Path().glob(str(Layout("*").tracked)):
-        if tracked != layout.tracked:
-            tracked.touch()
+    for page in Path().glob(str(Layout("*").page)):
+        if page != layout.page:
+            page.touch()

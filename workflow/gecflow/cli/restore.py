@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from gecflow.cli.options import print_lines
+from gecflow.cli.options import Commands, print_lines
 from gecflow.errors import GecflowError
 from gecflow.files import read_lines
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: Commands) -> None:
     restore = commands.add_parser(
         "restore",
         help="print an output that a study keeps as edits",
@@ -24,7 +24,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def _restore(arguments: argparse.Namespace) -> None:
     from gecflow.metrics.gold import read_edits
-    from gecflow.study.output_edits import restore_outputs
+    from gecflow.study.jobs.restore import restore_outputs
     from gecflow.text.m2 import is_m2
 
     source = arguments.source

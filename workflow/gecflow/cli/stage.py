@@ -1,95 +1,65 @@
 """`gecflow stage`: one job of a study, as Snakemake runs it."""
 
 import argparse
-import importlib
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gecflow.cli.options import Commands
 from gecflow.errors import GecflowError
 
 if TYPE_CHECKING:
     from gecflow.study.plan.plan import Plan
 
-# Each stage's function, its arguments, and what it does.
-_STAGES = {
-    "download": ("study.jobs.sets.download", "path", "fetch and verify one corpus file"),
-    "set": ("study.jobs.sets.prepare_set", "set", "cut an evaluation set from its corpus"),
-    "errant-gold": ("study.jobs.sets.extract_errant_gold", "set", "extract a set's gold edits with ERRANT"),
-    "dataset": ("study.jobs.datasets.make_dataset", "dataset", "read or make pairs, without dev or test sentences"),
-    "profile": ("study.jobs.datasets.learn_error_profile", "dataset", "learn a dataset's errors"),
-    "extract-targeted": ("study.jobs.datasets.extract_targeted_pairs", "datastore", "extract pairs of single errors"),
-    "train": ("study.jobs.models.train_model", "model", "train a model"),
-    "fairseq-environment": ("study.jobs.fairseq.build_fairseq_environment", "", "build fairseq's environment"),
-    "bpe": ("study.jobs.fairseq.apply_bpe", "model", "learn and apply a fairseq model's BPE"),
-    "fairseq-preprocess": ("study.jobs.fairseq.preprocess", "model", "binarise a fairseq model's pairs"),
-    "fairseq-train": ("study.jobs.fairseq.train_model", "model", "train a model with fairseq"),
-    "gate": ("study.jobs.models.measure_model_gate", "model set", "measure a model's copy gate"),
-    "keys": ("study.jobs.datastores.compute_key_shard", "model dataset span", "compute a shard of keys"),
-    "train-index": ("study.jobs.datastores.train_store_index", "model datastore", "train the index of a store on disk"),
-    "index-part": (
-        "study.jobs.datastores.add_index_part",
-        "model datastore span",
-        "quantise one shard of such a store",
-    ),
-    "datastore": ("study.jobs.datastores.make_datastore", "model datastore", "join and index shards"),
-    "decode": ("study.jobs.decode.decode_shard", "experiment model set shard", "decode under every system"),
-    "score": ("study.jobs.score.score_set", "experiment model set", "write outputs and per-sentence statistics"),
-    "restore": ("study.jobs.score.restore_set", "experiment model set", "write outputs from their committed edits"),
-    "compare": ("report.experiment.compare_experiment", "experiment", "run the paired bootstrap"),
-    "table": ("report.experiment.write_experiment_tables", "experiment", "write an experiment's tables"),
-    "figure": ("report.experiment.write_figure", "figure", "draw a figure"),
-    "overview": ("report.overview.write_overview", "", "write the results page and the study's own tables"),
-    "quote": ("report.experiment.write_quotations", "experiment", "write the tables that quote a corpus"),
-    "page": ("report.page.rendering.write_page", "", "write the HTML report"),
-    "track": ("report.mlflow.tracking.track_study", "", "log the study to MLflow"),
-}
 
-
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: Commands) -> None:
     parser = commands.add_parser(
-        "stage", help="run one job of a study by hand", description="Run one job of a study, as Snakemake does."
+        "stage",
+        help="run one job of a study by hand",
+        description="Run one job of a study, such as `train MODEL` or `track`, on the files that are there. "
+        "`snakemake -n --forceall` lists a study's jobs. `fairseq-environment` builds fairseq's environment.",
     )
-    default = os.environ.get("GECFLOW_STUDY", "config/config.yaml")
+    default = "config/config.yaml"
     parser.add_argument("--config", type=Path, default=default, metavar="FILE", help="the study (default: %(default)s)")
-    stages = parser.add_subparsers(title="stages", metavar="STAGE", dest="stage", required=True)
-    for name, (_, wildcards, meaning) in _STAGES.items():
-        stage = stages.add_parser(name, help=meaning, description=f"{meaning.capitalize()}.")
-        for wildcard in wildcards.split():
-            stage.add_argument(wildcard, metavar=wildcard.upper())
+    parser.add_argument("--request", type=Path, help=argparse.SUPPRESS)  # Snakemake's rules give it
+    parser.add_argument("stage", metavar="STAGE", help="the kind of job")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="what it works on, such as a model and a set")
     parser.set_defaults(run=_run)
 
 
-def run_stage(plan: "Plan", stage: str, *names: str) -> None:
-    from filelock import FileLock
-
-    from gecflow.study.gpus import own_gpus
-    from gecflow.study.job_usage import logging_usage
-    from gecflow.study.job_warnings import keeping_warnings
-    from gecflow.study.receipts import leaving_receipt
-
-    module, function = _STAGES[stage][0].rsplit(".", 1)
-    # A job may outlive a killed Snakemake, and must then finish before its successor starts.
-    with (
-        FileLock(plan.layout.lock(stage, *names)),
-        own_gpus(plan, stage, *names),
-        logging_usage(),
-        keeping_warnings(plan, stage, *names),
-        leaving_receipt(plan, stage, *names),
-    ):
-        getattr(importlib.import_module(f"gecflow.{module}"), function)(plan, *names)
-
-
 def _run(arguments: argparse.Namespace) -> None:
-    from gecflow.results.materials.section import nearest
+    import gecflow.report.jobs  # noqa: F401 - it registers the last stages
+    from gecflow.study.jobs.fairseq import build_fairseq_environment
     from gecflow.study.plan.plan import Plan
+    from gecflow.study.running.request import Request
+    from gecflow.study.running.runner import run_if_due, run_job, start_study
+    from gecflow.study.upgrade import refuse_older_results
 
-    plan = Plan(arguments.config)
-    values = {wildcard: getattr(arguments, wildcard) for wildcard in _STAGES[arguments.stage][1].split()}
-    # Output files and ensembles are scored like models.
-    planned = {"figure": list(plan.figures())} | ({"model": plan.all_runs()} if arguments.stage == "score" else {})
-    for wildcard, value in values.items():
-        known = planned.get(wildcard, getattr(plan.study, f"{wildcard}s", [value]))
+    plan, name = Plan(arguments.config), (arguments.stage, *arguments.names)
+    refuse_older_results(plan)
+    if name == ("fairseq-environment",):
+        build_fairseq_environment(plan)
+    elif name == ("start",) and arguments.request:
+        start_study(plan, Request.read(arguments.request))
+    elif arguments.request:
+        run_if_due(plan, _checked(plan, name), Request.read(arguments.request))
+    else:
+        run_job(plan, _checked(plan, name))
+
+
+def _checked(plan: "Plan", name: tuple[str, ...]) -> tuple[str, ...]:
+    from gecflow.results.materials.section import nearest
+    from gecflow.study.plan.job import STAGES
+
+    usages = {key: " ".join([key, *map(str.upper, stage.arguments)]) for key, stage in STAGES.items()}
+    if name[0] not in STAGES:
+        raise GecflowError(f"there is no stage {name[0]!r}; the stages are: {', '.join(usages.values())}")
+    if len(name) != 1 + len(STAGES[name[0]].arguments):
+        raise GecflowError(f"write this job as `{usages[name[0]]}`")
+    planned = {"figure": list(plan.figures()), "path": list(plan.downloads)}
+    if name[0] == "score" and name[1] in plan.study.experiments:  # output files and ensembles are scored like models
+        planned["model"] = [run for run, _ in plan.runs_and_sets(name[1])]
+    for argument, value in zip(STAGES[name[0]].arguments, name[1:], strict=True):
+        known = planned.get(argument, getattr(plan.study, f"{argument}s", [value]))
         if value not in known:
-            raise GecflowError(f"{arguments.config} has no {wildcard} {value!r}; {nearest(value, known)}")
-    run_stage(plan, arguments.stage, *values.values())
+            raise GecflowError(f"{plan.file} has no {argument} {value!r}; {nearest(value, known)}")
+    return name

@@ -73,10 +73,6 @@ class Setting(_OurKeys):
                 needs |= {key: f"`{switch}`" for key in others if f"`{switch}`" not in needs.get(key, "")}
         return {key: needs[key] for key in keys if key in needs}
 
-    def plugin_digests(self) -> dict[str, str]:
-        """The hash of each plug-in method that is on."""
-        return METHODS.digests(self.methods)
-
     # What its methods ask for together. `Method` explains each.
 
     @property

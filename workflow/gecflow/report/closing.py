@@ -2,21 +2,28 @@
 
 from gecflow.report.headline import main_differences
 from gecflow.results.table import Table
-from gecflow.study.job_warnings import study_warnings
+from gecflow.study.plan.job import Input
 from gecflow.study.plan.plan import Plan
+from gecflow.study.plan.provenance import study_warnings
+from gecflow.study.plan.schedule import due_jobs
+from gecflow.study.plan.stamps import Stamps
 
 _MOST_WARNINGS = 20
 
 
 def closing_lines(plan: Plan) -> list[str]:
-    """A run that made only part of the study, or failed, shows what there is."""
+    """A run that made only part of the study shows no page that is out of date."""
     layout, lines = plan.layout, []
-    comparisons = [layout.record("comparisons", name) for name in plan.study.experiments]
-    if all(path.is_file() for path in [layout.summary, *comparisons, *plan.overview_records()]):
+    stamps = Stamps(plan)
+
+    def is_current(stage: str) -> bool:
+        return not due_jobs(stamps, [Input((stage,))])
+
+    if is_current("overview"):
         tables = main_differences(plan.study, list(plan.study.evidence().results.values()))
         lines += [line for table in tables[:1] for line in _aligned(table)]
     lines += warning_lines(plan)
-    pages = [str(path) for path in (layout.summary, layout.page) if path.is_file()]
+    pages = [str(path) for job, path in (("overview", layout.summary), ("page", layout.page)) if is_current(job)]
     return lines + ([f"gecflow: the results are in {' and '.join(pages)}"] if pages else [])
 
 

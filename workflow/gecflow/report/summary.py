@@ -6,8 +6,8 @@ from gecflow.report.scale import scale_table
 from gecflow.report.verdicts import NOT_COUNTED, NOT_TESTABLE
 from gecflow.results.claims import Evidence
 from gecflow.results.table import Row, Table, paragraph_to_markdown, to_markdown
-from gecflow.study.job_warnings import study_warnings
 from gecflow.study.plan.plan import Plan
+from gecflow.study.plan.provenance import study_warnings
 
 
 def write_summary(plan: Plan, verdicts: Table, comparisons: Table, evidence: Evidence) -> None:

@@ -1,17 +1,19 @@
-"""Where a study's files lie. Arguments may be Snakemake wildcards, so rules and jobs share one definition."""
+"""Where a study's files lie."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
+from gecflow import RULES
 from gecflow.corpora.catalogue import Corpus
 from gecflow.manifest import MANIFEST
 from gecflow.results.records import read_record
 
-_PACKAGE = Path(__file__).parents[1]
-# Where the Snakefile and the shipped configs lie: inside an installed package, or at the top of a checkout.
-TEMPLATE_ROOT = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
+# Where the shipped configs and profiles lie.
+TEMPLATE_ROOT = RULES.parents[1]
 DATA = Path("data")
 RESULTS = Path("results")
+# Where files go that are in the way, and that may be costly or somebody's only copy.
+SET_ASIDE = Path("set-aside")
 MLFLOW_DATABASE = Path("mlflow.db")
 OVERVIEW_TABLES = ("data-use", "datastore-sizes", "claims")
 TABLE_SUFFIXES = ("md", "csv", "tex")
@@ -84,16 +86,6 @@ class Layout:
     def decoded(self, experiment: str, model: str, set_name: str, shard: int | str) -> Path:
         return self.artifacts / "decoded" / experiment / model / set_name / f"{shard}.json.gz"
 
-    def decoded_before(self, experiment: str, model: str, set_name: str, shard: int | str) -> Path:
-        """A copy of `decoded`, which Snakemake deletes before a rerun. The rerun takes from it what still holds."""
-        return self.decoded(experiment, model, set_name, shard).with_name(f"{shard}.before.json.gz")
-
-    def receipt(self, stage: str, *names: str) -> Path:
-        return self.artifacts / "receipts" / stage / f"{'/'.join(names)}.json"
-
-    def displaced(self, model: str) -> Path:
-        return self.artifacts / "displaced" / model
-
     def outputs(self, experiment: str, model: str, set_name: str) -> Path:
         return self.artifacts / "outputs" / experiment / model / set_name
 
@@ -106,8 +98,23 @@ class Layout:
         return self.artifacts / "report.html"
 
     @property
-    def tracked(self) -> Path:
-        return self.artifacts / "tracked.json"
+    def stamps(self) -> Path:
+        return self.root / "stamps"
+
+    @property
+    def file_lists(self) -> Path:
+        return self.artifacts / "file-lists"
+
+    @property
+    def runs(self) -> Path:
+        """Each call of Snakemake has a folder here while it lasts."""
+        return Path(".snakemake", "gecflow", "runs", self.study)
+
+    def log(self, job: str) -> Path:
+        return Path("logs", self.study, f"{job}.log")
+
+    def is_in_git(self, path: Path) -> bool:
+        return path.is_relative_to(self.root) and not path.is_relative_to(self.artifacts)
 
     def lock(self, *names: str) -> Path:
         return Path(".snakemake", "gecflow-locks", self.study, f"{'/'.join(names)}.lock")

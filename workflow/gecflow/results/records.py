@@ -1,5 +1,7 @@
 """Text-free facts that jobs leave for the report. They are committed, so a clone can rebuild every table."""
 
+import json
+import re
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,7 +9,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from gecflow.manifest import MANIFEST, make_manifest, read_manifest, write_manifest
+from gecflow.manifest import MANIFEST, make_manifest, read_json_object, read_manifest, write_manifest
 
 RECORD_FORMAT = 1
 _KIND = "study record"
@@ -63,12 +65,19 @@ def shown_path(path: Path | str) -> str:
     return str(Path(path).relative_to(Path.cwd())) if Path(path).is_relative_to(Path.cwd()) else Path(path).name
 
 
-def record_model(folder: Path, path: Path, libraries: Iterable[str]) -> None:
-    from gecflow.models.loading.checkpoint import MODEL_FORMAT
+def without_absolute_paths(text: str, config: BaseModel) -> str:
+    """The text with each absolute path of the config as `shown_path` gives it."""
+    strings = map(json.loads, re.findall(r'"(?:[^"\\]|\\.)*"', config.model_dump_json()))
+    for path in sorted((one for one in strings if Path(one).is_absolute() and Path(one).name), key=len, reverse=True):
+        text = text.replace(str(Path(path)), shown_path(path))
+    return text
 
-    manifest = read_manifest(folder / MANIFEST, "model", MODEL_FORMAT)
+
+def record_model(folder: Path, path: Path, libraries: Iterable[str], config: BaseModel) -> None:
+    manifest = read_json_object(folder / MANIFEST, "model")
     facts = {key: value for key, value in manifest.items() if key not in ("kind", "format", "versions")}
-    write_record(path, libraries, commit=current_commit(), **facts)
+    shown = json.loads(without_absolute_paths(json.dumps(facts, ensure_ascii=False), config))
+    write_record(path, libraries, commit=current_commit(), **shown)
 
 
 def current_commit() -> str | None:

@@ -1,102 +1,187 @@
-"""Bringing a study folder's rules and settings up to date, without losing a file that the user has edited."""
+"""Keeping what older code made: accepting its work, and giving stamps to the results of version 0.1.0."""
 
+import json
 import logging
 import re
-from itertools import count
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from filelock import FileLock, Timeout
+from pydantic_core import to_jsonable_python
 
 from gecflow.errors import GecflowError
-from gecflow.files import read_lines, write_text
-from gecflow.results.layout import Layout
-from gecflow.study.template import GIVEN, checksum, record_given, template_files, upgradable
+from gecflow.files import remove, sha256_of, write_lines
+from gecflow.manifest import read_json_object
+from gecflow.results.cells import ScoredRun
+from gecflow.results.materials.seeds import owner_of, seed_of
+from gecflow.results.records import read_record
+from gecflow.results.systems import Role, System
+from gecflow.study.jobs.decoded import Decoded
+from gecflow.study.plan.experiment_jobs import study_records
+from gecflow.study.plan.job import STAGES, JobName, title
+from gecflow.study.plan.plan import Plan
+from gecflow.study.plan.schedule import jobs_behind
+from gecflow.study.plan.stamps import Stamp, Stamps
 
 log = logging.getLogger(__name__)
 
-# The first release kept no record of the files that it gave.
-FIRST_RELEASE = Path(__file__).with_name("first_release.sha256")
-# These work only with one another, so the new file replaces an edited one. Any other edited file stays.
-_CODE = ("Snakefile", "rules/", "dvc.yaml", ".dvc/hydra_plugins/")
-_DVC_CONFIG = ".dvc/config"
+_UNSTAMPED_VERSION = "0.1.0"
+# In a job's folder, the names that version 0.1.0 wrote. It kept no list, and any other file is the user's.
+_OLD_FILES = re.compile(
+    r"(manifest|(adapter_|generation_|tokenizer_)?config|tokenizer|special_tokens_map|added_tokens|vocab)\.json"
+    r"|(model|adapter_model|copy_head)[-\w]*\.safetensors(\.index\.json)?|model\.pt|(spiece|tokenizer)\.model"
+    r"|chat_template\.jinja|merges\.txt|bpecodes|dict\.\w+\.txt|(train|valid)\.[-\w.]+|preprocess\.log"
+    r"|keys\.f16|values\.i32|ends\.i64|pairs\.tsv|index\.(faiss|ivfdata)|[MRU]-[-A-Z]+\.tsv"
+    r"|source\.txt|reference\d+\.txt|gold\.m2"
+)
 
 
-def upgrade_folder(folder: Path) -> list[str]:
-    """Return the names of the files that it changed. It may be interrupted and run again."""
-    _check_upgradable(folder)
-    given = _read_checksums(folder / GIVEN if (folder / GIVEN).exists() else FIRST_RELEASE)
-    template = upgradable(template_files())
-    latest = {name: checksum(text) for name, text in template.items()}
-    names = [name for name in sorted(given | latest) if given.get(name) != latest.get(name)]
-    present = {name: _read(folder / name) for name in names}  # an unreadable file stops it before anything changes
-    changed = [
-        name for name in names if _upgrade_file(folder, name, given.get(name), present[name], template.get(name))
-    ]
-    record_given(folder, template)
-    return changed
+def accept_older_code(plan: Plan) -> list[JobName]:
+    """Let the costly jobs keep their files although the code has changed. Return those that this concerns."""
+    stamps, accepted = Stamps(plan), []
+    for name in jobs_behind(stamps, study_records(plan)):
+        stamp = stamps.stamp(name)
+        if stamp and STAGES[name[0]].is_costly and stamps.code_changes(name) and not stamps.came_through_git(name):
+            stamps.write(name, stamp.model_copy(update={"code": stamps.causes(name).code, "accepted": True}))
+            accepted.append(name)
+    return accepted
 
 
-def _check_upgradable(folder: Path) -> None:
-    if not all((folder / name).exists() for name in ("Snakefile", "rules")):
-        raise GecflowError(f"{folder}: has no Snakefile and rules/; give a folder that `gecflow init` made")
-    if (folder / "workflow/gecflow").is_dir():
-        raise GecflowError(f"{folder}: is a checkout of gecflow; `git pull` brings it up to date")
-    for lock in folder.glob(str(Layout("*").lock("run"))):
-        try:
-            with FileLock(lock, blocking=False):
-                pass
-        except Timeout:
-            raise GecflowError(f"{folder}: the study {lock.parent.name} is running; upgrade when it ends") from None
+def has_older_results(plan: Plan) -> bool:
+    records = (plan.layout.root / "statistics").rglob("*.json")
+    is_stamped = plan.layout.stamps.is_dir() and not _unfinished(plan).exists()
+    return not is_stamped and any(_version_of(path) == _UNSTAMPED_VERSION for path in records)
 
 
-def _read_checksums(path: Path) -> dict[str, str]:
-    entries = [re.fullmatch(r"([0-9a-f]{64})  (.+)", line) for line in read_lines(path) if line.strip()]
-    if not all(entries):
-        raise GecflowError(f"{path}: damaged; restore it from git, or delete it")
-    return {entry[2]: entry[1] for entry in entries if entry}
+def refuse_older_results(plan: Plan) -> None:
+    """Without stamps every job would be due, and days of training would be done again."""
+    if has_older_results(plan):
+        raise GecflowError(
+            f"{plan.layout.root} was made by gecflow {_UNSTAMPED_VERSION}; "
+            f"to keep its models and datastores, run `gecflow upgrade --config {plan.file}` once"
+        )
 
 
-def _read(path: Path) -> str | None:
-    """With the line ends that gecflow gave it, since an editor or git may have changed those alone."""
-    return "".join(f"{line}\n" for line in read_lines(path)) if path.exists() else None
+def stamp_older_results(plan: Plan) -> None:
+    """Stamp each job whose files do not contradict the config. Cheap jobs then run again, and costly ones are kept."""
+    write_lines(_unfinished(plan), [])
+    stamps = Stamps(plan)
+    for name in jobs_behind(stamps, study_records(plan)):
+        outputs = dict(_outputs_of(stamps, name))
+        if present := [stamps.key_of(path) for path in outputs if path.is_file()]:
+            _list_files(plan, name, present)
+        if all(path.is_file() for path in outputs if plan.layout.is_in_git(path)) and _fits_the_config(plan, name):
+            causes = stamps.causes(name)
+            # Pairs that are only read are checked for test sentences anew, since that check has become stricter.
+            is_kept = STAGES[name[0]].is_costly and not (
+                name[0] == "dataset" and plan.study.datasets[name[1]].make == "read"
+            )
+            stamp = Stamp(
+                config=causes.config,
+                inputs=causes.inputs,
+                code=causes.code if is_kept else {"gecflow": _UNSTAMPED_VERSION},
+                made_by=_UNSTAMPED_VERSION,
+                accepted=is_kept,
+                outputs={stamps.key_of(path): made for path, made in outputs.items()},
+            )
+            stamps.write(name, stamp)
+    for experiment in plan.study.experiments:  # the tables' numbers and titles may change, so their old files are to go
+        latex = (plan.layout.table("latex") / experiment).glob("[0-9]*-*.tex")
+        _list_files(plan, ("table", experiment), list(map(stamps.key_of, latex)))
+    artifacts = plan.layout.artifacts
+    for path in [artifacts / "receipts", artifacts / "tracked.json", *artifacts.glob("decoded/*/*/*/*.before.json.gz")]:
+        remove(path)
+    _unfinished(plan).unlink()
 
 
-def _upgrade_file(folder: Path, name: str, given: str | None, present: str | None, new: str | None) -> bool:
-    """Say whether the file changed. `given` is a checksum, the others are texts, and None stands for no such file."""
-    path, is_code = folder / name, name.startswith(_CODE)
-    is_edited = present is not None and checksum(present) != given
-    was_deleted = present is None and given is not None
-    if present == new or (was_deleted and not is_code):
+def _unfinished(plan: Plan) -> Path:
+    return plan.layout.stamps / "upgrading"
+
+
+def _version_of(record: Path) -> str | None:
+    with suppress(GecflowError, KeyError):
+        return str(read_json_object(record)["versions"]["gecflow"])
+    return None
+
+
+def _list_files(plan: Plan, name: JobName, keys: list[str]) -> None:
+    write_lines(plan.layout.file_lists / f"{title(name)}.txt", keys)
+
+
+def _outputs_of(stamps: Stamps, name: JobName) -> Iterator[tuple[Path, str | None]]:
+    """A file or folder that is not here has no hash, unless the catalogue gives one."""
+    plan = stamps.plan
+    for place in stamps.job(name).writes:
+        files = [path for path in sorted(place.rglob("*")) if _is_ours(name, path)] if place.is_dir() else [place]
+        known = plan.downloads[name[1]].sha256 if name[0] == "download" else None
+        yield from ((path, known[:16] if known else stamps.hash(path)) for path in files or [place])
+    if (warnings := plan.layout.record("warnings", *name)).is_file():
+        yield warnings, stamps.hash(warnings)
+    yield from ((path, None) for path in stamps.job(name).temporary if not path.exists())
+
+
+def _is_ours(name: JobName, path: Path) -> bool:
+    if name[0] != "score":
+        return path.is_file() and bool(_OLD_FILES.fullmatch(path.name))
+    with suppress(GecflowError):
+        systems = read_record(path.with_name("manifest.json"))["systems"]
+        endings = (".txt", ".jsonl", ".explained.jsonl", ".zip")
+        return path.name == "manifest.json" or path.name in (system + end for system in systems for end in endings)
+    return False
+
+
+def _fits_the_config(plan: Plan, name: JobName) -> bool:
+    """As far as the job's record and its receipt tell. The config or a file may have been edited since the last run."""
+    study, layout = plan.study, plan.layout
+    receipt = layout.artifacts / "receipts" / f"{title(name)}.json"
+    facts = read_record(receipt) if receipt.is_file() else {"used": {}, "made": {}}
+    files = {Path(key): value for key, value in (facts["used"] | facts["made"]).items() if value}
+    if any(path.is_file() and sha256_of(path) != value for path, value in files.items()):
         return False
-    if new is None:
-        if is_edited:
-            log.warning("%s: gecflow no longer uses this file; it stays because you edited it", path)
-            return False
-        path.unlink()
-        return True
-    if is_edited and name == _DVC_CONFIG:
-        return _add_sections(path, str(present), new)
-    if is_edited and not is_code:
-        log.warning("%s: stays as you edited it; the new version is %s", path, _put_beside(path, "new", new))
-        return False
-    if is_edited:
-        kept = _put_beside(path, "yours", str(present))
-        log.warning("%s: your edits no longer apply; copy those that you need from %s", path, kept)
-    write_text(path, new)
+    match name:
+        case "dataset", dataset:
+            return _agree(read_record(layout.record("datasets", dataset))["settings"], study.datasets[dataset])
+        case "train", model:
+            record, data = (
+                read_record(layout.record("models", model)),
+                layout.record("datasets", str(study.models[model].data)),
+            )
+            has_its_pairs = any(plan.prose_sides(model)) or record["inputs"]["pairs"] == read_record(data)["sha256"]
+            return (
+                has_its_pairs
+                and record["seed"] == seed_of(study, model)
+                and _agree(record["recipe"], study.models[model].recipe)
+            )
+        case "datastore", model, store:
+            return read_record(layout.record("datastores", model, store))["pairs"] <= (
+                study.datastores[store].pairs or float("inf")
+            )
+        case "decode", experiment, run, set_name, shard if layout.decoded(experiment, run, set_name, shard).is_file():
+            decoded = Decoded.load(layout.decoded(experiment, run, set_name, shard))
+            is_exact = "shortcuts" in decoded.facts  # the earliest studies decoded with the lossy shortcuts
+            return is_exact and _are_its_systems(plan, decoded.systems, experiment, run)
+        case "score", experiment, run, set_name if run in study.models:
+            scored = ScoredRun(layout, experiment, run, set_name)
+            return scored.metrics == plan.metrics(experiment, set_name) and _are_its_systems(
+                plan, scored.systems, experiment, run
+            )
+        case "score", *_:
+            return False  # an output file or a vote is soon scored again
     return True
 
 
-def _add_sections(path: Path, present: str, new: str) -> bool:
-    """DVC's config holds the user's remotes, and also what keeps `dvc exp run` from deleting artifacts."""
-    sections = re.findall(r"^(\[.+\]\n)((?: .*\n)*)", new, re.MULTILINE)
-    missing = "".join(heading + keys for heading, keys in sections if heading not in present)
-    if missing:
-        write_text(path, missing + present)
-    return bool(missing)
+def _agree(recorded: dict[str, Any], section: Any) -> bool:
+    """A key that the record lacks did not exist yet, and must have its default."""
+    return bool(section) and to_jsonable_python(type(section).model_validate(recorded)) == json.loads(
+        section.model_dump_json()
+    )
 
 
-def _put_beside(path: Path, suffix: str, text: str) -> Path:
-    names = (path.with_name(f"{path.name}.{suffix}{number if number > 1 else ''}") for number in count(1))
-    free = next(name for name in names if _read(name) in (None, text))
-    write_text(free, text)
-    return free
+def _are_its_systems(plan: Plan, stored: dict[str, System], experiment: str, run: str) -> bool:
+    """A tuned system's setting is not the config's to say, nor which tags have enough pairs for a store."""
+    foreseen = {one.name: one for one in plan.study.foreseen_systems(experiment, owner_of(run))}
+    is_targeted = any("/" in (one.setting.datastore or "") for one in stored.values())
+    fixed = [one for one in foreseen.values() if one.role not in (Role.TUNED, Role.BEST)]
+    has_them = foreseen.keys() <= stored.keys() if is_targeted else foreseen.keys() == stored.keys()
+    return has_them and all(stored[one.name].setting == one.setting for one in fixed)

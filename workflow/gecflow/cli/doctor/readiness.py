@@ -15,10 +15,13 @@ from gecflow.models.fairseq import environment as fairseq
 from gecflow.models.family import family_of
 from gecflow.models.loading.hub import is_complete
 from gecflow.models.model_files import CONFIG, read_json
+from gecflow.report.jobs import everything
 from gecflow.report.mlflow.store import is_own_store, mlflow_client
 from gecflow.results.layout import DATA, MLFLOW_DATABASE, corpus_paths
-from gecflow.study.estimates import Estimates, rough_size
 from gecflow.study.plan.plan import Plan
+from gecflow.study.plan.schedule import jobs_behind
+from gecflow.study.plan.sizes import disk_needed, rough_size
+from gecflow.study.plan.stamps import Stamps
 from gecflow.study.requirements import missing_requirements
 
 _SECONDS_FOR_A_SERVER = 10
@@ -106,8 +109,8 @@ def _models(plan: Plan) -> Iterator[Check]:
 
 
 def _disk(plan: Plan) -> Iterator[Check]:
-    estimates, artifacts = Estimates(plan, cores=1), plan.layout.artifacts
-    needed = sum(estimates.bytes(*job) for job in plan.jobs())
+    stamps, artifacts = Stamps(plan), plan.layout.artifacts
+    needed = disk_needed(plan, jobs_behind(stamps, everything(stamps)))
     needed -= sum(path.stat().st_size for path in artifacts.rglob("*") if path.is_file())
     free = shutil.disk_usage(next(path for path in (artifacts, *artifacts.parents) if path.exists())).free
     text = f"{rough_size(free)} are free, and the study needs roughly {rough_size(needed)} more, besides downloads"

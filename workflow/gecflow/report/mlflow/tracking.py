@@ -15,7 +15,6 @@ from gecflow.hashes import content_hash, digest
 from gecflow.report.mlflow.moving import follow_moved_folder, other_folder_of
 from gecflow.report.mlflow.runs import Run, study_runs
 from gecflow.report.mlflow.store import DIGEST_TAG, RUN_FILES, UNFINISHED, is_own_store, is_server, mlflow_client
-from gecflow.results.records import write_record
 from gecflow.study.plan.plan import Plan
 
 log = logging.getLogger(__name__)
@@ -38,7 +37,6 @@ def track_study(plan: Plan) -> None:
                 runs = list(map(_without_files, runs))
         added = _synchronise(client, experiment.experiment_id, runs)
     log.info("MLflow experiment %s has %d runs, %d of them new", plan.study.name, len(runs), added)
-    write_record(plan.layout.tracked, ["mlflow"], runs=sorted(map(_digest_of, runs)))
 
 
 def _open_experiment(client: Any, name: str) -> Any:

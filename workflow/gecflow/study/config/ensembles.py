@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gecflow.errors import GecflowError
-from gecflow.manifest import MANIFEST
 from gecflow.results.layout import Layout
 from gecflow.results.materials.section import nearest
 from gecflow.results.systems import PLAIN
@@ -13,8 +12,9 @@ from gecflow.study.config.schema import Study
 
 class Voter(NamedTuple):
     text: Path
-    # What a job must wait for: the user's file itself, or the manifest of the folder that it is written in.
-    ready: Path
+    # Its name under `outputs`, or else the experiment and the run that decoded it.
+    name: str = ""
+    decoded_in: tuple[str, str] | None = None
 
 
 def voters_of(study: Study, ensemble: str, set_name: str) -> list[Voter]:
@@ -23,12 +23,12 @@ def voters_of(study: Study, ensemble: str, set_name: str) -> list[Voter]:
         if name in study.outputs:
             if set_name not in study.outputs[name]:
                 raise GecflowError(f"outputs.{name} has no file for {set_name}")
-            voters += [Voter(path, path) for path in study.outputs[name][set_name]]
+            voters += [Voter(path, name) for path in study.outputs[name][set_name]]
         else:
             experiment, model, system = _decoded_system(study, name, set_name)
             runs = study.experiments[experiment].runs(study, model)
-            folders = [layout.outputs(experiment, run, set_name) for run in runs]
-            voters += [Voter(folder / f"{system}.txt", folder / MANIFEST) for folder in folders]
+            texts = {run: layout.outputs(experiment, run, set_name) / f"{system}.txt" for run in runs}
+            voters += [Voter(text, decoded_in=(experiment, run)) for run, text in texts.items()]
     return voters
 
 

@@ -2,12 +2,11 @@
 
 import logging
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 
-from gecflow.corpora.pair_files import iter_pairs, write_pairs
+from gecflow.corpora.leaks import HeldOutSentences
 from gecflow.corpora.reading import iter_block
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path, iter_lines, sha256_of
@@ -19,7 +18,7 @@ from gecflow.results.records import write_record
 from gecflow.study.plan.plan import Plan
 from gecflow.synthesis.tags import ERRANT_TAGS
 from gecflow.text.annotation import EditAnnotator
-from gecflow.text.pair import CorpusSentence, Pair
+from gecflow.text.pair import CorpusSentence, Pair, read_pairs, write_pairs
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +53,7 @@ def make_dataset(plan: Plan, name: str) -> None:
 
     def unleaked(pairs: Iterable[Pair]) -> Iterator[Pair]:
         for pair in pairs:
-            if found := held_out.get(_letters(pair.source)) or held_out.get(_letters(pair.target)):
+            if found := held_out.set_found_in(pair):
                 leaks[found] += 1
                 continue
             counts.update(pairs=1, changed=int(pair.source != pair.target))
@@ -81,7 +80,7 @@ def learn_error_profile(plan: Plan, dataset: str) -> None:
     stride = 1 + sum(1 for _ in iter_lines(path)) // _MOST_PAIRS_TO_PROFILE
     save_profile(
         plan.layout.profile(dataset),
-        learn_profile(islice(iter_pairs(path, quiet=True), 0, None, stride), EditAnnotator()),
+        learn_profile(islice(read_pairs(path), 0, None, stride), EditAnnotator()),
     )
 
 
@@ -92,7 +91,7 @@ def extract_targeted_pairs(plan: Plan, store: str) -> None:
     if not (spec.data and spec.per_tag):
         raise GecflowError(f"datastores.{store} has no `per_tag`")
     source = plan.layout.pairs(spec.data)
-    found = extract_targeted(iter_pairs(source, quiet=True), spec.per_tag, spec.tags or ERRANT_TAGS, EditAnnotator())
+    found = extract_targeted(read_pairs(source), spec.per_tag, spec.tags or ERRANT_TAGS, EditAnnotator())
     facts = {
         "per_tag": spec.per_tag,
         "pairs": {tag: len(pairs) for tag, pairs in found.items()},
@@ -133,17 +132,9 @@ def _clean_text(spec: Dataset, reader: _CorpusReader) -> Iterator[str]:
             yield from ((*record.references, record.source)[0] for record in records if record)
 
 
-def _held_out_sentences(plan: Plan) -> dict[str, str]:
-    """Every source and reference of every set, to the set's name."""
-    return {
-        letters: name
-        for name in reversed(plan.study.sets)
-        for path in [plan.layout.source(name), *plan.layout.references(name, with_more=True)]
-        for line in iter_lines(path)
-        if (letters := _letters(line))
+def _held_out_sentences(plan: Plan) -> HeldOutSentences:
+    """Every source and reference of every set."""
+    files = {
+        name: [plan.layout.source(name), *plan.layout.references(name, with_more=True)] for name in plan.study.sets
     }
-
-
-def _letters(sentence: str) -> str:
-    """Case, punctuation and tokenisation do not hide a copy."""
-    return re.sub(r"[\W_]+", "", sentence.casefold())
+    return HeldOutSentences({name: chain.from_iterable(map(iter_lines, paths)) for name, paths in files.items()})

@@ -1,42 +1,23 @@
-"""Computing key shards, and making a study's datastores of them."""
+"""Making a study's datastores of its key shards."""
 
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gecflow.corpora.pair_files import iter_pairs
 from gecflow.datastore.build import Parts, build_datastore, join_shards, write_trained_index
 from gecflow.datastore.formats import STORE_FORMAT, STORE_KIND, content_digest
-from gecflow.datastore.shard import Shard, write_shard
+from gecflow.datastore.shard import Shard
+from gecflow.decoding.text_form import TextForm
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 from gecflow.manifest import MANIFEST, read_manifest
-from gecflow.models.model import Model, load_model
+from gecflow.models.model import load_model
 from gecflow.results.records import read_record, write_record
 from gecflow.results.systems import targeted_store
-from gecflow.study.jobs.prose import pairs_for
-from gecflow.study.plan.artifact_plan import OPEN_END
 from gecflow.study.plan.plan import Plan
-from gecflow.text.pair import Pair
+from gecflow.text.pair import read_pairs
 
 _SIZES = ("pairs", "entries", "bytes", "seconds")
-
-
-def open_model(plan: Plan, name: str) -> Model:
-    study, options = plan.study, plan.loading_options(name)
-    return load_model(plan.model_source(name), device=study.device, precision=study.precision, **options)
-
-
-def compute_key_shard(plan: Plan, model: str, dataset: str, span: str) -> None:
-    start, stop = span.split("-")
-
-    def in_span() -> Iterator[Pair]:
-        whole = iter_pairs(plan.layout.pairs(dataset), quiet=True)
-        return islice(whole, int(start), None if stop == OPEN_END else int(stop))
-
-    pairs, total = pairs_for(plan.study, model, in_span()), sum(1 for _ in in_span())
-    write_shard(open_model(plan, model), pairs, plan.layout.keys(model, dataset, span), total)
 
 
 def train_store_index(plan: Plan, model: str, store: str) -> None:
@@ -72,11 +53,11 @@ def _make_targeted(plan: Plan, model_name: str, store: str) -> dict[str, Any]:
     """A store for each tag that has any pair. Experiments take those that are full; a join takes what there is."""
     source, spec = plan.layout.targeted_pairs(store), plan.study.datastores[store]
     counts = {tag: count for tag, count in read_record(source / MANIFEST)["pairs"].items() if count}
-    model, manifests = open_model(plan, model_name), []
+    model, manifests = load_model(**plan.inference_options(model_name)), []
     with atomic_path(plan.layout.datastore(model_name, store)) as folder:
         for tag in counts:
             name = Path(targeted_store(store, tag)).name
-            pairs = pairs_for(plan.study, model_name, iter_pairs(source / f"{name}.tsv", quiet=True))
+            pairs = TextForm(*plan.prose_sides(model_name)).pairs(read_pairs(source / f"{name}.tsv"))
             build_datastore(model, pairs, folder / name, spec.index, plan.study.seed)
             manifests.append(read_manifest(folder / name / MANIFEST, STORE_KIND, STORE_FORMAT))
         facts: dict[str, Any] = {key: round(sum(manifest[key] for manifest in manifests), 1) for key in _SIZES} | {

@@ -1,32 +1,29 @@
 """Decoding one shard of a set under all of an experiment's systems for one model."""
 
-import hashlib
 import logging
-import shutil
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from time import perf_counter
+from typing import TYPE_CHECKING, Any
 
 import torch
 
-from gecflow.datastore.formats import content_digest
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.setting import Setting
-from gecflow.decoding.shortcuts import EXACT_SEARCH
+from gecflow.decoding.text_form import TextForm
 from gecflow.errors import GecflowError
-from gecflow.files import atomic_path, read_lines, sha256_of
-from gecflow.models.model import Model
+from gecflow.files import read_lines, sha256_of
+from gecflow.models.model import Model, load_model
 from gecflow.results.materials.seeds import owner_of
 from gecflow.results.records import current_commit
-from gecflow.study.jobs.datastores import open_model
 from gecflow.study.jobs.decoded import Decoded
-from gecflow.study.jobs.prose import sources_for
 from gecflow.study.plan.plan import Plan
-from gecflow.study.receipts import edit_libraries
-from gecflow.study.versions import signature
+
+if TYPE_CHECKING:
+    from gecflow.study.running.runner import RunningJob
 
 log = logging.getLogger(__name__)
 
@@ -34,75 +31,64 @@ log = logging.getLogger(__name__)
 Lists = list[list[Hypothesis]]
 
 
-def decode_shard(plan: Plan, experiment: str, model_name: str, set_name: str, shard: str) -> None:
-    job, owner = (experiment, model_name, set_name, shard), owner_of(model_name)
-    systems = plan.study.systems_to_decode(experiment, model_name, set_name)
-    sources, count = read_lines(plan.layout.source(set_name)), plan.study.sets[set_name].shards
-    sources = sources[len(sources) * int(shard) // count : len(sources) * (int(shard) + 1) // count]
-    sources = sources_for(plan.study, model_name, sources)
+def decode_shard(running: "RunningJob", experiment: str, run: str, set_name: str, shard: str) -> None:
+    plan, path = running.plan, running.plan.layout.decoded(experiment, run, set_name, shard)
+    systems = {system.name: system for system in plan.study.systems_to_decode(experiment, run, set_name)}
+    before, reused = (
+        None if running.is_forced else _read(path),
+        _read(plan.reused_shard(experiment, run, set_name, shard)),
+    )
+    keys = {name: running.key_of_system(system) for name, system in systems.items()}
+    known = _by_key(before) | _by_key(reused)
+    missing = {key: systems[name].setting for name, key in keys.items() if key not in known}
+    log.info("decoding %d of %d settings; the others are at hand", len(missing), len(set(keys.values())))
 
-    model = open_model(plan, model_name)
-    causes = {system.setting: _cause(plan, model_name, model, sources, system.setting) for system in systems}
-    before, reused = _read(plan.layout.decoded_before(*job)), _read(plan.reused_shard(*job))
-    known = _by_cause(before) | _by_cause(reused)
-    missing = [setting for setting, cause in causes.items() if cause not in known]
-    log.info("decoding %d of %d settings; the others are at hand", len(missing), len(causes))
-    found, costs = _decode(plan, model_name, model, sources, missing)
-    known |= {causes[setting]: lists for setting, lists in found.items()}
-    if before and not _by_cause(before).keys().isdisjoint(causes.values()):
-        costs.update(before.costs)
+    costs, facts = Counter[str](seconds=0, rows=0), {}
+    for earlier in filter(None, [reused, before]):
+        if not _by_key(earlier).keys().isdisjoint(keys.values()):
+            facts = earlier.facts
+            costs.update(earlier.costs if earlier is before else {})
+    if missing:
+        sources, count = read_lines(plan.layout.source(set_name)), plan.study.sets[set_name].shards
+        sources = sources[len(sources) * int(shard) // count : len(sources) * (int(shard) + 1) // count]
+        model = load_model(**plan.inference_options(run))
+        found, more_costs = _decode(plan, run, model, sources, list(missing.values()))
+        known |= dict(zip(missing, found, strict=True))
+        costs.update(more_costs)
+        facts = _circumstances(plan, model, set_name)
 
-    Decoded(
-        systems={system.name: system for system in systems},
-        hypotheses={system.name: known[causes[system.setting]] for system in systems},
-        costs=dict(costs),
-        facts={
-            "commit": current_commit(),
-            "device": plan.study.device,
-            "precision": plan.study.precision,
-            "shortcuts": "exact",
-            "threads": torch.get_num_threads(),
-            "torch": str(torch.__version__),
-            "inputs": {"model": model.fingerprint, "source": sha256_of(plan.layout.source(set_name))},
-            "causes": {system.name: causes[system.setting] for system in systems},
-        },
-    ).save(plan.layout.decoded(*job), owner)
-    with atomic_path(plan.layout.decoded_before(*job)) as scratch:
-        shutil.copyfile(plan.layout.decoded(*job), scratch)
+    hypotheses = {name: known[key] for name, key in keys.items()}
+    # Taken again, since decoding may have downloaded the model, or made a plug-in open a file.
+    keys = {name: running.key_of_system(system) for name, system in systems.items()}
+    Decoded(systems, hypotheses, dict(costs), facts | {"causes": keys}).save(path, owner_of(run))
+
+
+def _circumstances(plan: Plan, model: Model, set_name: str) -> dict[str, Any]:
+    return {
+        "commit": current_commit(),
+        "device": plan.study.device,
+        "precision": plan.study.precision,
+        "shortcuts": "exact",
+        "threads": torch.get_num_threads(),
+        "torch": str(torch.__version__),
+        "inputs": {"model": model.fingerprint, "source": sha256_of(plan.layout.source(set_name))},
+    }
 
 
 def _decode(
     plan: Plan, model_name: str, model: Model, sources: list[str], settings: list[Setting]
-) -> tuple[dict[Setting, Lists], Counter[str]]:
+) -> tuple[list[Lists], Counter[str]]:
     """Each setting's hypotheses, and the costs of the one pass that found them."""
     names = dict.fromkeys(setting.datastore for setting in settings)
     stores = {name: Datastore(plan.layout.datastore(model_name, name), model) for name in names if name}
     for store in stores.values():
         store.load()
-    # The lossy shortcuts would apply to plain search alone, and compared systems must get the same search.
-    decoder, started = Decoder(model, stores, shortcuts=EXACT_SEARCH), perf_counter()
-    results = list(decoder.decode(sources, settings)) if settings else []
+    decoder, started = Decoder(model, stores), perf_counter()
+    results = list(decoder.decode(TextForm(*plan.prose_sides(model_name)).sources(sources), settings))
     costs = Counter({"seconds": perf_counter() - started, "rows": decoder.rows_computed})
     for name, store in stores.items():
         costs.update({f"queries/{name}": store.queries, f"search_seconds/{name}": store.search_seconds})
-    return {setting: [result[index] for result in results] for index, setting in enumerate(settings)}, costs
-
-
-def _cause(plan: Plan, model_name: str, model: Model, sources: list[str], setting: Setting) -> str:
-    """A hash of all that decides a setting's hypotheses. Those of an earlier job with the same hash still hold."""
-    family = plan.family_digests(model_name)
-    weights = [
-        model.fingerprint,
-        model.tokenizer_fingerprint,
-        plan.study.precision,
-        plan.study.wording(model_name),
-        family,
-    ]
-    store = setting.datastore and content_digest(plan.layout.datastore(model_name, setting.datastore))
-    # Only the methods that work on finished hypotheses can look at their edits.
-    libraries = edit_libraries() if any(method.has_hook("rerank") for method in setting.methods.values()) else None
-    text = signature("decode", weights, sources, setting.as_decoded(), store, setting.plugin_digests(), libraries)
-    return hashlib.sha256(text.encode()).hexdigest()
+    return [[result[index] for result in results] for index in range(len(settings))], costs
 
 
 def _read(path: Path | None) -> Decoded | None:
@@ -111,6 +97,6 @@ def _read(path: Path | None) -> Decoded | None:
     return None
 
 
-def _by_cause(decoded: Decoded | None) -> dict[str, Lists]:
-    causes = decoded.facts.get("causes", {}) if decoded else {}
-    return {cause: decoded.hypotheses[name] for name, cause in causes.items() if decoded}
+def _by_key(decoded: Decoded | None) -> dict[str, Lists]:
+    keys = decoded.facts.get("causes", {}) if decoded else {}
+    return {key: decoded.hypotheses[name] for name, key in keys.items() if decoded}

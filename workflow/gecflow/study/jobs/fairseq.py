@@ -2,18 +2,28 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gecflow.errors import GecflowError
-from gecflow.models.fairseq.environment import DEFINITION, FOLDER, build_environment
+from gecflow.models.fairseq.environment import DEFINITION, FOLDER, VARIABLE, build_environment, built_marker
 from gecflow.models.fairseq.preprocessing import binarise, segment_pairs
 from gecflow.models.fairseq.recipe import FairseqRecipe
 from gecflow.results.materials.seeds import seed_of
 from gecflow.results.records import record_model
 from gecflow.study.plan.plan import Plan
 
+if TYPE_CHECKING:
+    from gecflow.study.running.runner import RunningJob
+
 
 def build_fairseq_environment(plan: Plan) -> None:
     build_environment(DEFINITION, FOLDER, for_cuda=plan.study.device != "cpu")
+
+
+def ensure_fairseq_environment(plan: Plan) -> None:
+    """A new environment is no reason to train again, so it is not among any job's inputs."""
+    if not (os.environ.get(VARIABLE) or built_marker(plan.study.device).exists()):
+        build_fairseq_environment(plan)
 
 
 def apply_bpe(plan: Plan, model: str) -> None:
@@ -27,14 +37,24 @@ def preprocess(plan: Plan, model: str) -> None:
     binarise(layout.segmented(model), layout.binarised(model), joined, _base(plan, model), workers)
 
 
-def train_model(plan: Plan, model: str) -> None:
+def train_model(running: "RunningJob", model: str) -> None:
     from gecflow.models.fairseq.training import train_with_fairseq
 
+    plan = running.plan
     _recipe(plan, model)
     study, out = plan.study, plan.layout.model(model)
     data, options = plan.layout.binarised(model), study.fairseq_options(model)
-    train_with_fairseq(data, out, options, base=_base(plan, model), seed=seed_of(study, model), device=study.device)
-    record_model(out, plan.layout.record("models", model), [])
+    running.rescue_foreign_files(out)
+    train_with_fairseq(
+        data,
+        out,
+        options,
+        base=_base(plan, model),
+        seed=seed_of(study, model),
+        device=study.device,
+        stamp=running.key(),
+    )
+    record_model(out, plan.layout.record("models", model), [], study)
 
 
 def _recipe(plan: Plan, model: str) -> FairseqRecipe:

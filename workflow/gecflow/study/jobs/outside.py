@@ -6,11 +6,12 @@ from gecflow.decoding.ensemble import combine
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.files import read_lines, sha256_of
 from gecflow.metrics.gold import read_edits
+from gecflow.metrics.line_checks import Remedies
 from gecflow.metrics.outputs import read_hypotheses, read_proposed_edits
 from gecflow.results.materials.seeds import owner_of
-from gecflow.results.records import current_commit, shown_path
+from gecflow.results.records import shown_path
 from gecflow.results.systems import PLAIN, OutputFile, Vote, outside_system
-from gecflow.study.config.ensembles import choosing_set, voters_of
+from gecflow.study.config.ensembles import Voter, choosing_set, voters_of
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.scorers import merit, open_scorer, statistics_of
 from gecflow.study.plan.plan import Plan
@@ -19,7 +20,9 @@ from gecflow.text.m2 import M2Sentence, is_m2
 
 def read_output_file(plan: Plan, run: str, set_name: str) -> Decoded:
     path = plan.output_file(run, set_name)
-    return _as_decoded("output file", _read(plan, path, set_name), OutputFile(shown_path(path)), [path])
+    return _as_decoded(
+        "output file", _read(plan, Voter(path, owner_of(run)), set_name), OutputFile(shown_path(path)), [path]
+    )
 
 
 def own_edits(plan: Plan, run: str, set_name: str) -> list[M2Sentence] | None:
@@ -32,9 +35,13 @@ def own_edits(plan: Plan, run: str, set_name: str) -> list[M2Sentence] | None:
 def hold_vote(plan: Plan, ensemble: str, set_name: str) -> Decoded:
     spec, dev = plan.study.ensembles[ensemble], choosing_set(plan.study, ensemble, set_name)
     min_votes = _best_on_dev(plan, ensemble, dev) if dev else spec.min_votes[0]
-    files = [voter.text for voter in voters_of(plan.study, ensemble, set_name)]
+    voters = voters_of(plan.study, ensemble, set_name)
+    files = [voter.text for voter in voters]
     lines = combine(
-        read_lines(plan.layout.source(set_name)), [_read(plan, path, set_name) for path in files], min_votes
+        read_lines(plan.layout.source(set_name)),
+        [_read(plan, voter, set_name) for voter in voters],
+        min_votes,
+        check=False,
     )
     # One label for all sets, whose dev sets may choose differently.
     label = f"vote of {len(files)}, " + ("min_votes tuned on dev" if dev else f"min_votes={min_votes}")
@@ -44,22 +51,24 @@ def hold_vote(plan: Plan, ensemble: str, set_name: str) -> Decoded:
 def _best_on_dev(plan: Plan, ensemble: str, dev: str) -> int:
     """Of equals, the first wins."""
     sources, scorer = read_lines(plan.layout.source(dev)), open_scorer(plan, plan.study.sets[dev].metrics[0], dev)
-    outputs = [_read(plan, voter.text, dev) for voter in voters_of(plan.study, ensemble, dev)]
+    outputs = [_read(plan, voter, dev) for voter in voters_of(plan.study, ensemble, dev)]
 
     def merit_of(min_votes: int) -> float:
-        return merit(statistics_of(scorer, [[line] for line in combine(sources, outputs, min_votes)]))
+        return merit(statistics_of(scorer, [[line] for line in combine(sources, outputs, min_votes, check=False)]))
 
     return max(plan.study.ensembles[ensemble].min_votes, key=merit_of)
 
 
-def _read(plan: Plan, path: Path, set_name: str) -> list[str]:
-    source, study = plan.layout.source(set_name), plan.study
-    if path.is_relative_to(plan.layout.artifacts):  # a voter that the study decoded, and has checked
+def _read(plan: Plan, system: Voter, set_name: str) -> list[str]:
+    source, study, path, name = plan.layout.source(set_name), plan.study, system.text, system.name
+    if system.decoded_in:  # the study has checked it
         return read_lines(path)
     if is_m2(path):
         return [sentence.corrected() for sentence in read_proposed_edits(path, read_lines(source), source)]
-    is_prose = any(path in study.outputs[name].get(set_name, []) for name in study.retokenize or [])
-    return [" ".join(line.split()) for line in read_hypotheses(path, read_lines(source), source, is_prose)]
+    remedies = Remedies(f"`as_is: {name}` in the config", f"`retokenize: {name}`")
+    is_prose, as_is = name in (study.retokenize or []), name in (study.as_is or [])
+    lines = read_hypotheses(path, read_lines(source), source, is_prose, as_is, remedies)
+    return [" ".join(line.split()) for line in lines]
 
 
 def _as_decoded(label: str, lines: list[str], origin: OutputFile | Vote, files: list[Path]) -> Decoded:
@@ -67,5 +76,5 @@ def _as_decoded(label: str, lines: list[str], origin: OutputFile | Vote, files: 
         systems={PLAIN: outside_system(label, origin)},
         hypotheses={PLAIN: [[Hypothesis(line, 0.0)] for line in lines]},
         costs={},
-        facts={"commit": current_commit(), "inputs": {"files": list(map(sha256_of, files))}},
+        facts={"inputs": {"files": list(map(sha256_of, files))}},
     )

@@ -1,4 +1,4 @@
-"""From one cell's hypotheses to output files and per-sentence statistics."""
+"""From one run's hypotheses on one set to output files and per-sentence statistics."""
 
 import json
 import logging
@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gecflow.decoding.hypothesis import Hypothesis
-from gecflow.files import atomic_path, read_lines, sha256_of, write_lines
+from gecflow.decoding.text_form import TextForm
+from gecflow.files import atomic_path, read_lines, write_lines
 from gecflow.manifest import MANIFEST
 from gecflow.metrics.line_checks import check_lines
 from gecflow.metrics.scorer import EditScorer
@@ -18,11 +19,9 @@ from gecflow.results.records import write_record
 from gecflow.results.systems import choose
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.outside import hold_vote, own_edits, read_output_file
-from gecflow.study.jobs.prose import retokenised
+from gecflow.study.jobs.restore import save_output_edits
 from gecflow.study.jobs.scorers import merit, open_scorer, statistics_of
-from gecflow.study.output_edits import restore_outputs, save_output_edits
 from gecflow.study.plan.plan import Plan
-from gecflow.study.units import cell_digest
 
 if TYPE_CHECKING:
     from gecflow.models.model import Model
@@ -34,9 +33,9 @@ Lists = list[list[Hypothesis]]
 
 
 def score_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
-    study, layout, cell = plan.study, plan.layout, (experiment, model, set_name)
+    study, layout, place = plan.study, plan.layout, (experiment, model, set_name)
     if model in study.models:
-        decoded = _join_shards(plan, *cell)
+        decoded = _join_shards(plan, *place)
     else:
         decoded = (hold_vote if model in study.ensembles else read_output_file)(plan, model, set_name)
     spec, metrics = study.experiments[experiment], plan.metrics(experiment, set_name)
@@ -44,42 +43,30 @@ def score_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
     scored = [name for name in metrics if name not in spec.analysed_metrics]
     statistics = _statistics(plan, model, set_name, decoded, scored)
 
-    with atomic_path(layout.outputs(*cell)) as folder:
+    with atomic_path(layout.outputs(*place)) as folder:
         for name, lists in decoded.hypotheses.items():
             has_lists = decoded.systems[name].setting.nbest > 1
             _write_outputs(folder, name, lists, has_lists, for_upload=not study.has_gold(set_name))
         if model in study.models:
-            spec.analyse(outputs_of(plan, model, set_name, decoded, folder, statistics, facts))
+            spec.analyse(_outputs_of(plan, model, set_name, decoded, folder, statistics, facts))
         if model in study.models and study.sets[set_name].role == "dev" and metrics and not spec.analysed_metrics:
             merits = {name: merit(statistics[f"{name}/{metrics[0]}"]) for name in decoded.systems}
             if chosen := choose(spec.grids(owner_of(model)), spec.decoding, merits):
                 facts["chosen"] = [choice._asdict() for choice in chosen]
-        # Jobs that read the folder wait for its manifest, which must therefore change when the text does.
-        texts = {path.name: sha256_of(path) for path in sorted(folder.iterdir()) if path.suffix != ".zip"}
-        write_record(folder / MANIFEST, **facts, files=texts, set=sha256_of(layout.set(set_name) / MANIFEST))
-    save_statistics(layout.statistics(*cell), statistics)
+        write_record(folder / MANIFEST, systems=list(decoded.systems))  # outputs restored from their edits have none
+    save_statistics(layout.statistics(*place), statistics)
     if study.portable:
         best = {name: [found[0].text for found in lists] for name, lists in decoded.hypotheses.items()}
-        save_output_edits(layout.edits(*cell), read_lines(plan.layout.source(set_name)), best)
-        facts["decided_by"] = cell_digest(plan, *cell)
-    write_record(layout.record("decoded", *cell), **facts)
-
-
-def restore_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
-    """The best outputs of a cell that another machine decoded."""
-    layout, cell, source = plan.layout, (experiment, model, set_name), plan.layout.source(set_name)
-    with atomic_path(layout.outputs(*cell)) as folder:
-        for name, lines in restore_outputs(layout.edits(*cell), read_lines(source), source).items():
-            write_lines(folder / f"{name}.txt", lines)
-        write_record(folder / MANIFEST, restored_from=sha256_of(layout.edits(*cell)))
+        save_output_edits(layout.edits(*place), read_lines(plan.layout.source(set_name)), best)
+    write_record(layout.record("decoded", *place), **facts)
 
 
 def _join_shards(plan: Plan, experiment: str, model: str, set_name: str) -> Decoded:
     decoded, source = Decoded.joined(plan.decoded_shards(experiment, model, set_name)), plan.layout.source(set_name)
     decoded.facts.pop("causes", None)
     sources = read_lines(source)
-    if plan.study.writes_prose(model):
-        decoded.hypotheses = {name: retokenised(lists, sources) for name, lists in decoded.hypotheses.items()}
+    form = TextForm(*plan.prose_sides(model))
+    decoded.hypotheses = {name: form.outputs(lists, sources) for name, lists in decoded.hypotheses.items()}
     for name, lists in decoded.hypotheses.items():
         _warn_of_faults(f"{model}, {decoded.systems[name].label}, on {set_name}", lists, sources, source)
     return decoded
@@ -90,7 +77,7 @@ def _warn_of_faults(system: str, lists: Lists, sources: list[str], source: Path)
     check_lines(system, [hypothesis.text for hypothesis in best], sources, source, is_in_order=True)
     if cut_off := sum(hypothesis.cut_off for hypothesis in best):
         log.warning("%s: %d of %d outputs ran to the length limit", system, cut_off, len(best))
-    if too_long := sum(bool(hypothesis.text) and not hypothesis.tokens for hypothesis in best):
+    if too_long := sum(hypothesis.passed_through for hypothesis in best):
         log.warning(
             "%s: %d of %d sentences were too long for the model, and are unchanged", system, too_long, len(best)
         )
@@ -108,27 +95,31 @@ def _facts(decoded: Decoded, model: str, metrics: list[str]) -> dict[str, Any]:
 
 def _statistics(plan: Plan, run: str, set_name: str, decoded: Decoded, metrics: list[str]) -> dict[str, Statistics]:
     statistics, edits = {}, own_edits(plan, run, set_name)
+    as_is = owner_of(run) in (plan.study.as_is or [])
     for metric in metrics:
         scorer = open_scorer(plan, metric, set_name)
         for name, lists in decoded.hypotheses.items():
             if edits and isinstance(scorer, EditScorer):
-                statistics[f"{name}/{metric}"] = scorer.statistics(edits, check=False)
+                statistics[f"{name}/{metric}"] = scorer.statistics(edits, check=False, as_is=as_is)
             else:
-                statistics[f"{name}/{metric}"] = statistics_of(scorer, [[one.text for one in found] for found in lists])
+                statistics[f"{name}/{metric}"] = statistics_of(
+                    scorer, [[one.text for one in found] for found in lists], as_is
+                )
     return statistics
 
 
 def _write_outputs(folder: Path, name: str, lists: Lists, has_lists: bool, for_upload: bool) -> None:
-    write_lines(folder / f"{name}.txt", (found[0].text for found in lists))
+    write_lines(folder / f"{name}.txt", (" ".join(found[0].text.split()) for found in lists))
     if has_lists:
         rows = ({"candidates": [{"text": one.text, "score": one.score} for one in found]} for found in lists)
         write_lines(folder / f"{name}.jsonl", map(json.dumps, rows))
     if for_upload:
-        with zipfile.ZipFile(folder / f"{name}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.write(folder / f"{name}.txt", "submission.txt")
+        with zipfile.ZipFile(folder / f"{name}.zip", "w") as archive:
+            entry = zipfile.ZipInfo("submission.txt")  # with no date, so that equal outputs give equal files
+            archive.writestr(entry, (folder / f"{name}.txt").read_bytes(), zipfile.ZIP_DEFLATED)
 
 
-def outputs_of(
+def _outputs_of(
     plan: Plan,
     model: str,
     set_name: str,
@@ -138,9 +129,9 @@ def outputs_of(
     facts: dict[str, Any],
 ) -> Outputs:
     def load() -> "Model":
-        from gecflow.study.jobs.datastores import open_model  # it imports torch
+        from gecflow.models.model import load_model  # it imports torch
 
-        return open_model(plan, model)
+        return load_model(**plan.inference_options(model))
 
     return Outputs(
         source=plan.layout.source(set_name),

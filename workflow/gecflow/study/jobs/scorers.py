@@ -16,14 +16,14 @@ def open_scorer(plan: Plan, metric: str, set_name: str) -> Scorer[Any, Any]:
         return scorer_class(plan.layout.source(set_name), references)
     if path != plan.layout.errant_gold(set_name):
         return scorer_class(Gold.read(path))
-    has_own_edits = plan.study.corpora[plan.study.sets[set_name].corpus].format == "m2"
+    has_own_edits = plan.study.corpora[plan.study.sets[set_name].corpus].has_own_edits
     return scorer_class(Gold.read(path, "reextracted" if has_own_edits else "extracted"))
 
 
-def statistics_of(scorer: Scorer[Any, Any], candidates: list[list[str]]) -> Statistics:
+def statistics_of(scorer: Scorer[Any, Any], candidates: list[list[str]], as_is: bool = False) -> Statistics:
     """From each sentence's candidates, best first. The job has checked them already."""
     outputs = candidates if scorer.needs == "n-best lists" else [texts[0] for texts in candidates]
-    return scorer.statistics(outputs, check=False)
+    return scorer.statistics(outputs, check=False, as_is=as_is)
 
 
 def merit(statistics: Statistics) -> float:

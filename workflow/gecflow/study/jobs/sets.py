@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from gecflow.corpora.download import fetch_file
 from gecflow.corpora.pair_warnings import warn_of_repeated_sources
-from gecflow.corpora.reading import iter_block
+from gecflow.corpora.reading import gold_sentences, iter_block
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path, read_lines, sha256_of, write_lines
 from gecflow.manifest import MANIFEST
 from gecflow.results.layout import DATA, corpus_paths
 from gecflow.results.materials.specs import Part
-from gecflow.results.records import write_record
+from gecflow.results.records import read_record, write_record
 from gecflow.study.plan.plan import Plan
 from gecflow.text.annotation import EditAnnotator
 from gecflow.text.m2 import read_m2, write_m2
@@ -18,9 +18,7 @@ from gecflow.text.pair import CorpusSentence
 
 
 def download(plan: Plan, path: str) -> None:
-    if path not in plan.downloads():
-        raise GecflowError(f"{path}: not a file that this study has to fetch")
-    fetch_file(plan.downloads()[path], DATA / path)
+    fetch_file(plan.downloads[path], DATA / path)
 
 
 def iter_part(plan: Plan, part: Part) -> Iterator[CorpusSentence]:
@@ -33,7 +31,7 @@ def prepare_set(plan: Plan, name: str) -> None:
     corpus, records = plan.study.corpora[spec.corpus], list(iter_part(plan, spec))
     if not records:
         raise GecflowError(f"sets.{name}: {spec.corpus} has no sentences in {list(spec.sentences)}")
-    if corpus.has_references and corpus.format != "m2" and not any(file.is_fetchable for file in corpus.files):
+    if corpus.has_references and not corpus.has_own_edits and not any(file.is_fetchable for file in corpus.files):
         warn_of_repeated_sources(f"sets.{name}", records)
     references = _columns(records)
     own = len(references)
@@ -46,16 +44,15 @@ def prepare_set(plan: Plan, name: str) -> None:
         write_lines(folder / "source.txt", (record.source for record in records))
         for number, lines in enumerate(references):
             write_lines(folder / f"reference{number}.txt", lines)
-        if corpus.format == "m2":
-            sentences = [sentence for path in corpus_paths(corpus) for sentence in read_m2(path)]
-            write_m2(folder / "gold.m2", sentences[slice(*spec.sentences)])
+        if (gold := gold_sentences(corpus, corpus_paths(corpus))) is not None:
+            write_m2(folder / "gold.m2", gold[slice(*spec.sentences)])
         hashes = {path.name: sha256_of(path) for path in sorted(folder.iterdir())}
         write_record(folder / MANIFEST, sentences=len(records), own=own, references=len(references), files=hashes)
 
 
 def extract_errant_gold(plan: Plan, name: str) -> None:
     annotator, gold = EditAnnotator(), plan.layout.set(name) / "gold.m2"
-    if gold.is_file():
+    if gold.name in read_record(gold.with_name(MANIFEST))["files"]:
         sentences = annotator.reextract(read_m2(gold))
     else:
         references = zip(*map(read_lines, plan.layout.references(name)), strict=True)

@@ -1,31 +1,159 @@
-"""What each job reads, and the part of the config that decides what it writes.
+"""What follows from a study's config: the models, stores and files that it uses, and where they come from.
 
-A job of an experiment works on one cell: one run of a model or of an outside system (see `seeds`), on one set.
+A run is one seed of a model, or one file of a system that is given as files.
 """
 
-import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
+from typing import Any, Literal
 
-from pydantic_core import to_json
-
-from gecflow.experiments import KINDS
-from gecflow.files import sha256_of
-from gecflow.manifest import MANIFEST
+from gecflow.corpora.catalogue import Corpus, CorpusFile
 from gecflow.metrics.scorer import METRICS
 from gecflow.results.kind import Kind
-from gecflow.results.layout import FIGURE_SUFFIXES, OVERVIEW_TABLES, TABLE_SUFFIXES, with_suffixes
-from gecflow.results.materials.seeds import owner_of, runs_of, seed_of
-from gecflow.results.systems import Findings
-from gecflow.study.config.ensembles import choosing_set, voters_of
-from gecflow.study.plan.artifact_plan import ArtifactPlan
-from gecflow.study.versions import signature
+from gecflow.results.layout import (
+    DATA,
+    FIGURE_SUFFIXES,
+    OVERVIEW_TABLES,
+    TABLE_SUFFIXES,
+    Layout,
+    corpus_paths,
+    with_suffixes,
+)
+from gecflow.results.materials.seeds import owner_of, seed_of
+from gecflow.study.config.loading import load_study
 
-# These keys of an experiment say which cells it has, and do not change what a cell holds.
-_KEYS_OF_CELLS = {"models", "sets", "outside", "baseline", "reuses", "datastores", "seeds"}
+OPEN_END = "end"
 
 
-class Plan(ArtifactPlan):
+class Plan:
+    def __init__(self, file: Path) -> None:
+        self.file, self.study = file, load_study(file)
+        self.layout = Layout(self.study.name)
+
+    # Corpora and datasets
+
+    def used_corpora(self) -> dict[str, Corpus]:
+        names = [name for set_name in self.study.sets for name in self.set_corpora(set_name)]
+        names += [part.corpus for dataset in self.used_datasets() for part in self.study.datasets[dataset].corpora]
+        names += filter(None, (self.study.models[name].download for name in self.used_models()))
+        return {name: self.study.corpora[name] for name in names}
+
+    def used_datasets(self, runs: Collection[str] | None = None) -> list[str]:
+        """By those runs, or by all."""
+        runs = self.used_models() if runs is None else runs
+        used = [self.study.models[name].data for name in runs]
+        stores = (store for run, store in self.used_datastores() if run in runs)
+        used += [dataset for store in stores for dataset in self.study.store_datasets(store)]
+        for name in used:
+            used += filter(None, [name and self.study.datasets[name].like])
+        return [name for name in self.study.datasets if name in used]
+
+    @cached_property
+    def downloads(self) -> dict[str, CorpusFile]:
+        """By path under data/. A restricted file that the user has put there is no job's output, so none deletes it."""
+        return {
+            file.path: file
+            for corpus in self.used_corpora().values()
+            for file in corpus.files
+            if file.is_fetchable or (corpus.ask_at and not (DATA / file.path).exists())
+        }
+
+    def set_corpora(self, name: str) -> list[str]:
+        return [self.study.sets[name].corpus, *(self.study.sets[name].more_references or [])]
+
+    def corpus_files(self, names: list[str]) -> list[Path]:
+        return list(dict.fromkeys(path for name in names for path in corpus_paths(self.study.corpora[name])))
+
+    # Models
+
+    def used_models(self) -> list[str]:
+        """The runs of the models in experiments, and the runs that they continue."""
+        experiments = self.study.experiments.values()
+        used = [run for spec in experiments for model in spec.models for run in spec.runs(self.study, model)]
+        for name in used:
+            used += filter(None, [self.study.models[name].continues])
+        return [name for name in self.study.models if name in used]
+
+    def models_trained_by(self, trainer: Literal["recipe", "fairseq"]) -> list[str]:
+        return [name for name, spec in self.study.models.items() if getattr(spec, trainer)]
+
+    def model_source(self, name: str) -> str:
+        """The folder, file or Hugging Face name to load."""
+        spec = self.study.models[name]
+        return str(self.layout.model(name) if spec.data else spec.base or self.corpus_files([str(spec.download)])[0])
+
+    def loading_options(self, name: str) -> dict[str, Any]:
+        """What else says how to load the model's source."""
+        spec = self.study.models[name]
+        return self.study.wording(name) | {"revision": None if spec.data else spec.revision}
+
+    def inference_options(self, model: str) -> dict[str, Any]:
+        """The arguments of `load_model`."""
+        machine = {"device": self.study.device, "precision": self.study.precision}
+        return {"name": self.model_source(model), **machine, **self.loading_options(model)}
+
+    def prose_sides(self, model: str) -> tuple[bool, bool]:
+        """Whether it reads prose, and whether it writes prose."""
+        return self.study.reads_prose(model), self.study.writes_prose(model)
+
+    def is_from_elsewhere(self, run: str) -> bool:
+        """Whether it is a unit of a portable study of which this machine has made nothing."""
+        layout, study = self.layout, self.study
+        decoded = (layout.decoded(name, run, "", 0).parent for name in study.experiments)
+        return study.portable and run in study.models and not any(map(Path.exists, [layout.model(run), *decoded]))
+
+    # Datastores
+
+    def used_datastores(self) -> list[tuple[str, str]]:
+        used = {
+            (run, store)
+            for experiment in self.study.experiments.values()
+            for model in experiment.models
+            for run in experiment.runs(self.study, model)
+            for store in experiment.datastores_for(model)
+        }
+        return [
+            (model, store) for model in self.study.models for store in self.study.datastores if (model, store) in used
+        ]
+
+    def key_spans(self, store: str) -> list[str]:
+        """Cut at the size of every store of the same dataset, so that nested stores share their shards."""
+        spec, step = self.study.datastores[store], self.study.pairs_per_key_shard
+        sizes = [other.pairs for other in self.study.datastores.values() if other.data == spec.data and other.pairs]
+        cuts = sorted({0, *sizes, *range(0, max(sizes, default=0), step)})
+        if spec.pairs:
+            return [f"{start}-{stop}" for start, stop in pairwise(cuts) if stop <= spec.pairs]
+        return [f"{start}-{stop}" for start, stop in pairwise([*cuts, OPEN_END])]
+
+    def key_shards(self, model: str, store: str) -> list[Path]:
+        return [self.layout.keys(model, str(self.study.datastores[store].data), span) for span in self.key_spans(store)]
+
+    @cached_property
+    def passing_datasets(self) -> list[str]:
+        """Those whose raw keys no store keeps, so that each shard's can be deleted once it is quantised."""
+        keeping = {
+            dataset
+            for name, spec in self.study.datastores.items()
+            if spec.join or (spec.index.keep_keys and not spec.per_tag)
+            for dataset in self._shard_datasets(name)
+        }
+        return [name for name in self.study.datasets if name not in keeping]
+
+    def _shard_datasets(self, store: str) -> list[str]:
+        spec = self.study.datastores[store]
+        own = [spec.data] if spec.data and not spec.per_tag else []
+        return own + [name for member in spec.join or [] for name in self._shard_datasets(member)]
+
+    def index_parts(self, model: str, store: str) -> list[Path]:
+        """For a store on disk whose shards are known beforehand. Any other is indexed in one job."""
+        spec = self.study.datastores[store]
+        is_parallel = spec.index.on_disk and spec.data and not spec.per_tag
+        return [self.layout.index_part(model, store, span) for span in self.key_spans(store)] if is_parallel else []
+
+    # Experiments
+
     def runs_and_sets(self, experiment: str) -> list[tuple[str, str]]:
         spec = self.study.experiments[experiment]
         return [
@@ -35,35 +163,6 @@ class Plan(ArtifactPlan):
             for run in spec.runs(self.study, name, set_name)
         ]
 
-    def all_runs(self) -> list[str]:
-        cells = (cell for name in self.study.experiments for cell in self.runs_and_sets(name))
-        return list(dict.fromkeys([*self.study.models, *(run for run, _ in cells)]))
-
-    def jobs(self) -> Iterator[tuple[str, ...]]:
-        """The jobs that read users' files or fill the disk, each as its stage and then that stage's arguments."""
-        yield from ((stage, name) for name in self.study.sets for stage in ("set", "errant-gold"))
-        yield from (("dataset", name) for name in self.used_datasets())
-        yield from (("train", name) for name in self.used_models() if self.study.models[name].data)
-        shards: set[tuple[str, ...]] = set()  # stores of one dataset share theirs
-        for model, store in self.used_datastores():
-            spec = self.study.datastores[store]
-            if spec.per_tag:
-                yield "extract-targeted", store
-            elif spec.data:
-                own = [("keys", model, spec.data, span) for span in self.key_spans(store)]
-                yield from (job for job in own if job not in shards)
-                shards.update(own)
-            yield "datastore", model, store
-        yield from (("score", name, *cell) for name in self.study.experiments for cell in self.runs_and_sets(name))
-
-    # Decoding
-
-    def tuning_record(self, experiment: str, model: str, set_name: str) -> Path | None:
-        if self.study.tuner_of(experiment, owner_of(model)) is None:
-            return None
-        tuner = str(self.study.experiments[experiment].tuner)
-        return self.layout.record("decoded", tuner, model, str(self.study.dev_of(set_name)))
-
     def reused_shard(self, experiment: str, model: str, set_name: str, shard: str) -> Path | None:
         other = self.study.experiments[experiment].reuses
         is_shared = other and (model, set_name) in self.runs_and_sets(other)
@@ -72,32 +171,6 @@ class Plan(ArtifactPlan):
     def decoded_shards(self, experiment: str, model: str, set_name: str) -> list[Path]:
         shards = range(self.study.sets[set_name].shards)
         return [self.layout.decoded(experiment, model, set_name, shard) for shard in shards]
-
-    def decode_inputs(self, experiment: str, model: str, set_name: str) -> list[Path]:
-        stores = self.study.experiments[experiment].datastores_for(owner_of(model))
-        return [
-            self.layout.set(set_name) / MANIFEST,
-            *self.model_files(model),
-            *(self.layout.datastore(model, store) / MANIFEST for store in stores),
-            *filter(None, [self.tuning_record(experiment, model, set_name)]),
-        ]
-
-    def decode_signature(self, experiment: str, model: str, set_name: str) -> str:
-        spec, name = self.study.experiments[experiment], owner_of(model)
-        systems = self.study.foreseen_systems(experiment, name)
-        planned = [
-            (one.name, one.label, one.baseline, one.baseline_model, one.setting.model_dump(exclude_defaults=True))
-            for one in systems
-        ]
-        # Any point of the tuner's grid may win, and bring its methods along.
-        if tuner := self.study.tuner_of(experiment, name):
-            systems += tuner.systems(name, Findings())
-        methods = {key: digest for system in systems for key, digest in system.setting.plugin_digests().items()}
-        plugins = [methods, KINDS.digests([spec.kind])]
-        shared, shards = spec.decoding.model_dump(exclude_unset=True), self.study.sets[set_name].shards
-        return signature("decode", planned, shared, self.model_identity(model), shards, plugins)
-
-    # Scoring
 
     def metrics(self, experiment: str, set_name: str) -> list[str]:
         spec = self.study.experiments[experiment]
@@ -110,107 +183,11 @@ class Plan(ArtifactPlan):
         if needs not in ("gold edits", "errant edits"):
             return None
         corpus = self.study.corpora[self.study.sets[set_name].corpus]
-        is_own = corpus.format == "m2" and (needs == "gold edits" or not corpus.needs_reextraction)
+        is_own = corpus.has_own_edits and (needs == "gold edits" or not corpus.needs_reextraction)
         return self.layout.set(set_name) / "gold.m2" if is_own else self.layout.errant_gold(set_name)
 
     def output_file(self, run: str, set_name: str) -> Path:
         return self.study.outputs[owner_of(run)][set_name][seed_of(self.study, run)]
-
-    def score_inputs(self, experiment: str, model: str, set_name: str) -> list[Path]:
-        inputs = self._gold_inputs(self.metrics(experiment, set_name), set_name)
-        if model in self.study.models:
-            inputs += self.decoded_shards(experiment, model, set_name)
-        elif model in self.study.ensembles:
-            inputs += [voter.ready for voter in voters_of(self.study, model, set_name)]
-            if dev := choosing_set(self.study, model, set_name):
-                inputs += [voter.ready for voter in voters_of(self.study, model, dev)]
-                inputs += self._gold_inputs(self.study.sets[dev].metrics[:1], dev)
-        else:
-            inputs.append(self.output_file(model, set_name))
-        return list(dict.fromkeys(inputs))
-
-    def _gold_inputs(self, metrics: list[str], set_name: str) -> list[Path]:
-        extracted = self.layout.errant_gold(set_name)
-        is_needed = any(self.gold_file(metric, set_name) == extracted for metric in metrics)
-        return [self.layout.set(set_name) / MANIFEST, *([extracted] if is_needed else [])]
-
-    def score_signature(self, experiment: str, model: str, set_name: str) -> str:
-        spec, metrics = self.study.experiments[experiment], self.metrics(experiment, set_name)
-        decisive = [metrics, METRICS.digests(metrics), self.study.sets[set_name].role, self.study.has_gold(set_name)]
-        decisive.append([self.gold_file(metric, set_name) for metric in metrics])
-        if model in self.study.models:
-            own_keys = spec.model_dump(exclude_defaults=True, exclude=_KEYS_OF_CELLS)
-            decisive += [_digest(own_keys), KINDS.digests([spec.kind]), self.study.writes_prose(model)]
-        elif model in self.study.ensembles:
-            dev = choosing_set(self.study, model, set_name)
-            choosing = self.study.sets[dev].metrics[:1] if dev else []
-            decisive += [self.study.ensembles[model].model_dump(), dev, choosing, METRICS.digests(choosing)]
-        if model not in self.study.models:  # an ensemble's voters may be among them too
-            decisive.append(sorted(self.study.retokenize or []))
-        return signature("score", *decisive, *(["portable"] if self.study.portable else []))
-
-    def output_manifests(self, experiment: str) -> list[Path]:
-        return [self.layout.outputs(experiment, *cell) / MANIFEST for cell in self.runs_and_sets(experiment)]
-
-    # Reporting
-
-    def experiment_records(self, experiment: str, only_model: str | None = None) -> list[Path]:
-        """Everything that its tables and figures are made from."""
-        spec, paths = self.study.experiments[experiment], []
-        for run, set_name in self.runs_and_sets(experiment):
-            if only_model in (None, run):
-                paths.append(self.layout.record("decoded", experiment, run, set_name))
-                paths.append(self.layout.statistics(experiment, run, set_name))
-                if run in self.study.models:
-                    paths += self._further_records(experiment, run, set_name)
-        if spec.tuner and only_model is None:
-            paths += self.experiment_records(spec.tuner)
-        return list(dict.fromkeys(paths))
-
-    def _further_records(self, experiment: str, run: str, set_name: str) -> Iterator[Path]:
-        """Those of the run's datastores and, if any system uses it, of its copy gate."""
-        study, model = self.study, owner_of(run)
-        for store in study.experiments[experiment].datastores_for(model):
-            yield self.layout.record("datastores", run, store)
-            if study.datastores[store].per_tag:
-                yield self.layout.record("targeted", store)
-        dev = study.gate_set(set_name)
-        if dev and any(system.setting.needs_copy_head for system in study.foreseen_systems(experiment, model)):
-            yield self.layout.record("gates", run, dev)
-
-    def model_records(self, model: str) -> list[Path]:
-        """All that the report needs of one run of a model."""
-        is_trained = self.study.models[model].data and model in runs_of(self.study, owner_of(model))
-        trained = [self.layout.record("models", model)] if is_trained else []
-        return trained + [path for name in self.study.experiments for path in self.experiment_records(name, model)]
-
-    def overview_records(self) -> list[Path]:
-        """What the tables of the whole study are made from."""
-        return [
-            *(self.layout.record("datasets", name) for name in self.used_datasets()),
-            *(self.layout.record("models", name) for name in self.used_models() if self.study.models[name].data),
-            *(self.layout.record("datastores", *names) for names in self.used_datastores()),
-            *(path for name in self.study.experiments for path in self.experiment_records(name)),
-        ]
-
-    def compare_signature(self, experiment: str) -> str:
-        study, spec = self.study, self.study.experiments[experiment]
-        entered = [(study.sets[name].scores, study.sets[name].metrics[0]) for name in spec.sets]
-        return signature("compare", self.runs_and_sets(experiment), entered, spec.baseline, study.resamples, study.seed)
-
-    def table_signature(self, experiment: str) -> str:
-        """For all that shows one experiment: its tables, its figure and its quotations."""
-        study, spec = self.study, self.study.experiments[experiment]
-        specs = [spec, *([study.experiments[spec.tuner]] if spec.tuner else [])]
-        sets = [study.sets[name].model_dump(include={"role", "dev"}) for one in specs for name in one.sets]
-        keys = [one.model_dump(exclude_defaults=True, exclude={"reuses"}) for one in specs]
-        plugins = KINDS.digests(one.kind for one in specs)
-        return signature("report", _digest([keys, sets, plugins]), study.papers, study.resamples, study.seed)
-
-    def report_signature(self) -> str:
-        """For what shows the whole study, and so may show any of its keys."""
-        keys = self.study.model_dump(exclude_defaults=True, exclude={"threads", "device", "corpora", "max_grid_points"})
-        return signature("report", _digest([keys, [sha256_of(path) for path in self.study.plugins or []]]))
 
     def figures(self) -> dict[str, str]:
         """Each figure's experiment."""
@@ -223,15 +200,13 @@ class Plan(ArtifactPlan):
     def figure_files(self) -> list[Path]:
         return [path for name in self.figures() for path in with_suffixes(self.layout.figure(name), FIGURE_SUFFIXES)]
 
+    def quoting_experiments(self) -> list[str]:
+        return [name for name, spec in self.study.experiments.items() if type(spec).quotations is not Kind.quotations]
+
     def quoting_files(self) -> list[Path]:
-        names = [name for name, spec in self.study.experiments.items() if type(spec).quotations is not Kind.quotations]
-        return [path for name in names for path in with_suffixes(self.layout.quotations(name), TABLE_SUFFIXES)]
+        stems = map(self.layout.quotations, self.quoting_experiments())
+        return [path for stem in stems for path in with_suffixes(stem, TABLE_SUFFIXES)]
 
     def browsed_experiments(self) -> list[str]:
         """Those whose sentences the report page shows."""
         return [name for name, spec in self.study.experiments.items() if not spec.is_sweep]
-
-
-def _digest(values: object) -> str:
-    """Unlike a signature, it depends on the order of keys, as the order of a table's rows does."""
-    return hashlib.sha256(to_json(values)).hexdigest()
