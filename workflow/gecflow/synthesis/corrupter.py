@@ -1,21 +1,38 @@
 """A tagged corrupter: it picks, among the errors that each sentence allows, those whose tags are most behind."""
 
 import hashlib
-from collections import Counter
+import math
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from multiprocessing import get_context
 from random import Random
 from typing import NamedTuple
 
+from gecflow.batching import chunks
 from gecflow.errors import GecflowError
+from gecflow.synthesis.learned import LearnedErrors
 from gecflow.synthesis.profile import Profile
-from gecflow.synthesis.proposals import Proposals, iter_proposals
+from gecflow.synthesis.rules import clauses, noun_phrases, verbs, word_choice, writing
+from gecflow.synthesis.slips import Word, as_edit, words_of
 from gecflow.synthesis.tags import checked_tags
 from gecflow.text.edits import Edit, apply_edits
 from gecflow.text.pair import Pair
 
-_TOKENS_PER_ERROR = 4  # The profile's longest error counts come from long sentences.
+_TOKENS_PER_ERROR = 4  # A short sentence must not get as many errors as the profile's longest ones have.
 _ATTEMPTS = 8
 _PAIRS_REMEMBERED = 250_000
+_SENTENCES_PER_CHUNK = 128
+_EDITS_PER_TAG = 3
+# The rules draw from one generator, so their order decides a seed's pairs.
+_RULES = (*clauses.RULES, *noun_phrases.RULES, *verbs.RULES, *word_choice.RULES, *writing.RULES)
+
+_Chunk = list[tuple[int, str]]  # sentences with their positions in the stream
+
+
+class _Proposals(NamedTuple):
+    tokens: list[str]
+    edits: list[Edit]  # from the clean tokens to erroneous ones; within a tag, the preferred first
 
 
 class Corruption(NamedTuple):
@@ -48,7 +65,7 @@ def iter_corruptions(
     if not shares or not error_counts:
         raise GecflowError(f"no errors to make: the {'profile' if tags is None else 'list of tags'} is empty")
     chooser = _Chooser(shares, error_counts, seed)
-    return filter(None, map(chooser.choose, iter_proposals(sentences, profile, frozenset(shares), seed, workers)))
+    return filter(None, map(chooser.choose, _iter_proposals(sentences, profile, frozenset(shares), seed, workers)))
 
 
 class _Chooser:
@@ -62,7 +79,7 @@ class _Chooser:
         self._recent: set[bytes] = set()
         self._older: set[bytes] = set()
 
-    def choose(self, proposals: Proposals) -> Corruption | None:
+    def choose(self, proposals: _Proposals) -> Corruption | None:
         tokens, edits = proposals
         (errors,) = self._rng.choices(*zip(*self._error_counts, strict=True))
         errors = min(errors, max(1, len(tokens) // _TOKENS_PER_ERROR))
@@ -102,3 +119,70 @@ class _Chooser:
             self._older, self._recent = self._recent, set()
         self._recent.add(digest)
         return True
+
+
+def _iter_proposals(
+    sentences: Iterable[str], profile: Profile, tags: frozenset[str], seed: int, workers: int
+) -> Iterator[_Proposals]:
+    """The errors that each sentence allows. Parsing and listing them is the slow part, which workers share."""
+    stream = chunks(enumerate(sentences), _SENTENCES_PER_CHUNK)
+    if workers == 1:
+        for proposed in map(_Proposer(profile, tags, seed).propose, stream):
+            yield from proposed
+        return
+    # Spawned, since forking a process that has threads can deadlock.
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker, (profile, tags, seed))
+    pending: deque[Future[list[_Proposals]]] = deque()  # The pool's own map would read the whole stream first.
+    try:
+        for chunk in stream:
+            pending.append(pool.submit(_propose_in_worker, chunk))
+            if len(pending) == 2 * workers:
+                yield from pending.popleft().result()
+        for future in pending:
+            yield from future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class _Proposer:
+    def __init__(self, profile: Profile, tags: frozenset[str], seed: int) -> None:
+        self._learned = LearnedErrors(profile)
+        self._tags = tags
+        self._seed = seed
+
+    def propose(self, chunk: _Chunk) -> list[_Proposals]:
+        from gecflow.synthesis.quick_errant import quick_errant  # imports spaCy and torch
+
+        docs = quick_errant(use_onednn=True).parse((text for _, text in chunk), batch_size=len(chunk))
+        return [
+            _Proposals(text.split(), self._edits(words_of(doc), Random(f"{self._seed}:{position}")))
+            for (position, text), doc in zip(chunk, docs, strict=True)
+        ]
+
+    def _edits(self, words: Sequence[Word], rng: Random) -> list[Edit]:
+        rules = (self._learned.slips_at, *_RULES)
+        slips = [slip for word in words for rule in rules for slip in rule(word, rng) if slip.tag in self._tags]
+        # Sorting by exponential draws is weighted sampling without replacement.
+        slips.sort(key=lambda slip: -math.log(1 - rng.random()) / slip.weight)
+        edits: dict[Edit, None] = {}  # an ordered set
+        kept = dict.fromkeys(self._tags, 0)
+        for slip in slips:
+            if kept[slip.tag] < _EDITS_PER_TAG and (edit := as_edit(slip, words)) and edit not in edits:
+                edits[edit] = None
+                kept[slip.tag] += 1
+        return list(edits)
+
+
+_worker: _Proposer
+
+
+def _start_worker(profile: Profile, tags: frozenset[str], seed: int) -> None:
+    import torch
+
+    global _worker
+    torch.set_num_threads(1)  # the workers already share out the cores
+    _worker = _Proposer(profile, tags, seed)
+
+
+def _propose_in_worker(chunk: _Chunk) -> list[_Proposals]:
+    return _worker.propose(chunk)

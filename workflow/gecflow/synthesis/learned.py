@@ -7,8 +7,7 @@ from random import Random
 
 from gecflow.synthesis.lexicon import is_word
 from gecflow.synthesis.profile import LONGEST_PHRASE, Confusion, Profile
-from gecflow.synthesis.slips import Slip, insert_before, replace
-from gecflow.synthesis.words import Word
+from gecflow.synthesis.slips import Slip, Word, insert_before, replace
 
 # The Penn tags of the words that each type applies to. Inflection, case and order are left to the rules: they
 # depend on the sentence's grammar, which a confusion does not record.

@@ -40,13 +40,16 @@ class Profile:
 
 
 def learn_profile(pairs: Iterable[Pair], annotator: EditAnnotator) -> Profile:
+    from gecflow.synthesis.quick_errant import quick_errant  # imports spaCy and torch
+
+    errant = quick_errant(use_onednn=False)  # A profile counts exactly the tags that scoring would find.
     tags: Counter[str] = Counter()
     errors_per_sentence: Counter[int] = Counter()
     confusions: Counter[Confusion] = Counter()
     words: Counter[str] = Counter()
     with progress_bar("Learning errors", "pairs") as progress:
         for chunk in chunks(pairs, _PAIRS_PER_CHUNK):
-            for pair, annotated in zip(chunk, annotator.annotate(chunk), strict=True):
+            for pair, annotated in zip(chunk, annotator.annotate(chunk, errant), strict=True):
                 edits = [edit for edit in annotated if edit.tag in ERRANT_TAGS]
                 source = pair.source.lower().split()
                 tags.update(edit.tag for edit in edits)

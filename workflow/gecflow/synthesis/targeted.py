@@ -21,7 +21,7 @@ def extract_targeted(
     Each edit of a pair is tried, with the other edits applied to the source. Reading stops with the chunk that
     fills the last tag.
     """
-    from gecflow.synthesis.quick_parser import quick_parser  # imports torch
+    from gecflow.synthesis.quick_errant import quick_errant  # imports spaCy and torch
 
     if per_tag < 1:
         raise GecflowError(f"the number of pairs per tag must be at least 1; got {per_tag}")
@@ -30,15 +30,15 @@ def extract_targeted(
     stream = chunks(pairs, _PAIRS_PER_CHUNK)
     with progress_bar("Extracting by tag", "pairs", total=per_tag * len(found)) as progress:
         while wanted and (chunk := next(stream, None)):
-            with quick_parser():
-                candidates = [
-                    (tag, single)
-                    for pair, edits in zip(chunk, annotator.annotate(chunk), strict=True)
-                    for tag, single in _with_one_edit(pair, edits)
-                    if tag in wanted and single not in found[tag]
-                ]
-                # A tag depends on the parse, which changes once the other errors are gone.
-                checked = annotator.annotate(single for _, single in candidates)
+            errant = quick_errant(use_onednn=True)
+            candidates = [
+                (tag, single)
+                for pair, edits in zip(chunk, annotator.annotate(chunk, errant), strict=True)
+                for tag, single in _with_one_edit(pair, edits)
+                if tag in wanted and single not in found[tag]
+            ]
+            # A tag depends on the parse, which changes once the other errors are gone.
+            checked = annotator.annotate((single for _, single in candidates), errant)
             for (tag, single), edits in zip(candidates, checked, strict=True):
                 if tag in wanted and single not in found[tag] and [edit.tag for edit in edits] == [tag]:
                     found[tag][single] = None

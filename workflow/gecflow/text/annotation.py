@@ -3,22 +3,20 @@
 import logging
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cached_property
 from importlib import metadata
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gecflow.errors import GecflowError
-from gecflow.text.alignment import errant_edits
 from gecflow.text.edits import DETECTION_TAGS, Edit
 from gecflow.text.m2 import M2Sentence
 from gecflow.text.pair import Pair
-from gecflow.text.parsing import parse
 
 if TYPE_CHECKING:
     from spacy.language import Language
-    from spacy.tokens import Doc
+    from spacy.tokens import Doc, Span
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +31,8 @@ _ENOUGH_LETTERS = 40
 _SAMPLED_SENTENCES = 500
 
 
-@cache
 def load_spacy() -> "Language":
-    """The English pipeline, set up as ERRANT sets it up."""
+    """A new English pipeline, set up as ERRANT sets it up."""
     import spacy
 
     try:
@@ -66,6 +63,39 @@ def _english_letters(words: Sequence[str]) -> int:
     return sum(len(word) for word in words if word in known)
 
 
+class Errant:
+    """spaCy's parser and ERRANT's annotator, as they come. Both are loaded on first use."""
+
+    @cached_property
+    def nlp(self) -> "Language":
+        return load_spacy()
+
+    @cached_property
+    def _annotator(self) -> Any:
+        import errant
+
+        return errant.load("en", self.nlp)
+
+    def parse(self, sentences: Iterable[str], batch_size: int) -> list["Doc"]:
+        from spacy.tokens import Doc
+
+        unparsed = (Doc(self.nlp.vocab, sentence.split()) for sentence in sentences)
+        return list(self.nlp.pipe(unparsed, batch_size=batch_size))
+
+    def edits(self, source: "Doc | Span", target: "Doc | Span") -> list[Edit]:
+        return errant_edits(self._annotator, source, target)
+
+
+def errant_edits(annotator: Any, source: "Doc | Span", target: "Doc | Span") -> list[Edit]:
+    return [
+        Edit(edit.o_start, edit.o_end, " ".join(token.text for token in edit.c_toks), edit.type)
+        for edit in annotator.annotate(source, target)
+    ]
+
+
+PLAIN_ERRANT = Errant()
+
+
 class EditAnnotator:
     """Annotates tokenised pairs. It remembers the most recently used parses and pairs, up to the given numbers."""
 
@@ -75,12 +105,16 @@ class EditAnnotator:
         self._parses: OrderedDict[str, Doc] = OrderedDict()
         self._edits: OrderedDict[Pair, tuple[Edit, ...]] = OrderedDict()
 
-    def annotate(self, pairs: Iterable[Pair]) -> list[list[Edit]]:
-        """Each pair's tagged edits, from left to right."""
+    def annotate(self, pairs: Iterable[Pair], errant: Errant = PLAIN_ERRANT) -> list[list[Edit]]:
+        """Each pair's tagged edits, from left to right. Synthesis passes a quicker `errant`."""
         annotated: list[list[Edit]] = []
         remaining = (Pair(" ".join(source.split()), " ".join(target.split())) for source, target in pairs)
         while chunk := list(islice(remaining, _PAIRS_PER_CHUNK)):
-            self._extract([pair for pair in dict.fromkeys(chunk) if _is_changed(pair) and pair not in self._edits])
+            new = [pair for pair in dict.fromkeys(chunk) if _is_changed(pair) and pair not in self._edits]
+            if new:
+                self._parse((text for pair in new for text in pair), errant)
+            for pair in new:
+                self._edits[pair] = tuple(errant.edits(self._parses[pair.source], self._parses[pair.target]))
             for pair in filter(_is_changed, chunk):
                 self._edits.move_to_end(pair)
             annotated += (list(self._edits.get(pair, ())) for pair in chunk)
@@ -112,26 +146,13 @@ class EditAnnotator:
             converted.append(M2Sentence(sentence.source, edits))
         return converted
 
-    def _extract(self, pairs: Sequence[Pair]) -> None:
-        if not pairs:
-            return
-        import errant
-
-        annotator = errant.load("en", load_spacy())
-        self._parse(text for pair in pairs for text in pair)
-        for pair in pairs:
-            self._edits[pair] = tuple(
-                Edit(edit.o_start, edit.o_end, " ".join(token.text for token in edit.c_toks), edit.type)
-                for edit in errant_edits(annotator, self._parses[pair.source], self._parses[pair.target])
-            )
-
-    def _parse(self, texts: Iterable[str]) -> None:
+    def _parse(self, texts: Iterable[str], errant: Errant) -> None:
         import numpy as np
 
         distinct = list(dict.fromkeys(texts))
-        # The parser steps through a batch until its longest sentence ends.
+        # A batch takes as long as its longest sentence, so sentences of like length go together.
         new = sorted((text for text in distinct if text not in self._parses), key=len)
-        docs = parse(load_spacy(), new, _SENTENCES_PER_BATCH)
+        docs = errant.parse(new, _SENTENCES_PER_BATCH)
         for text, doc in zip(new, docs, strict=True):
             doc.tensor = np.empty((0,), np.float32)  # Most of a parse's memory, and ERRANT never reads it.
             self._parses[text] = doc

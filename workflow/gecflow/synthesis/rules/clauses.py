@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from random import Random
 
 from gecflow.synthesis.lexicon import confusable
-from gecflow.synthesis.slips import Slip, drop, insert_before, replace
-from gecflow.synthesis.words import Word
+from gecflow.synthesis.slips import Slip, Word, drop, insert_before, replace
 
 _PRONOUNS = confusable("he him", "she her", "it them", "it they", "they them", "who whom", "themselves them", "we us")
 _CONJUNCTIONS = confusable("and or", "and but")

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from random import Random
 
 from gecflow.synthesis.lexicon import inflect, is_word
-from gecflow.synthesis.slips import Slip, drop, insert_before, replace
-from gecflow.synthesis.words import Word
+from gecflow.synthesis.slips import Slip, Word, drop, insert_before, replace
 
 _OTHER_NUMBER = {"is": "are", "are": "is", "am": "is", "was": "were", "were": "was"}
 _OTHER_TENSE = {"is": "was", "are": "were", "am": "was", "was": "is", "were": "are"}

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from random import Random
 
 from gecflow.synthesis.lexicon import confusable, inflect, word_classes
-from gecflow.synthesis.slips import Slip, replace
-from gecflow.synthesis.words import Word
+from gecflow.synthesis.slips import Slip, Word, replace
 
 # Model-written, so that a small profile still gives these tags.
 _NEAR_SYNONYMS = {

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from random import Random
 
 from gecflow.synthesis.lexicon import is_word, word_set
-from gecflow.synthesis.slips import Slip, drop, insert_before, replace
-from gecflow.synthesis.words import Word
+from gecflow.synthesis.slips import Slip, Word, drop, insert_before, replace
 
 _MISSPELLINGS = tuple(
     (re.compile(pattern), written)
