@@ -69,6 +69,7 @@ def test_bare_paths_and_shards(tmp_path):
         ("{format: m2, files: [{path: a, sha256: abc}]}", "own.files.0.sha256"),
         ("{format: m2, files: [{path: ../a, url: 'http://127.0.0.1/a'}]}", "must lie inside the data folder"),
         ("{format: m2, files: [{path: a, shards: 3}]}", "shards must be"),
+        ("{format: m2, files: [{path: a, shards: [0, 999999999]}]}", "at most 10,000 files"),
         ("{format: text, files: [{path: 'a##', shards: [0, 1], checksums: mine}]}", "one of gecflow's own lists"),
         ("{format: text, files: [{path: 'a##', shards: [0, 1], checksums: wikipedia2018}]}", "lack a00"),
         ("{format: m2, files: [a], columns: [a, b]}", "columns belongs to tables"),

@@ -1,1 +1,1 @@
-"""The corpus catalogue, downloads, file formats, tokenising and edits."""
+"""The corpus catalogue, downloads, and a reader for each format."""

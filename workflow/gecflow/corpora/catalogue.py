@@ -28,6 +28,7 @@ CorpusFormat = Literal[
 ]
 CLEAN_TEXT_FORMATS = ("text", "wikisplit", "onestop", "wikiextractor")
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+_MOST_SHARDS = 10_000
 # A study folder keeps its own copy of the catalogue, and copies from before `reextract` lack the key for CoNLL.
 _CONLL_CHECKSUMS = (
     "064f2d8afb8c552f01f814226223c751e789c748185e9cfa825e99be125c58e4",
@@ -194,13 +195,13 @@ def _shards_of(entry: Any) -> list[Any]:
     if not isinstance(entry, dict) or "shards" not in entry:
         return [entry]
     match entry["shards"]:
-        case [int(first), int(last)]:
+        case [int(first), int(last)] if last - first < _MOST_SHARDS:
             fields = {key: value for key, value in entry.items() if key not in ("shards", "checksums")}
             shards = [
                 {key: _numbered(value, number) for key, value in fields.items()} for number in range(first, last + 1)
             ]
             return _with_checksums(shards, entry["checksums"]) if "checksums" in entry else shards
-    raise ValueError("shards must be [first, last]")
+    raise ValueError(f"shards must be [first, last], and stand for at most {_MOST_SHARDS:,} files")
 
 
 def _numbered(value: Any, number: int) -> Any:

@@ -33,9 +33,9 @@ Numbered = Iterable[tuple[int, CorpusSentence]]
 
 _HOW_TO_NAME = "name the source's column and then the references' with --columns, or `columns` in a study or in Python"
 # Of several in one header, the earliest here is taken: `error` may be an error's name, and `output` a system's.
-_SOURCE_NAMES = ("source", "src", "original", "orig", "incorrect", "erroneous", "input", "sentence", "text", "error")
-_TARGET_NAMES = ("target", "tgt", "trg", "reference", "ref", "gold", "corrected", "correction", "cor", "expected")
-_TARGET_NAMES += ("correct", "output")
+_SOURCE_NAMES = ["source", "src", "original", "orig", "incorrect", "erroneous", "input", "sentence", "text", "error"]
+_TARGET_NAMES = ["target", "tgt", "trg", "reference", "ref", "gold", "corrected", "correction", "cor", "expected"]
+_TARGET_NAMES += ["correct", "output"]
 _MOST_TITLE_ROWS = 10
 # A few words without a closing stop, as a column's name is.
 _CAPTION = re.compile(r"(\S+ ){0,5}\S*[^\s.!?,\"]|")
@@ -90,7 +90,7 @@ def iter_table(
     warnings = []
     if start and choice and not (_has_usual_names(names) or any(isinstance(column, str) for column in choice)):
         warnings.append(f"{path}: the first row is read as a header; if it is a pair, put a header above it")
-    _check_width(path, sample[0], [0, 1], len(sample[0].cells))
+    _check_width(path, sample[0], [0, 1], len(sample[0].cells))  # A wrong separator leaves only one column.
     corrected = [row for row in sample if no_change not in row.cells]
     columns = _chosen_columns(path, choice, names, sample) if choice else _usual_columns(path, names, corrected)
     for place in columns[1:]:
