@@ -53,7 +53,18 @@ def test_a_clear_gain_gets_the_smallest_p_and_an_interval_around_it(metric):
 def test_p_counts_resamples_as_far_from_the_difference_as_zero_is():
     comparison = Comparison.from_resamples(2, np.array([-1.0, 0, 1, 2, 2, 2, 3, 3, 4]))
     assert comparison.p_value == (3 + 1) / (9 + 1)
-    assert comparison.ci == pytest.approx((-0.8, 3.8))
+
+
+def test_the_interval_is_the_95th_percentile_of_the_errors_on_each_side():
+    assert Comparison.from_resamples(7, 7 + np.arange(999) * (-1) ** np.arange(999)).ci == (7 - 950, 7 + 950)
+
+
+@pytest.mark.parametrize("resamples", [1, 19, 20, 39, 40, 200])
+def test_the_interval_excludes_zero_exactly_when_p_is_below_5_percent(resamples):
+    generator = np.random.RandomState(0)
+    for delta in generator.randint(-8, 9, 300):  # whole numbers, for many ties
+        test = Comparison.from_resamples(delta, delta + generator.poisson(6, resamples) - 6.0)
+        assert (test.p_value < 0.05) == (not test.ci[0] <= 0 <= test.ci[1])
 
 
 def test_resamples_are_sentences_drawn_with_replacement_from_the_seed():

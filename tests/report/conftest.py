@@ -27,7 +27,7 @@ OUTPUTS = {
 }
 STUDY = """
 name: files
-about: A toy.
+about: A <b>toy</b>.
 caveats: [Its <three> sentences are made up.]
 resamples: 200
 corpora: {mine: {format: m2, files: [gold.m2], annotators: 2}}

@@ -5,8 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from gecflow.experiments import KINDS
+from gecflow.metrics.seeds import Measure
 from gecflow.metrics.statistics import Statistics, save_statistics
 from gecflow.report.verdicts import claim_tables
+from gecflow.results.claims import Claim, Contrast
 from gecflow.results.materials.seeds import owner_of
 from gecflow.results.records import write_record
 from gecflow.results.systems import Findings
@@ -26,7 +29,7 @@ COUNTS = {
     "finetuned/local-n5": [(10, 10, 10), (5, 10, 15)],
     "finetuned/local-n10": [(10, 10, 10), (5, 10, 15)],
     "weaker/plain": [(5, 40, 15), (12, 3, 8)],
-    "weaker/authentic-lambda0.5": [(4, 4, 16), (13, 4, 7)],
+    "weaker/authentic-lambda0.5": [(4, 4, 16), (18, 5, 2)],
     "pretrained/plain": [(5, 40, 15), (12, 3, 8)],
     "pretrained/authentic-lambda0.5": [(4, 4, 16), (19, 5, 1)],
 }
@@ -195,6 +198,23 @@ def test_gains_are_compared_only_between_models_that_were_trained_alike():
     assert (
         claims(STUDY.replace("base: b, data: authentic", "base: b, data: synthetic"))["K2"]["Verdict"] == "not testable"
     )
+
+
+def test_gains_are_not_compared_where_neither_model_gains(monkeypatch):
+    monkeypatch.setitem(COUNTS, "weaker/authentic-lambda0.5", COUNTS["weaker/plain"])
+    found = claims(case_of=lambda _: FALSE)["K2"]
+    assert found["Verdict"] == "not testable" and "where neither finetuned nor weaker gains" in found["Note"]
+
+
+@pytest.mark.parametrize(("copies", "verdict"), [(1, "supported"), (2, "inconclusive")])
+def test_a_verdict_follows_the_p_value_adjusted_within_its_claim(monkeypatch, copies, verdict):
+    # 29 of 999 resamples are as far from the difference as zero is, so p is 0.03.
+    effect = Measure(np.array([1.0] * 971 + [2.0] * 29), {})
+    claim = Claim("X", "It helps", lambda _: (Contrast("weaker", "test", str(n), effect) for n in range(copies)))
+    monkeypatch.setattr(KINDS["lambda"], "claims", (claim,))
+    judged, _, comparisons = tables_of(made_up_plan(STUDY))
+    (row,) = (row for row in judged.rows if row["Claim"] == "X")
+    assert (row["Verdict"], comparisons.rows[-1]["p (Holm)"]) == (verdict, pytest.approx(0.03 * copies))
 
 
 def test_a_moderate_lambda_must_beat_both_ends(monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 from gecflow.study.job_warnings import study_warnings
 
 from gecflow.metrics.statistics import Statistics, load_statistics, save_statistics
-from gecflow.report.headline import headline_tables
+from gecflow.report.summary import headline_tables
 from gecflow.results.materials.seeds import owner_of
 from gecflow.results.records import read_record, write_record
 from gecflow.results.score_tables import choices

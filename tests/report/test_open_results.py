@@ -7,7 +7,7 @@ import pytest
 from gecflow.study.units import must_score_again
 
 from gecflow.cli.main import main
-from gecflow.report.headline import headline_tables
+from gecflow.report.summary import headline_tables
 from gecflow.report.verdicts import claim_tables
 from gecflow.results.table import to_markdown
 from gecflow.study.plan.plan import Plan
@@ -74,6 +74,14 @@ def test_the_headline_is_what_the_statistics_give(plan):
     scores, *others = map(to_markdown, headline_tables(plan.study, plan.study.evidence()))
     assert all(table in plan.layout.summary.read_text() for table in (scores, *others))
     assert scores.split("\n\n")[1] in Path("README.md").read_text()
+
+
+def test_the_statistics_give_the_committed_scores(plan):
+    for name in plan.study.experiments:
+        results = plan.study.results(name)
+        for stored in results.scores:
+            summary = results.cell(stored.model, stored.set).summary(stored.system, stored.metric)
+            assert summary == pytest.approx(stored.summary, abs=1e-8)
 
 
 def test_the_headline_and_the_full_table_give_the_same_test_against_plain_search(plan):

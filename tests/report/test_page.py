@@ -33,15 +33,15 @@ def lines_shown(page):
     return [int(text.split()[1]) for text in page.locator("article h4").all_inner_texts()]
 
 
-def test_the_first_screen_says_what_was_run_and_each_difference(page):
+def test_the_first_screen_has_the_authors_words_and_each_difference(page):
     summary = page.inner_text("#summary")
-    assert "A toy." in summary and "3 systems from output files or votes, on test (3 test sentences)" in summary
+    assert "A <b>toy</b>." in summary and "holds text of mine, which is restricted or your own" in summary
     assert "Its <three> sentences are made up." in summary
     # timid has P 100 and R 33.3, and bold P 75 and R 100.
-    assert "71.43" in summary and "+7.52 (" in summary and "Of 2 comparisons with a baseline" in summary
+    assert "71.43" in summary and "+7.52 (" in summary
+    assert "against timid, after Holm's adjustment for the experiment's 2 tests. Scores rest on 1 seed." in summary
     last = page.locator(".forest tr").last.bounding_box()
     assert last["y"] + last["height"] < page.viewport_size["height"]
-    assert page.locator("#section-main td[data-column='Stars are against']").all_inner_texts() == ["", "timid", "timid"]
 
 
 def test_edits_are_right_wrong_or_missed_as_the_scorer_judged_them(page):
@@ -119,7 +119,8 @@ def write_page_of_real_size(path):
 def test_a_report_of_real_size_draws_one_page_of_sentences_and_fits_a_phone(browser, tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     browser.goto(write_page_of_real_size(tmp_path / "report.html"))
-    assert "flan, authentic, λ=0.5\t53.65 ± 0.72\tplain\t-3.81 (" in browser.inner_text(".forest")
+    assert "flan, authentic, λ=0.5\t53.65 ± 0.72" in browser.inner_text(".forest")
+    assert "restricted or your own" not in browser.inner_text("#summary")
     choose(browser, show="left-missed", tag="Vt")
     assert browser.inner_text("#count") == "1312 of 1312 sentences" and len(lines_shown(browser)) == 50
     browser.click("#more")
@@ -131,4 +132,4 @@ def test_a_report_of_real_size_draws_one_page_of_sentences_and_fits_a_phone(brow
 
 def test_the_results_page_has_the_caveats_before_the_scores(finished_study):
     opening = (finished_study / "results/files/README.md").read_text().split("###")[0]
-    assert "sentences are made up." in opening.split("A toy.")[1]
+    assert "sentences are made up." in opening.split(r"A \<b\>toy\</b\>.")[1]

@@ -3,8 +3,7 @@ import csv
 import pytest
 
 from gecflow.experiments.papers.published import published_tables
-from gecflow.report.verdicts import claim_verdict, comparison_verdict
-from gecflow.results.table import PValue, Starred, Table, to_latex, to_markdown, write_tables
+from gecflow.results.table import PValue, Starred, Table, paragraph_to_markdown, to_latex, to_markdown, write_tables
 
 AWKWARD = r"\input{x} 5% a_b & c|d <i> $1"
 
@@ -12,13 +11,13 @@ AWKWARD = r"\input{x} 5% a_b & c|d <i> $1"
 def test_numbers_stars_and_gaps_in_markdown():
     rows = [
         {"System": "a", "Score": Starred(50.126, "**"), "p": PValue(0.00123), "TP": 1200},
-        {"System": "b", "Score": -0.001},
+        {"System": "b", "Score": -0.001, "p": PValue(0)},
     ]
     assert to_markdown(Table("T", rows)).splitlines()[2:] == [
         "| System | Score | p | TP |",
         "| --- | --: | --: | --: |",
         r"| a | 50.13\*\* | 0.0012 | 1,200 |",
-        "| b | 0.00 |  |  |",
+        r"| b | 0.00 | \<0.0001 |  |",
     ]
 
 
@@ -44,14 +43,13 @@ def test_a_spreadsheet_gets_numbers_and_no_formulas_and_published_rows_are_marke
 
 
 @pytest.mark.parametrize(
-    ("intervals", "verdict"),
+    ("text", "markdown"),
     [
-        ([(0.1, 2), (-1, 1)], "supported"),
-        ([(-2, -0.1), (0, 1)], "contradicted"),
-        ([(0.1, 2), (-2, -0.1)], "mixed"),
-        ([(0, 0)], "inconclusive"),
-        ([], "not testable"),
+        ("<img src=x onerror=y>\n\n# A &amp; B", r"\<img src=x onerror=y\> # A \&amp; B"),
+        ("# ![a](b)", r"\# ![a\](b)"),
+        ("[a]: b", r"\[a]: b"),
+        ("2014. A year", r"2014\. A year"),
     ],
 )
-def test_a_claim_follows_its_comparisons(intervals, verdict):
-    assert claim_verdict(comparison_verdict(*interval) for interval in intervals) == verdict
+def test_a_paragraph_stays_one_paragraph_of_text(text, markdown):
+    assert paragraph_to_markdown(text) == f"{markdown}\n"

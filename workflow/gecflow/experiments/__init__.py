@@ -16,8 +16,9 @@ from gecflow.experiments import (  # noqa: F401
     tune,
 )
 from gecflow.experiments.shared import KINDS
+from gecflow.metrics.seeds import tested
 from gecflow.results.claims import Claim, Contrast
-from gecflow.results.comparisons import Results, tested
+from gecflow.results.comparisons import Results
 from gecflow.results.figures import panels
 from gecflow.results.kind import Kind
 from gecflow.results.systems import PLAIN, System

@@ -9,10 +9,11 @@ import numpy as np
 
 from gecflow.experiments.main import Main
 from gecflow.experiments.shared import KINDS
+from gecflow.metrics.seeds import tested
 from gecflow.results.cells import Cell
-from gecflow.results.comparisons import Results, tested
+from gecflow.results.comparisons import Results
 from gecflow.results.figures import COLOURS, panels
-from gecflow.results.score_tables import bootstrap_note
+from gecflow.results.score_tables import against, method_note
 from gecflow.results.table import Row, Table
 
 _OPERATIONS = {"M": "Missing", "R": "Replacement", "U": "Unnecessary"}
@@ -33,7 +34,8 @@ class ErrorTypes(Main):
     claims = ()
 
     def tables(self, results: Results) -> list[Table]:
-        note = f"{bootstrap_note(results)} Δ is of F0.5, and ΔP and ΔR have intervals too. None is adjusted."
+        note = f"Δ is of F0.5, ΔP of precision and ΔR of recall, each {against(results, results.scores)}. "
+        note += f"Their 95% intervals are not adjusted for their number. {method_note(results.study, results.cells)}"
         by_operation: list[Row] = []
         by_tag: list[Row] = []
         for set_name in self.sets:

@@ -10,9 +10,10 @@ from pydantic import Field
 from gecflow.experiments.papers import knn_claims
 from gecflow.experiments.papers.published import published_by_store_size
 from gecflow.experiments.shared import KINDS, KindWithStores, Lambdas, reranking_caveat, tuner_faults
+from gecflow.metrics.seeds import tested
 from gecflow.results.cells import Cell
 from gecflow.results.claims import Claim, Evidence
-from gecflow.results.comparisons import Results, tested
+from gecflow.results.comparisons import Results
 from gecflow.results.figures import COLOURS, panels
 from gecflow.results.kind import Kind
 from gecflow.results.materials.materials import Materials
@@ -59,16 +60,11 @@ class Main(KindWithStores):
 
     @classmethod
     def behind_claims(cls, evidence: Evidence) -> list[Table]:
-        note = "Gain is in the set's first metric, with its 95% interval. The costs are the first seed's."
+        note = "Gain is over the smaller store, in the set's first metric, with its unadjusted 95% interval."
+        note += " The costs are the first seed's."
         note += reranking_caveat(evidence.study)
-        return [
-            Table(
-                "K3: each step in a synthetic store's size",
-                list(knn_claims.steps_in_size(evidence)),
-                note,
-                in_csv=False,
-            )
-        ]
+        rows = list(knn_claims.steps_in_size(evidence))
+        return [Table("K3: each step in a synthetic store's size", rows, note, in_csv=False)]
 
     def figure_name(self, name: str) -> str | None:
         has_sizes = any(len(self.datastores_for(model)) > 1 for model in self.models)

@@ -15,6 +15,9 @@ from gecflow.metrics.statistics import Statistics
 log = logging.getLogger(__name__)
 
 MAX_RESAMPLES = 1_000_000
+# A difference is significant if its p-value is below this, and intervals cover the rest.
+LEVEL = 0.05
+_STAR_LEVELS = (LEVEL, 0.01, 0.001)
 
 # In resamples × sentences: how many draws are multiplied at a time, and how many are worth keeping for the next call.
 _DRAWS_PER_PRODUCT = 2**20
@@ -22,12 +25,13 @@ _MAX_KEPT_DRAWS = 2**26
 # The parts of a signature that may differ between comparable scores. The digest of the data covers the gold edits.
 _INCIDENTAL_SETTINGS = ("gold", "gecflow")
 # A resample that ties with the observed difference must count, however its last bits were rounded.
-_TIE_TOLERANCE = 1e-10
+TIE_TOLERANCE = 1e-10
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """An observed difference, its 95% percentile interval, and its two-sided p-value."""
+    """An observed difference, its 95% interval and its two-sided p-value, which is below 0.05 if the interval
+    excludes zero, and only then."""
 
     delta: float
     ci: tuple[float, float]
@@ -36,9 +40,14 @@ class Comparison:
     @classmethod
     def from_resamples(cls, delta: float, resampled_deltas: Values) -> "Comparison":
         """For any contrast, such as a difference of differences, of values from `resampled`."""
-        extreme = np.count_nonzero(np.abs(resampled_deltas - delta) >= abs(delta) - _TIE_TOLERANCE)
-        low, high = np.percentile(resampled_deltas, [2.5, 97.5])
-        return cls(float(delta), (float(low), float(high)), (int(extreme) + 1) / (len(resampled_deltas) + 1))
+        errors = np.sort(np.abs(resampled_deltas - delta))[::-1]
+        p_values = np.arange(1, len(errors) + 2) / (len(errors) + 1)  # by the number of errors as large as delta
+        p_value = float(p_values[np.count_nonzero(errors >= abs(delta) - TIE_TOLERANCE)])
+        # The interval reaches as far as the largest error that a significant delta must exceed.
+        reach = errors[max(np.count_nonzero(p_values < LEVEL) - 1, 0)]
+        if p_value >= LEVEL:  # it matters only for a tie, or with too few resamples for any significance
+            reach = max(reach, abs(delta))
+        return cls(float(delta), (float(delta - reach), float(delta + reach)), p_value)
 
 
 def paired_bootstrap(
@@ -107,8 +116,13 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
+def resamples_for(tests: int) -> int:
+    """So many that the smallest p-value, 1 / (resamples + 1), keeps all its stars after Holm's adjustment."""
+    return round(tests / min(_STAR_LEVELS))
+
+
 def stars(p_value: float) -> str:
-    return "*" * sum(p_value < level for level in (0.05, 0.01, 0.001))
+    return "*" * sum(p_value < level for level in _STAR_LEVELS)
 
 
 def _decisive_parts(signature: str) -> list[str]:

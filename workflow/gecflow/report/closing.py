@@ -1,6 +1,8 @@
 """What a study's run prints last: the main differences, the warnings, and where to read on."""
 
-from gecflow.report.headline import main_differences
+import textwrap
+
+from gecflow.report.summary import main_differences
 from gecflow.results.table import Table
 from gecflow.study.plan.job import Input
 from gecflow.study.plan.plan import Plan
@@ -9,6 +11,7 @@ from gecflow.study.plan.schedule import due_jobs
 from gecflow.study.plan.stamps import Stamps
 
 _MOST_WARNINGS = 20
+_NOTE_WIDTH = 100
 
 
 def closing_lines(plan: Plan) -> list[str]:
@@ -39,4 +42,4 @@ def _aligned(table: Table) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     sides = [str.rjust if table.is_numeric(column) else str.ljust for column in table.columns]
     lines = ["  ".join(side(cell, width) for side, cell, width in zip(sides, row, widths, strict=True)) for row in rows]
-    return ["", table.title, *(line.rstrip() for line in lines), ""]
+    return ["", table.title, *(line.rstrip() for line in lines), *textwrap.wrap(table.note, _NOTE_WIDTH), ""]

@@ -1,8 +1,8 @@
 """The jobs of one experiment: its comparisons, tables, figure and quotations."""
 
 from gecflow.experiments.papers.published import published_tables
-from gecflow.report.paper_tables import paper_tables
 from gecflow.results.comparisons import Results, write_comparisons
+from gecflow.results.paper_tables import paper_tables
 from gecflow.results.score_tables import choices, details, votes_needed
 from gecflow.results.table import Table, write_tables
 from gecflow.study.config.schema import Study

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gecflow.experiments import KINDS
+from gecflow.metrics.bootstrap import LEVEL, Comparison, holm
+from gecflow.metrics.seeds import tested
 from gecflow.results.claims import Claim, Contrast, Evidence
-from gecflow.results.comparisons import tested
-from gecflow.results.materials.seeds import runs_of
-from gecflow.results.table import Row, Table
+from gecflow.results.score_tables import method_note
+from gecflow.results.table import PValue, Row, Table
 from gecflow.study.config.schema import Study
 
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
@@ -16,10 +17,23 @@ MIXED, NOT_TESTABLE = "mixed", "not testable"
 NOT_COUNTED = "not counted"
 
 _RULE = (
-    "A claim is supported if some comparisons on test sets are for it and none against, and contradicted in the "
-    "opposite case. It is mixed if there are some of each, and inconclusive if all are open."
+    "A claim is supported if, after Holm's adjustment, some comparisons on test sets are for it and none against, and "
+    "contradicted in the opposite case. It is mixed if there are some of each, and inconclusive if all are open."
 )
-_METHOD = "A positive effect favours the claim. A comparison decides if its 95% interval, Low to High, excludes zero."
+_METHOD = (
+    "A positive effect favours the claim. A comparison names its baseline, and decides if p < 0.05 after Holm's "
+    "adjustment within its claim. Low to High is the 95% interval, which is not adjusted."
+)
+
+
+class _Tested(NamedTuple):
+    contrast: Contrast
+    test: Comparison
+    p_holm: float
+
+    @property
+    def verdict(self) -> str:
+        return INCONCLUSIVE if self.p_holm >= LEVEL else SUPPORTED if self.test.delta > 0 else CONTRADICTED
 
 
 class _Judged(NamedTuple):
@@ -29,10 +43,6 @@ class _Judged(NamedTuple):
     set: str
     what: str
     verdict: str
-
-
-def comparison_verdict(low: float, high: float) -> str:
-    return SUPPORTED if low > 0 else CONTRADICTED if high < 0 else INCONCLUSIVE
 
 
 def claim_verdict(verdicts: Iterable[str]) -> str:
@@ -56,49 +66,71 @@ def claim_tables(study: Study, evidence: Evidence) -> list[Table]:
     if not (claims := claims_of(study)):
         return [Table("The papers' claims", [], "They are judged in a study that sets papers: true.")]
     for claim in claims:
-        found = list(claim.contrasts(evidence))
-        contrasts = [one for one in found if study.sets[one.set].role == "test"] or [
-            one._replace(aside=one.aside or "comparisons on dev sets") for one in found
-        ]
-        summary.append(_verdict_row(claim, contrasts))
-        details += [_comparison_row(claim, contrast) for contrast in contrasts]
-    seeds = "seeds" if any(len(runs_of(study, name)) > 1 for name in study.models) else f"seed ({study.seed})"
-    scope = f"Verdicts hold for this study's models, data sizes and {seeds}, and not beyond. {_RULE}"
+        comparisons = _tested(_contrasts(study, evidence, claim))
+        summary.append(_verdict_row(claim, comparisons))
+        details += [_comparison_row(claim, comparison) for comparison in comparisons]
+    models = {row["Model"] for row in details}
+    cells = [cell for results in evidence.results.values() for cell in results.cells if cell.model in models]
+    method = f"{_METHOD} {method_note(study, cells)}" if cells else _METHOD
+    scope = f"Verdicts hold for this study's models, data sizes and seeds, and not beyond. {_RULE}"
     title = "The papers' claims" if study.papers else "Claims"
     kinds = dict.fromkeys(type(spec) for spec in study.experiments.values())
     judged = (kind for kind in kinds if not set(claims).isdisjoint(kind.claims))
     further = [table for kind in judged for table in kind.behind_claims(evidence) if table.rows]
-    return [Table(title, summary, scope, in_csv=False), *further, Table("Every comparison", details, _METHOD)]
+    return [Table(title, summary, scope, in_csv=False), *further, Table("Every comparison", details, method)]
 
 
-def _comparison_row(claim: Claim, contrast: Contrast) -> Row:
-    test = tested(contrast.values)
-    (low, high), verdict = test.ci, comparison_verdict(*test.ci)
+def _contrasts(study: Study, evidence: Evidence, claim: Claim) -> list[Contrast]:
+    """Those on test sets. If there are none, those on dev sets are shown and not counted."""
+    found = list(claim.contrasts(evidence))
+    # With fewer resamples even the smallest p-value would not be significant once it is adjusted.
+    if study.resamples < (needed := round(2 * len(found) / LEVEL)):
+        found = list(claim.contrasts(study.model_copy(update={"resamples": needed}).evidence()))
+    on_test = [one for one in found if study.sets[one.set].role == "test"]
+    return on_test or [one._replace(aside=one.aside or "comparisons on dev sets") for one in found]
+
+
+def _tested(contrasts: list[Contrast]) -> list[_Tested]:
+    """The counted ones are one family for Holm's adjustment, and so are those set aside for the same reason."""
+    families: dict[str, list[Contrast]] = {"": []}
+    for contrast in contrasts:
+        families.setdefault(contrast.aside, []).append(contrast)
+    comparisons: list[_Tested] = []
+    for family in families.values():
+        tests = [tested(contrast.values) for contrast in family]
+        comparisons += map(_Tested, family, tests, holm([test.p_value for test in tests]))
+    return comparisons
+
+
+def _comparison_row(claim: Claim, comparison: _Tested) -> Row:
+    contrast, test, p_holm = comparison
     row: Row = {"Claim": claim.number, "Model": contrast.model, "Set": contrast.set, "Comparison": contrast.what}
-    row |= {"Effect": test.delta, "Low": low, "High": high}
-    return row | {"Verdict": f"{verdict}, {NOT_COUNTED}" if contrast.aside else verdict}
+    row |= {"Effect": test.delta, "Low": test.ci[0], "High": test.ci[1], "p (Holm)": PValue(p_holm)}
+    return row | {"Verdict": f"{comparison.verdict}, {NOT_COUNTED}" if contrast.aside else comparison.verdict}
 
 
-def _verdict_row(claim: Claim, contrasts: list[Contrast]) -> Row:
-    counted = list(_judge(one for one in contrasts if not one.aside))
+def _verdict_row(claim: Claim, comparisons: list[_Tested]) -> Row:
+    contrasts = [one.contrast for one in comparisons]
+    counted = list(_judge(comparisons, aside=""))
     verdicts = Counter(one.verdict for one in counted)
     verdict = claim_verdict(verdicts)
     notes = [f"It needs {claim.needs}, on a test set."] if verdict == NOT_TESTABLE else []
     notes += [_what_separates(counted)] if verdict == MIXED else []
     notes += dict.fromkeys(one.context for one in contrasts if one.context and not one.aside)
     for reason in dict.fromkeys(one.aside for one in contrasts if one.aside):
-        alone = claim_verdict(one.verdict for one in _judge(one for one in contrasts if one.aside == reason))
+        alone = claim_verdict(one.verdict for one in _judge(comparisons, reason))
         notes.append(f"Not counted: {reason}, by which it would be {alone}.")
     row: Row = {"Claim": claim.number, "Statement": claim.statement, "Verdict": verdict}
     row |= {"For": verdicts[SUPPORTED], "Against": verdicts[CONTRADICTED], "Open": verdicts[INCONCLUSIVE]}
     return row | {"Note": " ".join(notes)}
 
 
-def _judge(contrasts: Iterable[Contrast]) -> Iterator[_Judged]:
+def _judge(comparisons: list[_Tested], aside: str) -> Iterator[_Judged]:
+    """Those that are set aside for this reason, or with none those that count."""
     groups: dict[tuple[str, str, str], set[str]] = {}
-    for one in contrasts:
-        verdict = comparison_verdict(*tested(one.values).ci)
-        groups.setdefault((one.model, one.set, one.jointly or one.what), set()).add(verdict)
+    for one in comparisons:
+        if (contrast := one.contrast).aside == aside:
+            groups.setdefault((contrast.model, contrast.set, contrast.jointly or contrast.what), set()).add(one.verdict)
     for key, verdicts in groups.items():
         yield _Judged(*key, next(worst for worst in (CONTRADICTED, INCONCLUSIVE, SUPPORTED) if worst in verdicts))
 

@@ -5,19 +5,17 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-import numpy as np
-
 from gecflow.decoding.setting import Setting
 from gecflow.manifest import MANIFEST
-from gecflow.metrics.formulas import Values
 from gecflow.metrics.scorer import METRICS
-from gecflow.metrics.seeds import resampled_over_seeds
+from gecflow.metrics.seeds import Measure, measure
 from gecflow.metrics.statistics import Statistics, load_statistics
 from gecflow.results.layout import Layout
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.seeds import runs_of
 from gecflow.results.records import StoreRecord, read_record
 from gecflow.results.systems import Choice, System
+from gecflow.results.table import counted
 
 
 class ScoredRun:
@@ -73,13 +71,18 @@ class Cell:
         self.is_model = model in study.models
         self.runs = [ScoredRun(Layout(study.name), experiment, run, set_name) for run in runs]
         self.systems, self.metrics = self.runs[0].systems, self.runs[0].metrics
-        self._measured: dict[tuple[Any, ...], Values] = {}
+        self._measured: dict[tuple[Any, ...], Measure] = {}
 
     @property
     def seed_caveat(self) -> str:
         """To end a phrase with, if the experiment has only some of the model's seeds."""
         trained = len(runs_of(self._study, self.model, self.set))
         return f", with {len(self.runs)} of its {trained} seeds" if len(self.runs) < trained else ""
+
+    @property
+    def seeds(self) -> str:
+        """As a caption counts them."""
+        return self.seed_caveat.removeprefix(", with ") or counted(len(self.runs), "seed")
 
     def title(self, metric: str = "") -> str:
         metric = metric or self.metrics[0]
@@ -113,14 +116,14 @@ class Cell:
     def score(self, system: str, metric: str = "") -> float:
         return float(self.summary(system, metric)["score"])
 
-    def measure(self, system: str, metric: str = "", quantity: str = "score", tags: Sequence[str] = ()) -> Values:
-        """The observed value and then its resamples, as (1 + resamples,).
+    def measure(self, system: str, metric: str = "", quantity: str = "score", tags: Sequence[str] = ()) -> Measure:
+        """The observed value and then its resamples.
 
-        Every system on a set gets the same resamples, so any arithmetic on these arrays is a paired bootstrap.
+        Every system on a set gets the same resamples, so any arithmetic on measures can be `tested`.
         """
         key = (system, metric or self.metrics[0], quantity, *tags)
         if key not in self._measured:
             runs, study = self.by_seed(system, metric, tags), self._study
-            resampled = resampled_over_seeds(runs, study.resamples, study.seed, quantity, weights=self.model)
-            self._measured[key] = np.append(self.summary(system, metric, tags)[quantity], resampled)
+            weights = tuple(run.name for run in self.runs)
+            self._measured[key] = measure(runs, weights, study.resamples, study.seed, quantity)
         return self._measured[key]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gecflow.metrics.formulas import Values
+from gecflow.metrics.seeds import Measure
 from gecflow.results.cells import Cell
 from gecflow.results.comparisons import Results
 from gecflow.results.materials.materials import Materials
@@ -16,7 +16,7 @@ class Contrast(NamedTuple):
     model: str
     set: str
     what: str
-    values: Values  # the observed value and then its resamples, as from `Cell.measure`
+    values: Measure
     # What the verdict must be read with, as a sentence.
     context: str = ""
     # If it is shown but not counted: the reason, to follow "Not counted:".

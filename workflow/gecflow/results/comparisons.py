@@ -1,4 +1,4 @@
-"""An experiment's scores, each tested against its baseline by paired bootstrap."""
+"""An experiment's scores, each tested against its baseline and adjusted by Holm's method."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -6,8 +6,9 @@ from functools import cached_property
 from statistics import stdev
 from typing import Any, NamedTuple
 
-from gecflow.metrics.bootstrap import Comparison, check_paired, holm
-from gecflow.metrics.formulas import Values
+from gecflow.metrics.bootstrap import check_paired, holm, paired_bootstraps, resamples_for, stars
+from gecflow.metrics.seeds import tested
+from gecflow.metrics.statistics import Statistics
 from gecflow.results.cells import Cell
 from gecflow.results.layout import Layout
 from gecflow.results.materials.materials import Materials
@@ -16,6 +17,8 @@ from gecflow.results.systems import PLAIN
 
 # Stored numbers have so many decimals, since their last bits differ between machines.
 _DECIMALS = 9
+# The most resamples that a test is given beyond the study's own, in order to find its p-value exactly enough.
+_MOST_FURTHER_RESAMPLES = 100_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,10 @@ class Score:
     p_holm: float | None = None
     # Each seed's score, where there are several.
     by_seed: list[float] = field(default_factory=list)
+
+    @property
+    def stars(self) -> str:
+        return "" if self.p_holm is None else stars(self.p_holm)
 
     @property
     def spread(self) -> float | None:
@@ -105,13 +112,8 @@ class Results:
         return None if baseline == (cell, system) else baseline
 
 
-def tested(difference: Values) -> Comparison:
-    """The interval and p-value of any arithmetic on `Cell.measure`'s arrays."""
-    return Comparison.from_resamples(difference[0], difference[1:])
-
-
 def write_comparisons(results: Results) -> None:
-    scores = _adjusted(list(_compare(results)))
+    scores = _adjusted(_resolved(results, list(_compare(results))))
     rows = [{key: _rounded(value) for key, value in asdict(score).items() if value != []} for score in scores]
     path, study = results.layout.record("comparisons", results.name), results.study
     write_record(path, resamples=study.resamples, seed=study.seed, results=rows)
@@ -126,12 +128,6 @@ def _rounded(value: Any) -> Any:
     return round(value, _DECIMALS) + 0.0 if isinstance(value, float) else value
 
 
-def _adjusted(results: list[Score]) -> list[Score]:
-    """An experiment's comparisons are one family for Holm's adjustment."""
-    adjusted = iter(holm([result.p_value for result in results if result.p_value is not None]))
-    return [result if result.p_value is None else replace(result, p_holm=next(adjusted)) for result in results]
-
-
 def _compare(results: Results) -> Iterator[Score]:
     for cell in results.cells:
         for name, system in cell.systems.items():
@@ -143,9 +139,37 @@ def _compare(results: Results) -> Iterator[Score]:
             for metric in cell.metrics:
                 runs = cell.by_seed(name, metric)
                 by_seed = [run.summary()["score"] for run in runs] if len(runs) > 1 else []
-                result = Score(*identity, metric, cell.summary(name, metric), runs[0].signature, by_seed=by_seed)
+                score = Score(*identity, metric, cell.summary(name, metric), runs[0].signature, by_seed=by_seed)
                 if baseline := results.baseline_of(cell, name):
                     check_paired(baseline.cell.statistics(baseline.system, metric), runs[0])
                     test = tested(cell.measure(name, metric) - baseline.cell.measure(baseline.system, metric))
-                    result = replace(result, baseline=baseline.label_from(cell), **vars(test))
-                yield result
+                    score = replace(score, baseline=baseline.label_from(cell), **vars(test))
+                yield score
+
+
+def _resolved(results: Results, scores: list[Score]) -> list[Score]:
+    """Repeat with more resamples each bootstrap that gave the smallest p-value that it can.
+
+    Holm's adjustment multiplies that value by the number of tests, and so would deny a clear difference its stars.
+    """
+    study, scores = results.study, list(scores)
+    resamples = min(resamples_for(sum(score.p_value is not None for score in scores)), _MOST_FURTHER_RESAMPLES)
+    repeats: dict[tuple[Baseline, str], dict[int, Statistics]] = {}  # by baseline and metric, and by place in `scores`
+    for place, score in enumerate(scores):
+        if resamples > study.resamples and score.p_value == 1 / (study.resamples + 1):
+            cell = results.cell(score.model, score.set)
+            baseline = results.baseline_of(cell, score.system)
+            if baseline and len(cell.runs) == len(baseline.cell.runs) == 1:
+                repeats.setdefault((baseline, score.metric), {})[place] = cell.statistics(score.system, score.metric)
+    for (baseline, metric), systems in repeats.items():
+        base = baseline.cell.statistics(baseline.system, metric)
+        tests = paired_bootstraps(base, list(systems.values()), resamples, study.seed)
+        for place, test in zip(systems, tests, strict=True):
+            scores[place] = replace(scores[place], **vars(test))
+    return scores
+
+
+def _adjusted(scores: list[Score]) -> list[Score]:
+    """An experiment's comparisons are one family for Holm's adjustment."""
+    adjusted = iter(holm([score.p_value for score in scores if score.p_value is not None]))
+    return [score if score.p_value is None else replace(score, p_holm=next(adjusted)) for score in scores]

@@ -1,79 +1,114 @@
-"""Tables of scores that suit any kind of experiment."""
+"""Tables of scores that suit any kind of experiment, and the captions that say how they were tested."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gecflow.metrics.bootstrap import stars
 from gecflow.results.cells import Cell, ScoredRun
 from gecflow.results.comparisons import Results, Score
+from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.seeds import seed_of
 from gecflow.results.systems import PLAIN, Vote
-from gecflow.results.table import PValue, Row, Starred, Table
+from gecflow.results.table import PValue, Row, Starred, Table, counted
 
 _QUANTITIES = {"precision": "P", "recall": "R", "tp": "TP", "fp": "FP", "fn": "FN"}
-SPREAD_NOTE = "A score with ± is the mean over seeds, with their standard deviation."
+
+
+def seeds_note(cells: Sequence[Cell]) -> str:
+    models: dict[str, dict[str, None]] = {}  # by their number of seeds
+    for cell in cells:
+        models.setdefault(cell.seeds, {})[cell.model] = None
+    listed = "; ".join(f"{seeds} for {', '.join(names)}" for seeds, names in models.items())
+    return f"Scores rest on {listed if len(models) > 1 else ''.join(models)}."
+
+
+def method_note(study: Materials, cells: Sequence[Cell]) -> str:
+    """The number of seeds behind the cells' scores, and the test that follows from it."""
+    if all(len(cell.runs) == 1 for cell in cells):
+        test = "The test is a paired bootstrap of the sentences"
+    else:
+        test = "Several seeds are averaged, and tested by a t test over seeds and sentences"
+    return f"{seeds_note(cells)} {test} ({study.resamples:,} resamples)."
+
+
+def against(results: Results, scores: Sequence[Score]) -> str:
+    """Names the scores' baseline. If they have several, their table must have the column Against."""
+    compared = [score for score in scores if score.baseline]
+    if len({score.baseline for score in compared}) != 1:
+        return "against the baseline in the column Against"
+    baselines = (results.baseline_of(results.cell(score.model, score.set), score.system) for score in compared)
+    is_one_model = len({baseline.cell.model for baseline in baselines if baseline}) == 1
+    return f"against {compared[0].baseline}{'' if is_one_model else ' of the same model'}"
+
+
+def stars_note(results: Results, scores: Sequence[Score], baseline: str = "") -> str:
+    """The caption of a table of these scores: their baseline, the adjustment, the seeds and the test."""
+    notes = []
+    if any(score.baseline for score in scores):
+        tests = counted(sum(score.p_holm is not None for score in results.scores), "test")
+        rival = f"against {baseline}" if baseline else against(results, scores)
+        notes += [
+            f"One, two and three stars: p < 0.05, 0.01 and 0.001 {rival}, "
+            f"after Holm's adjustment for the experiment's {tests}.",
+            method_note(results.study, results.cells),
+        ]
+    if any(score.by_seed for score in scores):
+        notes.append("The standard deviation over seeds follows ±, or stands under SD.")
+    if any(score.signature is None for score in scores):
+        notes.append("A set without public gold shows the score entered in the config, if any, and has no test.")
+    return " ".join(notes)
+
+
+def starred(score: Score) -> Starred | None:
+    return Starred(score.summary["score"], score.stars, score.spread) if "score" in score.summary else None
 
 
 def starred_scores(title: str, results: Results, keys: Sequence[str], column: Callable[[Score], str]) -> Table:
-    """Starred scores. `keys`, of Model, Set and System, make a row, and `column` says where in it a score goes."""
+    """`keys`, of Model, Set and System, make a row, and `column` says where in it a score goes."""
+    has_several_baselines = len({score.baseline for score in results.scores} - {None}) > 1
     rows: dict[tuple[Any, ...], Row] = {}
-    for result in results.scores:
-        identity = {key: _identity(result)[key] for key in keys}
-        rows.setdefault(tuple(identity.values()), identity)[column(result)] = starred(result)
-    note = "One, two and three stars: p < 0.05, 0.01 and 0.001 against the row's baseline, before Holm's adjustment."
-    if any(result.by_seed for result in results.scores):
-        note += f" {SPREAD_NOTE}"
-    if any(result.signature is None for result in results.scores):
-        note += " A set without public gold shows the score entered in the config, if any, and has no test."
-    return Table(title, list(rows.values()), note, in_csv=False)
-
-
-def starred(result: Score) -> Starred | None:
-    if "score" not in result.summary:
-        return None
-    marks = "" if result.p_value is None else stars(result.p_value)
-    return Starred(result.summary["score"], marks, result.spread, against=result.baseline)
+    for score in results.scores:
+        identity = {key: _identity(score)[key] for key in keys}
+        row = rows.setdefault(tuple(identity.values()), identity)
+        if has_several_baselines:
+            row["Against"] = row.get("Against") or score.baseline
+        row[column(score)] = starred(score)
+    return Table(title, list(rows.values()), stars_note(results, results.scores), in_csv=False)
 
 
 def details(title: str, results: Results) -> Table:
     """Every score, with its counts and its test."""
-    has_counts = any(_QUANTITIES.keys() & result.summary for result in results.scores)
+    has_counts = any(_QUANTITIES.keys() & score.summary for score in results.scores)
     rows = []
-    for result in results.scores:
-        row = _identity(result) | {"Metric": results.title(result.metric), "Score": result.summary.get("score")}
-        if result.by_seed:
-            row |= {"SD": result.spread, "By seed": " ".join(f"{score:.2f}" for score in result.by_seed)}
+    for score in results.scores:
+        row = _identity(score) | {"Metric": results.title(score.metric), "Score": score.summary.get("score")}
+        if score.by_seed:
+            row |= {"SD": score.spread, "By seed": " ".join(f"{value:.2f}" for value in score.by_seed)}
         if has_counts:
-            row |= {column: result.summary.get(quantity) for quantity, column in _QUANTITIES.items()}
-        if result.ci and result.p_value and result.p_holm:
-            row |= {"Against": result.baseline, "Δ": result.delta, "Δ low": result.ci[0], "Δ high": result.ci[1]}
-            row |= {"p": PValue(result.p_value), "p (Holm)": PValue(result.p_holm), "Stars": stars(result.p_value)}
-        rows.append(row)
-    return Table(title, rows, f"{bootstrap_note(results)} Holm's adjustment takes this table as one family.")
+            row |= {column: score.summary.get(quantity) for quantity, column in _QUANTITIES.items()}
+        rows.append(row | _test(score) | ({"Stars": score.stars} if score.baseline else {}))
+    return Table(title, rows, _note_with_intervals(results, results.scores))
 
 
 def differences(title: str, results: Results, sets: Sequence[str]) -> Table:
     """Each system's first metric on these sets, with its difference from its baseline."""
-    rows = []
-    for result in results.main_scores(sets):
-        row = _identity(result) | {"Metric": results.title(result.metric)}
-        row["Score"] = Starred(result.summary["score"], "", result.spread)
-        if result.ci and result.p_value:
-            row |= {"Against": result.baseline, "Δ": result.delta, "Δ low": result.ci[0], "Δ high": result.ci[1]}
-            row["p"] = PValue(result.p_value)
-        rows.append(row)
-    has_seeds = any(result.by_seed for result in results.scores)
-    return Table(title, rows, bootstrap_note(results) + (f" {SPREAD_NOTE}" if has_seeds else ""))
+    scores = results.main_scores(sets)
+    rows = [
+        _identity(score) | {"Metric": results.title(score.metric), "Score": starred(score)} | _test(score)
+        for score in scores
+    ]
+    return Table(title, rows, _note_with_intervals(results, scores))
 
 
-def bootstrap_note(results: Results) -> str:
-    study = results.study
-    over = " of sentences and seeds" if any(len(cell.runs) > 1 for cell in results.cells) else ""
-    method = f"Paired bootstrap, {study.resamples:,} resamples{over}, seed {study.seed}."
-    method += "".join(
-        dict.fromkeys(f" It has {cell.model}{cell.seed_caveat}." for cell in results.cells if cell.seed_caveat)
-    )
-    return f"{method} Δ low to Δ high is the 95% interval."
+def _test(score: Score) -> Row:
+    if score.ci is None or score.p_value is None or score.p_holm is None:
+        return {}
+    row = {"Against": score.baseline, "Δ": score.delta, "Δ low": score.ci[0], "Δ high": score.ci[1]}
+    return row | {"p": PValue(score.p_value), "p (Holm)": PValue(score.p_holm)}
+
+
+def _note_with_intervals(results: Results, scores: Sequence[Score]) -> str:
+    intervals = " Δ low to Δ high is the 95% interval, which like p is not adjusted."
+    return stars_note(results, scores) + (intervals if any(score.ci for score in scores) else "")
 
 
 def choices(title: str, tuning: Results, models: Sequence[str] | None = None) -> Table:
@@ -108,5 +143,5 @@ def votes_needed(results: Results) -> Table:
     return Table("The votes that an edit needs", rows, "Each was the best on the set's dev set.", in_csv=False)
 
 
-def _identity(result: Score) -> Row:
-    return {"Model": result.model, "Set": result.set, "System": result.label}
+def _identity(score: Score) -> Row:
+    return {"Model": score.model, "Set": score.set, "System": score.label}

@@ -23,7 +23,8 @@ _LATEX = str.maketrans(
 
 
 class PValue(float):
-    pass
+    def __str__(self) -> str:
+        return "<0.0001" if self < 0.00005 else f"{self:.4f}"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,6 @@ class Starred:
     stars: str
     spread: float | None = None
     is_best: bool = False
-    against: str | None = None  # the baseline of its stars
 
 
 class Heading(NamedTuple):
@@ -69,7 +69,7 @@ class Table:
                 spread = "" if value.spread is None else escape(f" ± {value.spread:.2f}")
                 return score + spread + star * len(value.stars)
             if isinstance(value, float):
-                return f"{value:.4f}" if isinstance(value, PValue) else f"{value:z.2f}"
+                return escape(str(value)) if isinstance(value, PValue) else f"{value:z.2f}"
             return "" if value is None else f"{value:,}" if isinstance(value, int) else escape(str(value))
 
         return [list(map(escape, self.columns)), *([show(row.get(name)) for name in self.columns] for row in self.rows)]
@@ -105,7 +105,8 @@ def _slug(title: str) -> str:
 
 
 def paragraph_to_markdown(text: str) -> str:
-    return f"{_escape_markdown(text)}\n"
+    """At the start of a line, more characters would begin a heading, a list or a link's definition."""
+    return re.sub(r"^(?=[#+\-\[])|^\d+(?=[.)])", r"\g<0>\\", _escape_markdown(text)) + "\n"
 
 
 def to_markdown(table: Table) -> str:
@@ -126,7 +127,7 @@ def to_latex(table: Table, label: str = "") -> str:
     alignment = "".join(
         "r" if table.is_numeric(column) else "l" if widths[column] < 50 else r"p{0.3\linewidth}" for column in widths
     )
-    caption = f"{table.title}. {table.note}".strip().translate(_LATEX)
+    caption = " ".join(f"{table.title}. {table.note}".split()).translate(_LATEX)
     size = [r"\centering\small", *([r"\setlength{\tabcolsep}{3pt}"] if len(table.columns) > 7 else [])]
     tabular = [rf"\begin{{tabular}}{{{alignment or 'l'}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
     lines = [r"\begin{table*}", *size, *tabular, r"\end{tabular}", rf"\caption{{{caption}}}"]
@@ -149,7 +150,7 @@ def _escape_latex(text: str) -> str:
 
 
 def _escape_markdown(text: str) -> str:
-    return re.sub(r"([\\`*_<>|&~$]|\](?=[(\[]))", r"\\\1", text)
+    return re.sub(r"([\\`*_<>|&~$]|\](?=[(\[]))", r"\\\1", " ".join(text.split()))
 
 
 def _csv_cell(value: Any) -> Any:

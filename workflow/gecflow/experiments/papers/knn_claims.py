@@ -7,10 +7,9 @@ from operator import add
 from typing import NamedTuple
 
 from gecflow.experiments.papers.settings import has_papers_settings, knn_systems, was_trained_on
-from gecflow.metrics.formulas import Values
+from gecflow.metrics.seeds import Measure, tested
 from gecflow.results.cells import Cell
 from gecflow.results.claims import Claim, Contrast, Evidence, difference, not_lower
-from gecflow.results.comparisons import tested
 from gecflow.results.systems import PLAIN
 from gecflow.results.table import Row
 
@@ -20,13 +19,17 @@ class _Retrieval(NamedTuple):
     system: str
 
     @property
-    def gain(self) -> Values:
+    def gain(self) -> Measure:
         return self.cell.measure(self.system) - self.cell.measure(PLAIN)
 
     @property
     def loses(self) -> bool:
         """By enough to show in a table's two decimals."""
         return round(float(self.gain[0]), 2) < 0
+
+    @property
+    def wins(self) -> bool:
+        return round(float(self.gain[0]), 2) > 0
 
     @property
     def store(self) -> str:
@@ -79,9 +82,9 @@ def _stronger_gain_less(evidence: Evidence) -> Iterator[Contrast]:
     for group in _trained_alike(evidence):
         for weaker, stronger in combinations(group, 2):
             cell, what = weaker.cell, f"gain of {weaker.cell.model} − gain of {stronger.cell.model}"
-            both_lose = weaker.loses and stronger.loses
-            context = f"On {cell.set}, {cell.model} and {stronger.cell.model} both lose by retrieval."
-            yield Contrast(cell.model, cell.set, what, weaker.gain - stronger.gain, context if both_lose else "")
+            reason = f"{cell.set}, where neither {cell.model} nor {stronger.cell.model} gains by retrieval"
+            aside = "" if weaker.wins or stronger.wins else reason
+            yield Contrast(cell.model, cell.set, what, weaker.gain - stronger.gain, aside=aside)
 
 
 def _larger_helps(evidence: Evidence) -> Iterator[Contrast]:
@@ -128,7 +131,7 @@ def targeted_tags(cell: Cell) -> dict[str, str]:
     return {system: cell.label(system) for system in cell.systems if system != PLAIN}
 
 
-def _added(cell: Cell, system: str, tag: str, quantity: str) -> Values:
+def _added(cell: Cell, system: str, tag: str, quantity: str) -> Measure:
     return cell.measure(system, quantity=quantity, tags=[tag]) - cell.measure(PLAIN, quantity=quantity, tags=[tag])
 
 
@@ -186,7 +189,7 @@ MAIN = (
         "K2",
         "Stronger base models gain less",
         _stronger_gain_less,
-        f"two models with one authentic store {_AS_PUBLISHED}, both trained on its data or neither",
+        f"two models with one authentic store {_AS_PUBLISHED}, both trained on its data or neither, of which one gains",
     ),
     Claim("K3", "Larger datastores help", _larger_helps, f"two synthetic stores {_AS_PUBLISHED}"),
     Claim("K4", "Synthetic examples can help", _synthetic_helps, f"a synthetic store {_AS_PUBLISHED}"),
@@ -237,7 +240,6 @@ def steps_in_size(evidence: Evidence) -> Iterator[Row]:
         before, after = (one.cell.store_record(one.system) for one in (smaller, larger))
         cell, test = larger.cell, tested(larger.gain - smaller.gain)
         row: Row = {"Model": cell.model, "Set": cell.set, "From pairs": before.pairs, "To pairs": after.pairs}
-        row |= {"Seeds": len(cell.runs)} if len(most_seeds_last[-1][0].cell.runs) > 1 else {}
-        row |= {"Gain": test.delta, "Low": test.ci[0], "High": test.ci[1]}
+        row |= {"Seeds": len(cell.runs), "Gain": test.delta, "Low": test.ci[0], "High": test.ci[1]}
         row["More MB"] = (after.bytes - before.bytes) / 1e6
         yield row | {"More building, s": after.seconds - before.seconds}

@@ -18,6 +18,8 @@ def published_tables(kind: str) -> list[Table]:
         for row in entry["rows"]
     ]
     note = "Published figures, from the paper's own models and data. They were not measured here."
+    if any(isinstance(value, Starred) for row in rows for value in row.values()):
+        note += " The stars are the paper's own."
     return [Table(f"Published: {entry['source']}", rows, note, is_published=True)]
 
 

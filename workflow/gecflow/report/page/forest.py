@@ -5,11 +5,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from gecflow.metrics.scorer import METRICS
-from gecflow.report.headline import main_experiments
 from gecflow.report.page.browser import system_name
+from gecflow.report.summary import main_experiments
 from gecflow.results.claims import Evidence
 from gecflow.results.comparisons import Results, Score
-from gecflow.results.table import counted
+from gecflow.results.score_tables import stars_note
 from gecflow.study.config.schema import Study
 
 BETTER, WORSE, UNCLEAR = "better", "worse", "unclear"
@@ -27,6 +27,7 @@ class Forest:
     results: Results
     # By a heading such as "conll14, M2 F0.5".
     groups: dict[str, list[Difference]]
+    note: str
 
     @property
     def reach(self) -> float:
@@ -34,35 +35,25 @@ class Forest:
         ends = [abs(end) for group in self.groups.values() for one in group for end in one.result.ci or ()]
         return 1.05 * max(ends, default=0) or 1
 
-    @property
-    def conclusion(self) -> str:
-        outcomes = [one.outcome for group in self.groups.values() for one in group if one.outcome]
-        if not outcomes:
-            return "No system was tested against another."
-        better, worse, unclear = map(outcomes.count, (BETTER, WORSE, UNCLEAR))
-        parts = {"came out better": better, "came out worse": worse, "showed no clear difference": unclear}
-        found = ", ".join(f"{count} {what}" for what, count in parts.items() if count)
-        return f"Of {counted(len(outcomes), 'comparison')} with a baseline, {' and '.join(found.rsplit(', ', 1))}."
-
 
 def forest_of(study: Study, evidence: Evidence) -> Forest | None:
     """Those of the first experiment that is no sweep, preferably on a test set; or else of the first sweep."""
     everything = list(evidence.results.values())
     results, sets = next(iter(main_experiments(study, everything)), (everything[0], everything[0].sets))
+    shown = results.main_scores(sets)
     groups = {
         f"{set_name}, {results.title(metric)}": [_difference(study, results, result) for result in scores]
-        for (set_name, metric), scores in groupby(results.main_scores(sets), lambda one: (one.set, one.metric))
+        for (set_name, metric), scores in groupby(shown, lambda one: (one.set, one.metric))
     }
-    return Forest(results, groups) if groups else None
+    return Forest(results, groups, stars_note(results, shown)) if groups else None
 
 
 def _difference(study: Study, results: Results, result: Score) -> Difference:
     cell = results.cell(result.model, result.set)
     baseline, outcome, view = results.baseline_of(cell, result.system), "", {}
-    if baseline and result.ci:
-        low, high = result.ci
+    if baseline and result.delta is not None:
         is_higher_better = result.metric not in METRICS or METRICS[result.metric].higher_is_better is not False
-        outcome = UNCLEAR if low <= 0 <= high else BETTER if (low > 0) == is_higher_better else WORSE
+        outcome = UNCLEAR if not result.stars else BETTER if (result.delta > 0) == is_higher_better else WORSE
     if baseline and not study.experiments[results.name].is_sweep:
         left = system_name(results.name, baseline.cell, baseline.cell.runs[0], baseline.system)
         view = {"set": cell.set, "left": left, "right": system_name(results.name, cell, cell.runs[0], result.system)}

@@ -1,6 +1,7 @@
 """One self-contained HTML page of a study. It quotes corpus text, so it stays out of git."""
 
 from base64 import b64encode
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,16 +11,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from gecflow import __version__
 from gecflow.files import write_text
 from gecflow.report.experiment import experiment_tables
-from gecflow.report.headline import headline_tables, main_differences
 from gecflow.report.overview import overview_tables
 from gecflow.report.page.browser import browser_data
 from gecflow.report.page.forest import forest_of
-from gecflow.report.page.stages import stages_of, what_was_run
 from gecflow.report.page.terms import terms_in
-from gecflow.report.summary import warnings_table
+from gecflow.report.summary import headline_tables, main_differences, warnings_table
 from gecflow.results.claims import Evidence
 from gecflow.results.layout import with_suffixes
-from gecflow.results.table import Row, Starred, Table
+from gecflow.results.records import DatasetRecord
+from gecflow.results.table import Row, Table, counted
 from gecflow.study.config.schema import Study
 from gecflow.study.plan.plan import Plan
 
@@ -43,11 +43,7 @@ def render_page(plan: Plan, evidence: Evidence, sentences: dict[str, Any]) -> st
     overview = overview_tables(plan, evidence)
     verdicts, *behind_verdicts = overview.pop("claims")
     sections = {results.name: experiment_tables(study, results) for results in everything} | overview
-    sections = {
-        name: list(map(_naming_baselines, tables))
-        for name, tables in sections.items()
-        if any(table.rows for table in tables)
-    }
+    sections = {name: tables for name, tables in sections.items() if any(table.rows for table in tables)}
     figures = {
         experiment: b64encode(with_suffixes(plan.layout.figure(figure), ("png",))[0].read_bytes()).decode()
         for figure, experiment in plan.figures().items()
@@ -58,7 +54,7 @@ def render_page(plan: Plan, evidence: Evidence, sentences: dict[str, Any]) -> st
     return environment.get_template("page.html").render(
         study=plan.study,
         version=__version__,
-        what_was_run=what_was_run(plan, evidence),
+        private_corpora=_private_corpora(plan),
         forest=forest_of(study, evidence),
         warnings=[row["Warning"] for row in warnings_table(plan).rows],
         differences=main_differences(study, everything),
@@ -70,7 +66,7 @@ def render_page(plan: Plan, evidence: Evidence, sentences: dict[str, Any]) -> st
         titles={name: spec.title for name, spec in study.experiments.items()},
         figures=figures,
         sentences=sentences,
-        stages=stages_of(plan, evidence),
+        stages=_stages(plan, evidence),
         terms_in=terms_in,
     )
 
@@ -83,10 +79,38 @@ def _verdict(study: Study, claim: Row, comparisons: Table) -> Verdict:
     return Verdict(claim, replace(comparisons, rows=own), experiments)
 
 
-def _naming_baselines(table: Table) -> Table:
-    """The table with a column that says what each row's stars are against."""
-    rows = []
-    for row in table.rows:
-        baselines = {value.against for value in row.values() if isinstance(value, Starred) and value.against}
-        rows.append(row | ({"Stars are against": "; ".join(sorted(baselines))} if baselines else {}))
-    return replace(table, rows=rows)
+def _private_corpora(plan: Plan) -> list[str]:
+    """Those that the sentence browser quotes, as a set or as the examples of a store, and that may not be passed on."""
+    study, specs = plan.study, [plan.study.experiments[name] for name in plan.browsed_experiments()]
+    stores = (store for spec in specs for model in spec.models for store in spec.datastores_for(model))
+    datasets = [name for store in stores for name in study.store_datasets(store)]
+    for name in datasets:  # synthetic errors repeat words of the dataset that they imitate
+        datasets += filter(None, [study.datasets[name].like])
+    names = {corpus for spec in specs for set_name in spec.sets for corpus in plan.set_corpora(set_name)}
+    names |= {part.corpus for name in datasets for part in study.datasets[name].corpora}
+    return sorted(name for name in names if not study.corpora[name].may_be_shared)
+
+
+def _stages(plan: Plan, evidence: Evidence) -> dict[str, str]:
+    """What each stage of the study did, in the order in which they feed one another."""
+    study = plan.study
+    cells = [cell for results in evidence.results.values() for cell in results.cells]
+    pairs = {name: DatasetRecord.read(plan.layout.record("datasets", name)).pairs for name in plan.used_datasets()}
+    decoded = sum(len(cell.systems) * len(cell.runs) for cell in cells if cell.is_model)
+    tests = sum(result.p_value is not None for results in evidence.results.values() for result in results.scores)
+    contents = {
+        "Corpora": _listed(plan.used_corpora()),
+        "Sets": _listed(f"{cell.set} ({counted(cell.runs[0].sentences, 'sentence')})" for cell in cells),
+        "Datasets": _listed(f"{name} ({counted(count, 'pair')})" for name, count in pairs.items()),
+        "Training": _listed(name for name in plan.used_models() if study.models[name].data),
+        "Datastores": _listed(store for _, store in plan.used_datastores()),
+        "Decoding": f"{counted(decoded, 'output')} of a whole set" if decoded else "",
+        "Other systems": _listed(cell.model for cell in cells if not cell.is_model),
+        "Scoring": _listed(cell.title(metric) for cell in cells for metric in cell.metrics),
+        "Tests": counted(tests, "comparison") if tests else "",
+    }
+    return {name: content for name, content in contents.items() if content}
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(names))

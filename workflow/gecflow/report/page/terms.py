@@ -16,8 +16,11 @@ _TERMS = {
     ),
     "F0.5": (r"F0\.5", "The mean of precision (P) and recall (R) of the edits that counts precision twice as much."),
     "TP, FP, FN": (r"\b[TF]P\b", "Right edits, wrong edits, and gold edits that were missed."),
-    "Δ": ("Δ", "A system's score less its baseline's. If the interval includes zero, the two cannot be told apart."),
-    "Holm": ("Holm", "An adjustment of p-values for the number of tests in a table."),
+    "Δ": (
+        "Δ",
+        "A system's score less its baseline's. Its interval is that of one test alone, and stars allow for all.",
+    ),
+    "Holm": ("Holm", "An adjustment of p-values for the number of tests that are made together."),
     "G-score": ("G-score", "The set's own metric, on the best output of each n-best list."),
     "Global search": (r"\bglobal\b", "Beam search in which groups of hypotheses avoid each other's words."),
     "Local search": (r"\blocal\b", "Beam search that varies its outputs only where the model would correct."),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from gecflow.metrics.scorer import METRICS
 from gecflow.results.comparisons import Results, Score
-from gecflow.results.score_tables import SPREAD_NOTE, starred
+from gecflow.results.score_tables import starred, stars_note
 from gecflow.results.table import Heading, Row, Starred, Table
 
 
@@ -34,20 +34,15 @@ def _table(title: str, results: Results, by_row: dict[str, list[Score]], baselin
         rows.append({"System": name})
         for result in found:
             # The baseline may have stars of its own, against a system that is not in this table.
-            for heading, score in _scores(results, replace(result, p_value=None) if name == baseline else result):
+            for heading, score in _scores(results, replace(result, p_holm=None) if name == baseline else result):
                 column = " ".join(heading)
                 rows[-1][column], headings[column], metrics[column] = score, heading, result.metric
     for column, metric in metrics.items():
         _mark_best(rows, column, METRICS[metric].higher_is_better if metric in METRICS else True)
-    notes = ["The best in each column is bold."]
-    if baseline:
-        notes.append(
-            f"One, two and three stars: p < 0.05, 0.01 and 0.001 against {baseline} "
-            f"(paired bootstrap, {results.study.resamples:,} resamples)."
-        )
-    if any(result.by_seed for found in by_row.values() for result in found):
-        notes.append(SPREAD_NOTE)
-    return Table(title, rows, " ".join(notes), in_csv=False, headings=headings)
+    # The baseline's own test, if it has one, is not in this table.
+    shown = [replace(one, baseline=None) if name == baseline else one for name in by_row for one in by_row[name]]
+    note = f"The best in each column is bold. {stars_note(results, shown, baseline or '')}"
+    return Table(title, rows, note, in_csv=False, headings=headings)
 
 
 def _scores(results: Results, result: Score) -> list[tuple[Heading, Starred | None]]:

@@ -1,0 +1,193 @@
+"""The headline of a study with `new-methods` experiments: what dev chose, and how that fared on the test sets.
+
+Every system that decoded a test set is ranked by its score on that set's dev set. Test scores choose nothing.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from statistics import fmean
+
+from gecflow.decoding.setting import Setting
+from gecflow.experiments.papers.published import published_by_store_size
+from gecflow.experiments.papers.settings import is_tuned_knn
+from gecflow.metrics.bootstrap import holm
+from gecflow.metrics.scorer import METRICS
+from gecflow.metrics.seeds import tested
+from gecflow.results.cells import Cell
+from gecflow.results.claims import Evidence
+from gecflow.results.materials.materials import Materials
+from gecflow.results.score_tables import method_note, seeds_note
+from gecflow.results.systems import PLAIN, Role, System
+from gecflow.results.table import PValue, Row, Table, counted
+
+
+@dataclass(frozen=True)
+class _Entrant:
+    """A system on a test set, with what it was called and scored on dev."""
+
+    cell: Cell
+    system: System
+    label: str
+    on_dev: float
+    merit: float  # `on_dev`, turned so that higher is better
+
+    @property
+    def settings(self) -> list[Setting]:
+        """Each seed's, since each is tuned for itself."""
+        return [run.setting(self.system.name) for run in self.cell.runs]
+
+
+def tables(evidence: Evidence) -> list[Table]:
+    """None, unless such an experiment has a test set with gold."""
+    study, ranked = evidence.study, sorted(_entrants(evidence), key=lambda entrant: -entrant.merit)
+    if not ranked:
+        return []
+    sets, models = list(study.sets), [*study.models, *study.ensembles]
+    cells = sorted(
+        dict.fromkeys(entrant.cell for entrant in ranked),
+        key=lambda cell: (sets.index(cell.set), models.index(cell.model)),
+    )
+    by_cell = {cell: [entrant for entrant in ranked if entrant.cell is cell] for cell in cells}
+    winners = [winner for name in sets if (winner := next((one for one in ranked if one.cell.set == name), None))]
+    return [_scores(study, by_cell, winners), _winners(winners), _tests(study, by_cell)]
+
+
+# Who takes part
+
+
+def _entrants(evidence: Evidence) -> Iterator[_Entrant]:
+    study = evidence.study
+    for results in evidence.experiments("new-methods"):
+        for cell in results.cells:
+            if not cell.metrics or study.sets[cell.set].role != "test":
+                continue
+            dev_set = str(study.dev_of(cell.set))
+            if cell.is_model:
+                dev = evidence.results[str(results.tuner)].cell(cell.model, dev_set)
+            elif cell.model in study.ensembles and dev_set in results.sets:
+                dev = results.cell(cell.model, dev_set)
+            else:
+                continue
+            yield from filter(None, (_entrant(cell, system, dev) for system in cell.systems.values()))
+
+
+def _entrant(cell: Cell, system: System, dev: Cell) -> _Entrant | None:
+    """None for a system that was not tried on dev. Its dev score is the mean over what each seed chose."""
+    labels, scores = [], []
+    for on_test, on_dev in zip(cell.runs, dev.runs, strict=True):
+        same = [name for name, tried in on_dev.systems.items() if tried.setting == on_test.setting(system.name)]
+        # None is the same where the test's own `decoding` has changed the setting that won.
+        won = [choice.system for choice in on_dev.chosen if choice.family == system.family]
+        if (name := next(iter(same + won), None)) is None:
+            return None
+        labels.append(dev.label(name))
+        scores.append(on_dev.score(name))
+    tally = Counter(labels).most_common()
+    label = labels[0] if len(tally) == 1 else "; ".join(f"{one} ({counted(count, 'seed')})" for one, count in tally)
+    sign = -1 if METRICS[dev.metrics[0]].higher_is_better is False else 1
+    return _Entrant(cell, system, label, fmean(scores), sign * fmean(scores))
+
+
+def _best_tuned(ranked: list[_Entrant], fits: Callable[[Setting], object]) -> _Entrant | None:
+    return next((one for one in ranked if one.system.role is Role.TUNED and fits(one.system.setting)), None)
+
+
+def _best_new(cell: Cell) -> System | None:
+    """The best on dev of the methods beyond the papers. Its baseline is kNN-GEC, so it exists only with a store."""
+    return next((system for system in cell.systems.values() if system.role is Role.BEST), None)
+
+
+def _tuned_knn(ranked: list[_Entrant]) -> str | None:
+    return next((one.system.name for one in ranked if is_tuned_knn(one.cell, one.system.name)), None)
+
+
+# The three tables
+
+
+def _scores(study: Materials, by_cell: dict[Cell, list[_Entrant]], winners: list[_Entrant]) -> Table:
+    """A row for each system, and a column for each set."""
+    rows: dict[str, Row] = {}
+
+    def enter(label: str, cell: Cell, score: float) -> None:
+        rows.setdefault(label, {"System": label})[f"{cell.set} {cell.title()}"] = score
+
+    for cell, ranked in by_cell.items():
+        best = _best_new(cell)
+        enter(cell.full_label(PLAIN), cell, cell.score(PLAIN))
+        if best and best.baseline:
+            enter(f"{cell.model}, kNN-GEC ({cell.label(best.baseline)})", cell, cell.score(best.baseline))
+        if tuned_knn := _tuned_knn(ranked):
+            enter(f"{cell.model}, kNN-GEC tuned on dev", cell, cell.score(tuned_knn))
+        if best:
+            enter(cell.full_label(best.name), cell, cell.score(best.name))
+    for winner in winners:
+        enter("The system chosen on dev", winner.cell, winner.cell.score(winner.system.name))
+    for cell in by_cell if study.papers else []:
+        spec = study.sets[cell.set]
+        if spec.sentences == (None, None):
+            for model, by_size in published_by_store_size(spec.corpus, spec.metrics[0]).items():
+                enter(f"Published: {model}", cell, by_size[0])
+    return Table("Scores on the test sets", list(rows.values()), seeds_note(list(by_cell)))
+
+
+def _winners(winners: list[_Entrant]) -> Table:
+    rows = []
+    for winner in winners:
+        score = tested(winner.cell.measure(winner.system.name))
+        row = {"Set": winner.cell.set, "Model": winner.cell.model, "System": winner.label, "Dev": winner.on_dev}
+        rows.append(row | {"Test": score.delta, "Low": score.ci[0], "High": score.ci[1]})
+    note = "Of all models and methods, the one with the best dev score. Low to High is the test score's 95% interval."
+    return Table("The system chosen on dev", rows, f"{note} {seeds_note([winner.cell for winner in winners])}")
+
+
+def _tests(study: Materials, by_cell: dict[Cell, list[_Entrant]]) -> Table:
+    rows: list[Row] = []
+    for cell, ranked in by_cell.items():
+        for what, entrant, rival in _rivalries(cell, ranked):
+            test = tested(cell.measure(entrant.system.name) - cell.measure(rival))
+            row = {
+                "Set": cell.set,
+                "Model": cell.model,
+                "System": f"{what}: {entrant.label}",
+                "Against": cell.label(rival),
+            }
+            rows.append(row | {"Δ": test.delta, "Low": test.ci[0], "High": test.ci[1], "p": PValue(test.p_value)})
+    for row, adjusted in zip(rows, holm([row["p"] for row in rows]), strict=True):
+        row["p (Holm)"] = PValue(adjusted)
+    note = (
+        "Each setting is its method's best on dev, and is tested against the baseline in the column Against. Holm's "
+        f"adjustment is for this table's {counted(len(rows), 'test')}. Low to High is the 95% interval of Δ, which "
+        f"like p is not adjusted. {method_note(study, [cell for cell in by_cell if cell.is_model])}"
+    )
+    return Table("The new methods against their rivals", rows, note)
+
+
+def _rivalries(cell: Cell, ranked: list[_Entrant]) -> Iterator[tuple[str, _Entrant, str]]:
+    """The tests worth making in one cell, each as what the entrant stands for, the entrant, and its rival's name."""
+    best_new = _best_new(cell)
+    best = next((one for one in ranked if one.system is best_new), None)
+    best = best or _best_tuned(ranked, lambda setting: setting.is_beyond_papers)
+    if best:
+        # Against the paper's untuned setting, tuning alone would look like a merit of the method.
+        if knn := _tuned_knn(ranked) or (best_new.baseline if best_new else None):
+            yield "Best new method", best, knn
+        # A method that only changes the source, as the spell-checker does, may be the cause of the whole gain.
+        control = _best_tuned(ranked, lambda setting: _only_changes_source_like(setting, best))
+        yield "Best new method", best, control.system.name if control else PLAIN
+        if control:
+            yield "Changing the source alone", control, PLAIN
+    if retrieval := _best_tuned(ranked, lambda setting: setting.datastore):
+        if not best or retrieval.settings != best.settings:
+            yield "Best retrieval", retrieval, PLAIN
+        # Retrieval may only make the model edit more or less, which following the source can do without a store.
+        if without_store := _best_tuned(ranked, lambda setting: setting.follows_source and not setting.datastore):
+            yield "Best retrieval", retrieval, without_store.system.name
+
+
+def _only_changes_source_like(control: Setting, entrant: _Entrant) -> bool:
+    """Whether `control` is the entrant stripped to its methods that change the source, of which it has at least one."""
+    methods = (method for setting in entrant.settings for method in setting.methods.items())
+    changing = {name for name, method in methods if method.has_hook("read")}
+    differs = any(control != setting for setting in entrant.settings)
+    return bool(changing) and differs and control.methods.keys() == changing
