@@ -242,7 +242,7 @@ def test_a_larger_store_with_fewer_seeds_decides_and_no_store_counts_twice(monke
     assert [run for run, store in plan.used_datastores() if store == "large"] == ["finetuned"]
     judged, steps, comparisons = tables_of(plan)
     assert [row["Verdict"] for row in judged.rows if row["Claim"] in ("K3", "K4")] == ["contradicted"] * 2
-    assert all(row["Comparison"].endswith("1 of its 2 seeds") for row in comparisons.rows if row["Claim"] == "K4")
+    assert all(row["Comparison"].endswith("1 of 2 seeds") for row in comparisons.rows if row["Claim"] == "K4")
     assert [(row["To pairs"], row["Seeds"]) for row in steps.rows if row["Set"] == "test"] == [(480, 2), (900, 1)]
 
 

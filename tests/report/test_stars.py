@@ -64,7 +64,7 @@ def test_a_difference_that_is_significant_only_by_itself_has_no_star_anywhere(pl
 
 def test_a_clear_difference_gets_the_resamples_that_three_stars_need(plan):
     clear = plan.study.results("main").scores[1]
-    assert (clear.p_value, clear.p_holm) == pytest.approx((1 / 4001, 4 / 4001), abs=1e-9)
+    assert (clear.p_value, clear.p_holm) == pytest.approx((1 / 8001, 4 / 8001), abs=1e-9)
 
 
 def test_no_absolute_path_reaches_the_results_page_or_the_tables(plan):

@@ -21,7 +21,7 @@ from gecflow.results.comparisons import Results
 from gecflow.results.kind import Kind, Outputs
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.section import Name
-from gecflow.results.score_tables import starred_scores
+from gecflow.results.score_tables import seeds_note, starred_scores
 from gecflow.results.systems import Findings, Grid, GridValues, System
 from gecflow.results.table import Row, Table
 from gecflow.text.annotation import EditAnnotator
@@ -90,11 +90,14 @@ class ExampleMatch(KindWithStores):
     @classmethod
     def headline(cls, evidence: Evidence) -> list[Table]:
         rows: dict[tuple[str, str], Row] = {}
-        for cell in evidence.cells("example-match"):
+        cells = list(evidence.cells("example-match"))
+        for cell in cells:
             for system in cell.systems:
                 row = rows.setdefault((cell.model, system), {"Model": cell.model, "Retrieval": cell.label(system)})
                 row[cell.set] = cell.score(system, "same-tag")
-        note = "In % of all edits, so one without an example is a miss. No retrieval looks at tags."
+        note = (
+            f"In % of all edits, so one without an example is a miss. No retrieval looks at tags. {seeds_note(cells)}"
+        )
         return [Table("Edits whose example has the same tag", list(rows.values()), note)]
 
 

@@ -117,8 +117,8 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def resamples_for(tests: int) -> int:
-    """So many that the smallest p-value, 1 / (resamples + 1), keeps all its stars after Holm's adjustment."""
-    return round(tests / min(_STAR_LEVELS))
+    """So many that the smallest p-value, 1 / (resamples + 1), is still well below 0.001 after Holm's adjustment."""
+    return round(2 * tests / min(_STAR_LEVELS))
 
 
 def stars(p_value: float) -> str:

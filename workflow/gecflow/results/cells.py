@@ -74,15 +74,15 @@ class Cell:
         self._measured: dict[tuple[Any, ...], Measure] = {}
 
     @property
-    def seed_caveat(self) -> str:
-        """To end a phrase with, if the experiment has only some of the model's seeds."""
+    def seeds(self) -> str:
+        """Their number, for a caption. An experiment may have only some of a model's."""
         trained = len(runs_of(self._study, self.model, self.set))
-        return f", with {len(self.runs)} of its {trained} seeds" if len(self.runs) < trained else ""
+        return f"{len(self.runs)} of {trained} seeds" if len(self.runs) < trained else counted(trained, "seed")
 
     @property
-    def seeds(self) -> str:
-        """As a caption counts them."""
-        return self.seed_caveat.removeprefix(", with ") or counted(len(self.runs), "seed")
+    def seed_caveat(self) -> str:
+        """To end a phrase with, if the experiment has only some of the model's seeds."""
+        return f", with {self.seeds}" if len(self.runs) < len(runs_of(self._study, self.model, self.set)) else ""
 
     def title(self, metric: str = "") -> str:
         metric = metric or self.metrics[0]

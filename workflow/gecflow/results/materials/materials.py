@@ -30,7 +30,12 @@ class Materials(Section):
         default="float32", description="For keys and decoding. T5 cannot use float16, and int8 is for CPUs."
     )
     threads: int = Field(default=8, ge=1, description="The most cores that one job uses.")
-    resamples: int = Field(default=10_000, ge=1, le=1_000_000, description="The bootstrap's resamples.")
+    resamples: int = Field(
+        default=10_000,
+        ge=1,
+        le=1_000_000,
+        description="The bootstrap's resamples. Among many tests, the clearest get more.",
+    )
     pairs_per_key_shard: int = Field(
         default=1_000_000, ge=1, description="The most pairs whose keys one job computes, in a store that has `pairs`."
     )
