@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gecflow.study.job_warnings import study_warnings
+from gecflow.study.plan.provenance import study_warnings
 
 from gecflow.metrics.statistics import Statistics, load_statistics, save_statistics
 from gecflow.report.summary import headline_tables

@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
-from gecflow.study.units import must_score_again
+from gecflow.study.plan.experiment_jobs import study_records
+from gecflow.study.plan.schedule import due_jobs
+from gecflow.study.plan.stamps import Stamps
 
 from gecflow.cli.main import main
 from gecflow.report.summary import headline_tables
@@ -30,9 +32,9 @@ def plan(monkeypatch):
 
 
 def test_every_unit_is_committed_and_matches_the_config(plan):
-    cells = [(name, *cell) for name in plan.study.experiments for cell in plan.runs_and_sets(name)]
-    assert cells and [cell for cell in cells if not plan.layout.record("decoded", *cell).is_file()] == []
-    assert [cell for cell in cells if must_score_again(plan, *cell)] == []
+    records = study_records(plan)
+    assert records and all(one.path.is_file() for one in records)
+    assert due_jobs(Stamps(plan), records) == {}
 
 
 def stages(plan, model):

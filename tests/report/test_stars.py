@@ -46,7 +46,8 @@ def plan(tmp_path, monkeypatch):
     return plan
 
 
-def test_a_difference_that_is_significant_only_by_itself_has_no_star_anywhere(plan):
+def test_a_difference_that_is_significant_only_by_itself_has_no_star_anywhere(plan, monkeypatch):
+    monkeypatch.setattr("gecflow.report.closing.due_jobs", lambda *_: {})  # made-up statistics have no stamps
     lucky = plan.study.results("main").scores[2]
     assert lucky.p_value < 0.05 < lucky.p_holm and lucky.ci[0] > 0
     tables = plan.layout.root / "tables"
