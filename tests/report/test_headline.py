@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gecflow.study.plan.provenance import study_warnings
 
 from gecflow.metrics.statistics import Statistics, load_statistics, save_statistics
 from gecflow.report.summary import headline_tables
@@ -14,6 +13,7 @@ from gecflow.results.records import read_record, write_record
 from gecflow.results.score_tables import choices
 from gecflow.results.systems import Findings, Vote, outside_system
 from gecflow.study.plan.plan import Plan
+from gecflow.study.plan.provenance import study_warnings
 
 STUDY = """
 name: made-up

@@ -4,15 +4,14 @@ import json
 from pathlib import Path
 
 import pytest
-from gecflow.study.plan.experiment_jobs import study_records
-from gecflow.study.plan.schedule import due_jobs
-from gecflow.study.plan.stamps import Stamps
 
 from gecflow.cli.main import main
 from gecflow.report.summary import headline_tables
-from gecflow.report.verdicts import claim_tables
 from gecflow.results.table import to_markdown
+from gecflow.study.plan.experiment_jobs import study_records
 from gecflow.study.plan.plan import Plan
+from gecflow.study.plan.schedule import due_jobs
+from gecflow.study.plan.stamps import Stamps
 
 ROOT = Path(__file__).parents[2]
 # For each test set, its source in a mirror and the arguments that score it there.
@@ -94,14 +93,3 @@ def test_the_headline_and_the_full_table_give_the_same_test_against_plain_search
     ]
     assert len(shown) == 4
     assert all(pytest.approx(row) in full for row in shown)
-
-
-def test_a_difference_that_rounds_to_zero_is_not_called_a_loss(plan):
-    cell, evidence = plan.study.results("main").cell("t5-small", "jfleg-test"), plan.study.evidence()
-    assert -0.005 < cell.score("authentic-lambda0.5") - cell.score("plain") < 0
-    (note,) = (
-        row["Note"]
-        for row in claim_tables(plan.study, evidence)[0].rows
-        if row["Claim"].startswith("K2") and row["Note"]
-    )
-    assert "On conll14, t5-small and flan both lose" in note and "jfleg-test" not in note

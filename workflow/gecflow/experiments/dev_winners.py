@@ -146,7 +146,7 @@ def _tests(study: Materials, by_cell: dict[Cell, list[_Entrant]]) -> Table:
     for cell, ranked in by_cell.items():
         for what, entrant, rival in _rivalries(cell, ranked):
             test = tested(cell.measure(entrant.system.name) - cell.measure(rival))
-            row = {
+            row: Row = {
                 "Set": cell.set,
                 "Model": cell.model,
                 "System": f"{what}: {entrant.label}",

@@ -44,7 +44,7 @@ class Comparison:
         p_values = np.arange(1, len(errors) + 2) / (len(errors) + 1)  # by the number of errors as large as delta
         p_value = float(p_values[np.count_nonzero(errors >= abs(delta) - TIE_TOLERANCE)])
         # The interval reaches as far as the largest error that a significant delta must exceed.
-        reach = errors[max(np.count_nonzero(p_values < LEVEL) - 1, 0)]
+        reach = errors[max(int(np.count_nonzero(p_values < LEVEL)) - 1, 0)]
         if p_value >= LEVEL:  # it matters only for a tie, or with too few resamples for any significance
             reach = max(reach, abs(delta))
         return cls(float(delta), (float(delta - reach), float(delta + reach)), p_value)
