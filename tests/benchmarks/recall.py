@@ -38,7 +38,7 @@ def main():
     queries = torch.from_numpy(np.concatenate(compute_keys(model, sources, targets)))
     with tempfile.TemporaryDirectory() as scratch:
         stores = indexed_each_way(Datastore(source, model), model, Path(scratch), arguments.nprobe)
-        quantised = stores["IVF-PQ"].manifest
+        quantised = stores["IVF-PQ, `rerank: 0`"].manifest
         print(f"{inputs.describe_machine()}\n{quantised['entries']:,} keys in {quantised['index']}")
         print(f"{len(queries):,} queries from {len(records)} sentences; CPU seconds, as medians of {RUNS} runs\n")
         print("| Search | Recall@16 | Nearest key found | Searching, s | Decoding, s | Outputs as exact search's |")
@@ -54,7 +54,7 @@ def indexed_each_way(source, model, scratch, nprobe):
     for count in RERANKED:  # one index for all
         folder = shutil.copytree(scratch / "quantised", scratch / f"reranked-{count}")
         write_manifest(folder / MANIFEST, manifest | {"rerank": count})
-        stores[f"IVF-PQ, `rerank: {count}`" if count else "IVF-PQ"] = Datastore(folder, model)
+        stores[f"IVF-PQ, `rerank: {count}`"] = Datastore(folder, model)
     for store in stores.values():
         store.load()
     return stores

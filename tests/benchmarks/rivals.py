@@ -16,7 +16,7 @@ from tests.benchmarks.table import Row
 from tests.benchmarks.timing import best_batch_size, timed
 from tests.benchmarks.works import SETTINGS, corrupted, decode, keys, single_errors
 
-PLAIN, LAMBDAS = "Beam 5", "Ten values of λ"
+PLAIN, LOSSY, LAMBDAS = "Beam 5", "Beam 5, lossy", "Ten values of λ"
 (BEAM,) = SETTINGS["plain"]
 
 transformers.logging.set_verbosity_error()
@@ -29,7 +29,7 @@ def against_ctranslate2(ours, task, fast, scratch):
     rival = _at_best_size(f"CTranslate2 in {fast}", partial(timed, engine.decode, task.sentences, BEAM), task.sentences)
     row, plain = partial(Row, task.model.name, fast), ours(decode, fast, "plain")
     yield row(PLAIN, *rival, plain)
-    yield row(f"{PLAIN}, lossy", *rival, ours(decode, fast, "plain", LOSSY_SEARCH))
+    yield row(LOSSY, *rival, ours(decode, fast, "plain", LOSSY_SEARCH))
     yield row(PLAIN, "ours in float32", ours(decode, "float32", "plain"), plain)
 
 
@@ -50,9 +50,13 @@ def against_transformers(ours, task, fast):
     store.load()
     size = best_batch_size(lambda size: decoded("plain", size).seconds, len(task.sentences))
     side = cache(lambda settings: lambda _: decoded(settings, size))
-    for work, rival, settings in ((PLAIN, "transformers", "plain"), (LAMBDAS, "transformers and FAISS", "lambdas")):
+    for work, rival, settings, shortcuts in (
+        (PLAIN, "transformers", "plain", ()),
+        (LOSSY, "transformers", "plain", (LOSSY_SEARCH,)),
+        (LAMBDAS, "transformers and FAISS", "lambdas", ()),
+    ):
         for precision in ("float32", fast):
-            sides = side(settings), ours(decode, precision, settings)
+            sides = side(settings), ours(decode, precision, settings, *shortcuts)
             yield Row(task.model.name, precision, work, f"{rival}, batch {size}", *sides)
 
 
