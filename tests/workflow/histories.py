@@ -7,6 +7,7 @@ process, which has loaded the slow libraries and nothing of gecflow's. The page 
 """
 
 import gzip
+import itertools
 import json
 import os
 import random
@@ -291,7 +292,7 @@ def run_study(kill_at=None):
     def work():
         sys.path.insert(0, str(Path("workflow").absolute()))
         # Times and commits are recorded, and would differ from a fresh folder's.
-        time.perf_counter = time.monotonic = lambda: 0.0
+        time.perf_counter, time.monotonic = itertools.count(step=1e-6).__next__, lambda: 0.0
         os.environ["GIT_DIR"] = os.devnull
         replace, calls = os.replace, Counter()
 
@@ -327,7 +328,7 @@ def _content(path):
         record = json.loads(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
         record.get("facts", {}).pop("causes", None)
         return record | {"costs": None}
-    return path.read_bytes()
+    return None if "datastore-sizes" in str(path) else path.read_bytes()  # that table shows the costs
 
 
 def make_first_folder(folder, is_portable):
