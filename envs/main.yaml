@@ -46,6 +46,7 @@ dependencies:
       - tabulate==0.10.0
       - rapidfuzz==4.0.1
       - psutil==7.2.2
+      - cryptography==50.0.2
       - openpyxl==3.1.5
       - pyarrow==26.0.1
       - peft==0.22.0

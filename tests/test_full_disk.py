@@ -6,9 +6,9 @@ from contextlib import contextmanager
 import pytest
 
 from gecflow import Datastore, GecflowError, build_datastore, load_model
-from gecflow.corpora.pair_files import write_pairs
 from gecflow.models.recipe import Recipe
 from gecflow.models.training.loop import train
+from gecflow.text.pair import write_pairs
 from tests.datastore.test_store import random_pairs
 from tests.tiny import save_tiny
 

@@ -4,9 +4,10 @@ import resource
 import tempfile
 from pathlib import Path
 
-from gecflow.corpora.pair_files import iter_pairs, write_pairs
+from gecflow.corpora.pair_files import iter_pairs
 from gecflow.models.recipe import Lora, Recipe
 from gecflow.models.training.loop import train
+from gecflow.text.pair import write_pairs
 from tests.benchmarks import inputs
 
 RECIPE = Recipe(steps=2, batch_size=8, learning_rate=1e-3, lora=Lora(rank=16))

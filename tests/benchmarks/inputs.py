@@ -10,8 +10,8 @@ import torch
 
 from gecflow.corpora.catalogue import load_catalogue
 from gecflow.corpora.download import fetch_file
-from gecflow.corpora.pair_files import iter_pairs, write_pairs
-from gecflow.corpora.reading import iter_records
+from gecflow.corpora.pair_files import iter_pairs
+from gecflow.corpora.reading import iter_sentences
 from gecflow.datastore.build import build_datastore
 from gecflow.datastore.index_options import IndexOptions
 from gecflow.files import read_lines, write_lines
@@ -20,7 +20,7 @@ from gecflow.models.model import load_model
 from gecflow.models.recipe import Lora, Recipe
 from gecflow.synthesis.profile import learn_profile, save_profile
 from gecflow.text.annotation import EditAnnotator
-from gecflow.text.pair import Pair
+from gecflow.text.pair import Pair, write_pairs
 
 ROOT = Path(__file__).parents[2]
 CACHE = ROOT / ".bench_cache"
@@ -35,7 +35,7 @@ ADAPTER = Recipe(steps=30, batch_size=4, learning_rate=1e-3, lora=Lora(), gradie
 def records(name, files=slice(None)):
     corpus = load_catalogue(ROOT / "config/corpora.yaml")[name]
     paths = [_kept(f"data/{file.path}", partial(fetch_file, file)) for file in corpus.files[files]]
-    return list(iter_records(corpus, paths))
+    return list(iter_sentences(corpus, paths))
 
 
 def learner_pairs(references=1):

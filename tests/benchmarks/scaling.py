@@ -9,9 +9,9 @@ import time
 from itertools import islice
 from pathlib import Path
 
-from gecflow.corpora.pair_files import iter_pairs, write_pairs
+from gecflow.corpora.pair_files import iter_pairs
 from gecflow.files import write_lines
-from gecflow.text.pair import Pair
+from gecflow.text.pair import Pair, write_pairs
 from tests.benchmarks.inputs import describe_machine, learner_pairs, trained_model
 
 SMALL = 400

@@ -7,13 +7,14 @@ import tempfile
 from itertools import islice
 from pathlib import Path
 
-from gecflow.corpora.pair_files import iter_pairs, write_pairs
+from gecflow.corpora.pair_files import iter_pairs
 from gecflow.datastore.build import build_datastore
 from gecflow.datastore.formats import OWN_SHARD, read_shard_manifest
 from gecflow.datastore.index_options import IndexOptions
 from gecflow.models.model import load_model
 from gecflow.synthesis.corrupter import corrupt
 from gecflow.synthesis.profile import load_profile
+from gecflow.text.pair import write_pairs
 from tests.benchmarks import inputs
 from tests.benchmarks.timing import in_own_process, timed
 

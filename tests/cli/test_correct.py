@@ -131,7 +131,10 @@ def test_a_mistake_gets_one_line_and_no_output(correct, text, options, message):
 
 
 def test_build_names_a_bad_row_and_an_empty_file(tmp_path, capsys):
-    for content, message in (("a\tb\nno tab\n", "pairs.tsv:2: too few columns"), ("source\ttarget\n", "no sentence pairs")):
+    for content, message in (
+        ("a\tb\nno tab\n", "pairs.tsv:2: too few columns"),
+        ("source\ttarget\n", "no sentence pairs"),
+    ):
         (tmp_path / "pairs.tsv").write_text(content)
         assert main(["build", *MODEL, "--pairs", str(tmp_path / "pairs.tsv"), "--out", str(tmp_path / "store")]) == 1
         assert message in capsys.readouterr().err and not (tmp_path / "store").exists()

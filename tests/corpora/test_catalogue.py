@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from gecflow.corpora.catalogue import Corpus, load_catalogue
-from gecflow.corpora.reading import iter_records
+from gecflow.corpora.reading import iter_sentences
 from gecflow.errors import GecflowError
 from gecflow.files import sha256_of
 
@@ -50,7 +50,7 @@ def test_the_mirror_matches_the_checksums(mirror):
 def test_corpora_have_their_known_sizes(request, name, sentences, references):
     corpus = CATALOGUE[name]
     folder = files("gecflow.corpora") if corpus.files[0].packaged else request.getfixturevalue("mirror")
-    records = list(iter_records(corpus, [folder / file.path for file in corpus.files]))
+    records = list(iter_sentences(corpus, [folder / file.path for file in corpus.files]))
     assert (len(records), {len(record.references) for record in records}) == (sentences, {references})
 
 

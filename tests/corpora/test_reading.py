@@ -4,7 +4,7 @@ import pytest
 
 from gecflow.corpora.catalogue import Corpus
 from gecflow.corpora.pair_warnings import warn_of_repeated_sources
-from gecflow.corpora.reading import gold_sentences, iter_block, iter_records
+from gecflow.corpora.reading import gold_sentences, iter_block, iter_sentences
 from gecflow.errors import GecflowError
 from gecflow.text.edits import Edit
 from gecflow.text.pair import CorpusSentence
@@ -24,7 +24,7 @@ def read(tmp_path):
         paths = [tmp_path / f"{n}.{'m2' if text.startswith('S ') else 'txt'}" for n, text in enumerate(contents)]
         for path, text in zip(paths, contents, strict=True):
             path.write_text(text, encoding="utf-8")
-        records = iter_records(Corpus(format=corpus_format, files=paths, **keys), paths)
+        records = iter_sentences(Corpus(format=corpus_format, files=paths, **keys), paths)
         return [[record.source, *record.references] for record in records]
 
     return rows
@@ -144,7 +144,7 @@ def test_faulty_files_are_named(read, corpus_format, contents, message):
 def test_c4_200m_goes_on_after_any_bad_row_and_keeps_a_carriage_return(tmp_path, rows, skipped):
     path, tally = tmp_path / "c4.tsv", Counter()
     path.write_bytes(rows.format("It\rwork.\tIt works.\r\n").encode())
-    records = list(iter_records(Corpus(format="c4_200m", files=[path]), [path], tally))
+    records = list(iter_sentences(Corpus(format="c4_200m", files=[path]), [path], tally))
     assert (records, tally["skipped"]) == ([("It work .", ("It works .",))], skipped)
 
 

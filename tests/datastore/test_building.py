@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from gecflow.cli.main import main
-from gecflow.corpora.pair_files import write_pairs
 from gecflow.datastore.build import build_datastore, join_shards
 from gecflow.datastore.formats import content_digest
 from gecflow.datastore.index_options import IndexOptions
@@ -14,6 +13,7 @@ from gecflow.datastore.shard import write_shard
 from gecflow.datastore.store import Datastore
 from gecflow.errors import GecflowError
 from gecflow.models.model import load_model
+from gecflow.text.pair import write_pairs
 from tests.datastore.test_store import random_pairs
 
 SMALL_INDEX = IndexOptions(exact_limit=0, subspaces=2, opq=False)
@@ -30,7 +30,12 @@ def test_a_rebuild_replaces_the_stores_own_files_and_no_others(model, model_fold
     for name in theirs:
         write_pairs(store / name, random_pairs(3))
     for out, pairs in ((store, store / "my-pairs.tsv"), (tmp_path / "fresh", store / "shard/mine.tsv")):
-        assert main(["build", "--model", str(model_folder), "--pairs", str(pairs), "--out", str(out)]) == 0
+        assert (
+            main(
+                ["build", "--model", str(model_folder), "--pairs", str(pairs), "--columns", "1", "2", "--out", str(out)]
+            )
+            == 0
+        )
     assert files_in(store) == files_in(tmp_path / "fresh") | theirs
     assert Datastore(store, model).manifest["pairs"] == 3
 

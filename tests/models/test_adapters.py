@@ -10,13 +10,13 @@ from safetensors.torch import load_file
 from transformers import AutoTokenizer
 
 from gecflow import GecflowError, Pair, load_model
-from gecflow.corpora.pair_files import write_pairs
 from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.recipe import Lora, Recipe, Scratch
 from gecflow.models.training import loop as training
 from gecflow.models.training.batches import make_batch
 from gecflow.models.training.loop import train
 from gecflow.models.training.trainable import Trainable
+from gecflow.text.pair import write_pairs
 from tests.models.test_model import assert_equals_transformers
 from tests.tiny import save_tiny
 

@@ -14,10 +14,10 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModelForSeq2SeqLM, MT5Config, MT5ForConditionalGeneration
 
 from gecflow import Decoder, GecflowError, Pair, Setting, build_datastore, load_model, load_plugin
-from gecflow.corpora.pair_files import write_pairs
 from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.recipe import Lora, Recipe
 from gecflow.models.training.loop import train
+from gecflow.text.pair import write_pairs
 from tests.models.test_model import assert_equals_transformers
 from tests.tiny import WORDS, save_tiny
 

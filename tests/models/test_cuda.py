@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from gecflow import Decoder, Pair, Setting, load_model
-from gecflow.corpora.pair_files import write_pairs
 from gecflow.datastore.shard import compute_keys
 from gecflow.models.recipe import Lora, Recipe
 from gecflow.models.training.gate import measure_gate
 from gecflow.models.training.loop import train
+from gecflow.text.pair import write_pairs
 from tests.tiny import DECODER_ONLY, save_tiny
 
 pytestmark = [

@@ -10,12 +10,12 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from gecflow import Datastore, Decoder, GecflowError, Pair, Setting, build_datastore, load_model
 from gecflow.cli.main import main
-from gecflow.corpora.pair_files import write_pairs
 from gecflow.decoding.shortcuts import NO_SHORTCUTS
 from gecflow.models.network import decoder_only
 from gecflow.models.recipe import Recipe
 from gecflow.models.training.gate import measure_gate
 from gecflow.models.training.loop import train
+from gecflow.text.pair import write_pairs
 from tests.models.test_model import assert_equals_transformers, stepwise
 from tests.tiny import CHAT, DECODER_ONLY, dense_pass, letter_tokenizer, save_tiny
 

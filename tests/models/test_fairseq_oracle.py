@@ -7,7 +7,7 @@ from importlib.resources import files
 import numpy as np
 import pytest
 
-from gecflow.corpora.pair_files import iter_pairs, write_pairs
+from gecflow.corpora.pair_files import iter_pairs
 from gecflow.decoding.beam import Beam
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.setting import Setting
@@ -16,7 +16,7 @@ from gecflow.models.fairseq import training
 from gecflow.models.fairseq.checkpoint import flags_of, read_state
 from gecflow.models.fairseq.preprocessing import binarise, segment_pairs
 from gecflow.models.model import load_model
-from gecflow.text.pair import Pair
+from gecflow.text.pair import Pair, write_pairs
 from tests.fairseq_models import generate, in_2019_layout, save_2019
 
 pytestmark = pytest.mark.slow

@@ -10,10 +10,10 @@ import pytest
 from huggingface_hub import constants
 
 from gecflow import GecflowError, Pair, load_model
-from gecflow.corpora.pair_files import write_pairs
 from gecflow.models.loading.hub import cached_revision, fetch_model
 from gecflow.models.recipe import Lora, Recipe
 from gecflow.models.training.loop import train
+from gecflow.text.pair import write_pairs
 from tests.tiny import save_tiny
 
 NAME, OLD, NEW = "someone/tiny", "a" * 40, "b" * 40

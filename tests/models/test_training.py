@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 from transformers import AutoModelForSeq2SeqLM
 
-from gecflow.corpora.pair_files import iter_pairs, write_pairs
+from gecflow.corpora.pair_files import iter_pairs
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.setting import Setting
 from gecflow.errors import GecflowError
@@ -20,7 +20,7 @@ from gecflow.models.training.batches import TrainingPairs, kept_tokens, make_bat
 from gecflow.models.training.gate import measure_gate
 from gecflow.models.training.loop import train
 from gecflow.models.training.trainable import Trainable
-from gecflow.text.pair import Pair
+from gecflow.text.pair import Pair, write_pairs
 from tests.models.test_model import assert_equals_transformers
 from tests.tiny import WORDS, save_tiny
 

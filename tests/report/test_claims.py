@@ -149,14 +149,6 @@ def test_a_mixed_verdict_that_no_set_or_model_explains_names_the_exception(monke
     )
 
 
-def test_sizes_say_that_they_leave_out_the_keys_that_reranking_reads():
-    def note(study):
-        return next(table.note for table in tables_of(made_up_plan(study)) if table.title.startswith("K3"))
-
-    assert "raw keys" in note(STUDY.replace("pairs: 480}", "pairs: 480, index: {rerank: 64}}"))
-    assert "raw keys" not in note(STUDY)
-
-
 def test_no_claim_is_judged_on_other_settings_than_the_papers():
     found = claims(STUDY.replace("decoding: {}", "decoding: {length_penalty: 2}"))
     assert verdicts(found) == {"not testable"}

@@ -11,7 +11,7 @@ corpora:
   hidden: {format: source_only, files: [test.src]}
 sets:
   dev: {corpus: dev, role: dev, metrics: [m2, errant]}
-  test: {corpus: test, metrics: [gleu, exact-match], dev: dev, more_references: more}
+  test: {corpus: test, metrics: [gleu, exact-match, df], dev: dev, more_references: more}
 datasets:
   authentic: {corpora: learners}
   synthetic: {corpora: {corpus: demo-text, sentences: [0, 8]}, make: corrupt, like: authentic, pairs: 8}

@@ -1,6 +1,6 @@
 """A rerun equals a fresh run, whichever config key or input file has changed.
 
-The study runs once, while each job's reading of the config is recorded. After a change, a job that the rules would
+The study runs once, while each job's reading of the config is recorded. After a change, a job that the stamps would
 not run again, but that read the changed key or can read files, is run anyway, and must write what it wrote before.
 """
 
@@ -9,8 +9,11 @@ import json
 import os
 import random
 import shutil
+import sys
+import traceback
 from contextlib import chdir, contextmanager
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -20,12 +23,17 @@ from pydantic import BaseModel
 
 from gecflow.decoding.setting import Setting, decoding_keys
 from gecflow.experiments import KINDS
+from gecflow.report.jobs import everything
 from gecflow.study.config.loading import load_study
 from gecflow.study.config.schema import Study
+from gecflow.study.plan.job import Input, from_title, title
 from gecflow.study.plan.plan import Plan
+from gecflow.study.plan.schedule import jobs_behind
+from gecflow.study.plan.stamps import Stamps
+from gecflow.study.running.runner import run_job
 from tests.tiny import save_tiny
 from tests.workflow.changes import CHANGES, DECIDED_OTHERWISE
-from tests.workflow.jobs import CONFIG, jobs_of_study, replanned, run_jobs
+from tests.workflow.jobs import CONFIG
 from tests.workflow.studies import EXAMPLES, make_study
 
 STUDY = yaml.safe_load(Path(__file__).with_name("every_key.yaml").read_text())
@@ -102,7 +110,43 @@ def recording_keys():
         del BaseModel.__getattribute__
 
 
-def written_by(job):
+@contextmanager
+def recording_files():
+    """Yields the paths of the files that are opened for reading inside it."""
+    opened, is_on = set(), [True]
+
+    def note(event, arguments):
+        if is_on and event == "open" and not isinstance(arguments[0], int) and not arguments[2] & os.O_ACCMODE:
+            by_stamps = any("study/plan/stamps" in frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
+            opened.update([] if by_stamps else [Path(os.path.relpath(arguments[0]))])
+
+    sys.addaudithook(note)
+    yield opened
+    is_on.clear()
+
+
+def jobs_of_study():
+    """By title, each after the jobs that it needs: all that decides it apart from those jobs' files, and those jobs."""
+    stamps, jobs = Stamps(Plan(CONFIG)), {}
+    for name in jobs_behind(stamps, everything(stamps)):
+        job = stamps.job(name)
+        jobs[title(name)] = (
+            (stamps.causes(name, replace(job, inputs=[])), job.inputs),
+            {title(one.job) for one in job.inputs},
+        )
+    return jobs
+
+
+def replanned(before, after):
+    """The jobs that a rerun would start."""
+    names = set()
+    for name, (cause, follows) in after.items():
+        if name not in before or before[name][0] != cause or follows & names:
+            names.add(name)
+    return names
+
+
+def written_by(plan, name):
     def timeless(value):
         if isinstance(value, dict):
             return {key: timeless(inner) for key, inner in value.items() if key not in TIMINGS}
@@ -112,38 +156,39 @@ def written_by(job):
         data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
         return timeless(json.loads(data)) if ".json" in path.suffixes else data
 
-    return {path: content(path) for path in job.outputs}
+    return {path: content(path) for path in Stamps(plan).outputs(from_title(name))}
 
 
-def run_afresh(job, plan):
-    for earlier in Path("results").rglob("*.before.json.gz"):
-        earlier.unlink()
-    run_jobs([job], plan=plan)
+def run_afresh(plan, name):
+    for shard in Stamps(plan).outputs(from_title(name)) if name.startswith("decode/") else ():
+        shard.unlink()  # or it would be taken as it is
+    run_job(plan, from_title(name))
 
 
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory):
-    """The folder, its jobs, and for those that were run the keys that they read."""
+    """The folder, its jobs, and for those that were run the keys and the files that they read."""
     folder = make_study(tmp_path_factory.mktemp("changes") / "study", yaml.safe_dump(STUDY, sort_keys=False))
     save_tiny(folder / "other base", "t5")
     shutil.copytree(EXAMPLES, folder, dirs_exist_ok=True)
     for name, text in FILES.items():
         (folder / name).write_text(text)
     with chdir(folder):
-        jobs, plan, keys_read = jobs_of_study(), Plan(CONFIG), {}
-        for name in [name for name in jobs if name not in ("page", "track")]:
-            with recording_keys() as keys_read[name]:
-                run_jobs([jobs[name]], plan=plan)
+        jobs, plan, keys_read, files_read = jobs_of_study(), Plan(CONFIG), {}, {}
+        for name in [name for name in jobs if name != "track"]:
+            with recording_keys() as keys_read[name], recording_files() as files_read[name]:
+                run_job(plan, from_title(name))
+        del keys_read["page"]  # it follows any change
         jobs = jobs_of_study()  # now with the files that it fetched
     shutil.copytree(folder / "results", folder / "first results")
-    return folder, jobs, keys_read
+    return folder, jobs, keys_read, files_read
 
 
 @pytest.fixture
 def study(first_run, monkeypatch):
     monkeypatch.chdir(first_run[0])
     write_config({})
-    return first_run[1:]
+    return first_run[1:3]
 
 
 def write_config(changes):
@@ -157,17 +202,26 @@ def write_config(changes):
     CONFIG.write_text(yaml.safe_dump(config, sort_keys=False))
 
 
-def assert_fresh_run_agrees(jobs, names):
+def assert_fresh_run_agrees(names):
     plan = Plan(CONFIG)
     try:
         for name in names:
-            before = written_by(jobs[name])
-            run_afresh(jobs[name], plan)
-            assert written_by(jobs[name]) == before, f"{name} would not run again, and is stale"
+            before = written_by(plan, name)
+            run_afresh(plan, name)
+            assert written_by(plan, name) == before, f"{name} would not run again, and is stale"
             shutil.copytree("first results", "results", dirs_exist_ok=True)  # with the first run's timings
     except BaseException:
         shutil.copytree("first results", "results", dirs_exist_ok=True)
         raise
+
+
+def test_a_job_reads_no_file_of_the_study_but_its_inputs_and_its_own(study, first_run):
+    stamps, layout = Stamps(Plan(CONFIG)), Plan(CONFIG).layout
+    made = {path for name in study[0] for path in stamps.outputs(from_title(name))}
+    for name, opened in first_run[3].items():
+        inputs = [*stamps.job(from_title(name)).inputs, Input(from_title(name))]
+        assert opened & made <= {path for one in inputs for path in stamps.files_of(one)}, name
+    assert layout.source("test") in first_run[3]["decode/main/tiny/test/0"]
 
 
 def test_every_key_has_a_decision(study):
@@ -190,7 +244,7 @@ def test_a_changed_key_reruns_all_that_it_changes(study, key):
         name = "decoding" if key.startswith("Setting.") else {"systems": "outside"}.get(key[key.index(".") + 1 :])
         name = name or key.partition(".")[2]
         suspects = [job for job in after if job not in planned and name in keys_read.get(job, ())]
-        assert_fresh_run_agrees(after, random.Random(key).sample(suspects, min(len(suspects), MOST_SUSPECTS)))
+        assert_fresh_run_agrees(random.Random(key).sample(suspects, min(len(suspects), MOST_SUSPECTS)))
 
 
 @pytest.mark.parametrize("file", READERS)
@@ -200,13 +254,17 @@ def test_a_changed_file_with_an_older_date_reruns_all_that_it_changes(study, fil
     if path.suffix == ".safetensors":
         path.write_bytes(content[:-1] + b"\0")
     else:
-        path.write_bytes(content + b"\n" if path.suffix in (".py", ".json") else content.replace(b" .", b" !", 1))
+        path.write_bytes(
+            content + {".py": b"EDITED = 1\n", ".json": b"\n"}[path.suffix]
+            if path.suffix in (".py", ".json")
+            else content.replace(b" .", b" !", 1)
+        )
     os.utime(path, (0, 0))
     try:
         after = jobs_of_study()
         planned = replanned(before, after)
         assert READERS[file] in planned
         suspects = [job for job in keys_read if job not in planned]
-        assert_fresh_run_agrees(after, random.Random(file).sample(suspects, min(len(suspects), MOST_SUSPECTS)))
+        assert_fresh_run_agrees(random.Random(file).sample(suspects, min(len(suspects), MOST_SUSPECTS)))
     finally:
         path.write_bytes(content)

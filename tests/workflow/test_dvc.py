@@ -18,8 +18,8 @@ OWN_TEST_SET += "corpora: {mine: {format: tsv, files: [mine.tsv]}}"
 # In place of Snakemake, where only DVC's own behaviour is in question.
 STAND_IN = """#!/bin/sh
 results=results/$(sed -n 's/^name: //p' "$4")
-mkdir -p $results/artifacts .snakemake/metadata
-echo made | tee .snakemake/metadata/job > $results/artifacts/tracked.json
+mkdir -p $results/artifacts
+echo made > $results/artifacts/report.html
 echo '{"score": 1}' > $results/metrics.json
 printf 'model,set,datastore,metric,lambda,score\\nm,s,d,gleu,0,1\\n' > $results/plots.csv
 """
@@ -56,7 +56,7 @@ def test_a_study_travels_through_s3_and_dvc_sees_what_snakemake_would(tmp_path, 
         assert "artifacts" not in run(here, "git", "ls-files")
         run(tmp_path, "git", "clone", str(here), str(there))
         run(there, "dvc", "pull", **alone)
-    assert "Nothing to be done" in run(there, "dvc", "repro", **alone)
+    assert jobs_in(run(there, "dvc", "repro", **alone)) == {"track"}  # MLflow's store does not travel
     assert run(there, "git", "status", "--short") == ""
     assert read_table(there, "small", "main") == read_table(here, "small", "main")
 
@@ -76,7 +76,7 @@ def test_no_experiment_or_checkout_deletes_work_and_commits_can_be_compared(tmp_
     commit(study, alone)
 
     # Snakemake, run by hand or killed, makes files that dvc.lock does not list.
-    work = [study / "results/open/artifacts/model", study / ".snakemake/metadata/training"]
+    work = [study / "results/open/artifacts/model", study / "results/open/artifacts/store"]
     for path in work:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("days of work")
@@ -85,7 +85,7 @@ def test_no_experiment_or_checkout_deletes_work_and_commits_can_be_compared(tmp_
     commit(study, alone)
     run(study, "dvc", "checkout", **alone)
     assert [path.read_text() for path in work] == ["days of work"] * 2
-    assert (study / "results/demo/artifacts/tracked.json").exists()
+    assert (study / "results/demo/artifacts/report.html").exists()
 
     difference = json.loads(run(study, "dvc", "metrics", "diff", "HEAD~", "HEAD", "--json", **alone))
     assert difference == {"results/metrics.json": {"score": {"old": 1, "new": 3, "diff": 2}}}

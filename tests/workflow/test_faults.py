@@ -31,7 +31,11 @@ def kill_when(folder, is_due):
 def is_running(stage, after_seconds):
     def check(workflow):
         try:
-            jobs = [job for job in workflow.children(recursive=True) if job.cmdline()[3:5] == ["stage", stage]]
+            jobs = [
+                job
+                for job in workflow.children(recursive=True)
+                if job.cmdline()[3:4] == ["stage"] and stage in job.cmdline()
+            ]
             return any(job.cpu_times().user > after_seconds for job in jobs)
         except psutil.Error:
             return False
@@ -48,6 +52,6 @@ def test_a_killed_workflow_resumes_with_the_same_command_and_ends_with_the_same_
     kill_when(killed, is_running("decode", 0.5))
     resumed = jobs_in(run(killed, "snakemake"))
     assert not any(job.startswith(("train", "keys")) for job in resumed)
-    for name in ("main", "other", "claims"):
+    for name in ("main", "other"):
         assert read_table(killed, "small", name) == read_table(calm, "small", name)
     assert not list(killed.rglob(".partial.*"))

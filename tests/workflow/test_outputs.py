@@ -118,8 +118,28 @@ def test_an_m2_file_is_scored_on_its_own_edits_and_prose_is_retokenised_if_the_s
     write({"gold.m2": gold})
     assert scores(run_on("{format: m2, files: [gold.m2]}", gold, "errant", "out.m2"))["one"].summary["score"] == 100
     prose = "{format: parallel, files: [test.src, test.ref]}", FILES["test.ref"].replace(" .", "."), "gleu"
-    assert scores(run_on(*prose))["one"].summary["score"] < 80
+    with pytest.raises(GecflowError, match="`retokenize: one`.*`as_is: one` in the config"):
+        run_on(*prose)
+    as_it_is = scores(run_on(*prose, more="as_is: one\n"))["one"]
+    assert as_it_is.summary["score"] < 80 and "as_is:true" in as_it_is.signature
     assert scores(run_on(*prose, more="retokenize: one\n"))["one"].summary["score"] == pytest.approx(100)
+
+
+def test_one_file_as_two_systems_is_retokenised_only_for_the_one_that_asks():
+    write({"prose.txt": FILES["test.ref"].replace(" .", ".")})
+    study = STUDY.partition("outputs:")[0] + "outputs: {raw: {test: prose.txt}, fixed: {test: prose.txt}}\n"
+    CONFIG.write_text(study + "retokenize: fixed\nas_is: raw\nexperiments: {main: {systems: [raw, fixed], sets: test}}")
+    found = scores(run_study())
+    assert found["raw"].summary["score"] < 70 and found["fixed"].summary["score"] == 100
+
+
+def test_several_annotators_files_are_scored_on_their_own_edits_and_further_references_are_not_ignored():
+    gold = "S He go to the school .\nA {}|||Other|||{}|||REQUIRED|||-NONE-|||0\n"
+    write({"a.m2": gold.format("1 2", "went"), "b.m2": gold.format("1 4", "goes to")})
+    found = scores(run_on("{format: m2_annotators, files: [a.m2, b.m2]}", "He goes to school .\n", "m2"))["one"]
+    assert (found.summary["score"], found.summary["tp"]) == (100, 1) and "extracted" not in found.signature
+    with pytest.raises(GecflowError, match="more_references: only the n-best metrics"):
+        run_on("{format: m2, files: [a.m2]}", "He goes to school .\n", "m2, more_references: mine")
 
 
 def test_a_difference_is_tested_sentence_by_sentence():
@@ -178,6 +198,7 @@ def test_as_a_module_with_its_own_config_it_needs_no_torch_and_ends_with_its_war
         "corpora": {"mine": {"format": "parallel", "files": ["test.src", "test.ref"]}},
         "sets": {"test": {"corpus": "mine", "metrics": "gleu"}},
         "outputs": {"perfect": {"test": "test.ref"}, "lower": {"test": "lower.txt"}},
+        "as_is": "lower",
         "experiments": {"main": {"systems": ["perfect", "lower"], "sets": "test"}},
     }
     snakefile = f"""

@@ -1,19 +1,23 @@
 """A study whose units run on different machines, with only what git holds passing between them."""
 
+import json
+import lzma
 import shutil
+from base64 import b64decode
 from pathlib import Path
 
 import pytest
-from gecflow.study.output_edits import restore_outputs, save_output_edits
-from gecflow.study.units import finished_elsewhere
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gecflow.cli.main import main
 from gecflow.errors import GecflowError
+from gecflow.models.recipe import Lora, Recipe
+from gecflow.models.training.loop import train
 from gecflow.results.records import read_record
-from gecflow.study.plan.plan import Plan
-from tests.workflow.jobs import CONFIG, jobs_of_study, run_jobs
+from gecflow.study.jobs.restore import restore_outputs, save_output_edits
+from gecflow.study.plan import code
+from tests.workflow.jobs import CONFIG, due, jobs_run
 from tests.workflow.studies import jobs_in, make_study, read_table, run
 
 STUDY = """
@@ -46,7 +50,7 @@ experiments:
     seeds: 1
     decoding: {examples: search}
 """
-OUTPUTS, RUNS = "results/shared/artifacts/outputs/main", ["first", "tiny", "tiny@seed1"]
+OUTPUTS = "results/shared/artifacts/outputs/main"
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +59,7 @@ def first_machine(tmp_path_factory):
     (folder / "pairs.tsv").write_text("She like it .\tShe likes it .\nI is here .\tI am here .\n")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        run_jobs(jobs_of_study().values())
+        jobs_run()
     return folder
 
 
@@ -64,6 +68,11 @@ def clone(first_machine, tmp_path, monkeypatch):
     ignored = shutil.ignore_patterns("artifacts", "data", "logs", ".snakemake")
     monkeypatch.chdir(shutil.copytree(first_machine, tmp_path / "clone", ignore=ignored))
     return tmp_path / "clone"
+
+
+def in_git(folder):
+    files = (path for path in (folder / "results").rglob("*") if path.is_file() and "artifacts" not in path.parts)
+    return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
 def stages(output):
@@ -77,7 +86,7 @@ def test_a_clone_gets_every_output_and_the_report_without_training_or_decoding(f
     assert len(texts) == 7
     assert all((clone / path.relative_to(first_machine)).read_text() == path.read_text() for path in texts)
     assert read_table(clone, "shared", "main") == read_table(first_machine, "shared", "main")
-    assert finished_elsewhere(Plan(CONFIG)) == RUNS
+    assert in_git(clone) == in_git(first_machine)
 
     CONFIG.write_text(STUDY.replace("[0.2, 0.9]", "[0.2, 0.8]"))
     assert {"train/tiny", "decode/main/tiny/test/0"} <= jobs_in(run(clone, "snakemake", "-n", "tables"))
@@ -91,7 +100,7 @@ def test_an_experiment_runs_only_its_seeds_and_decodes_nothing_anew_for_other_ex
 def test_only_a_missing_unit_is_made_and_rerun_makes_a_finished_one(clone):
     assert "train/tiny" in jobs_in(run(clone, "snakemake", "-n", "model-tiny", "--config", "rerun=true"))
     shutil.rmtree("results/shared/statistics/decoded/main/tiny@seed1")
-    trained = {job for job in jobs_in(run(clone, "snakemake", "-n")) if job.startswith("train/")}
+    trained = {job for job in jobs_run() if job.startswith("train/")}
     assert trained == {"train/first", "train/tiny@seed1"}
 
 
@@ -103,25 +112,57 @@ def test_only_a_missing_unit_is_made_and_rerun_makes_a_finished_one(clone):
         (CONFIG, "{data: stored}", "{data: stored, pairs: 1}"),
         (CONFIG, "[0, 3]", "[0, 4]"),
         (CONFIG, "threads: 1", "precision: int8"),
-        (CONFIG, "portable: true", ""),
         (Path("pairs.tsv"), "likes", "liked"),
         (Path("tiny base/config.json"), "{", "{ "),
     ],
 )
 def test_a_unit_is_not_finished_once_anything_behind_it_has_changed(clone, file, old, new):
     file.write_text(file.read_text().replace(old, new, 1))
-    assert finished_elsewhere(Plan(CONFIG)) == []
+    assert {"train/tiny", "decode/main/tiny/test/0"} <= due().keys()
 
 
 def test_what_only_the_report_reads_leaves_units_finished(clone):
     CONFIG.write_text(STUDY.replace("resamples: 200", "resamples: 50\nabout: Ours.").replace("threads: 1", ""))
-    assert finished_elsewhere(Plan(CONFIG)) == RUNS
+    assert {job.split("/")[0] for job in due()}.isdisjoint({"dataset", "train", "keys", "decode"})
 
 
 def test_a_renamed_study_keeps_its_units(clone):
     CONFIG.write_text(STUDY.replace("name: shared", "name: renamed"))
     Path("results/shared").rename("results/renamed")
-    assert finished_elsewhere(Plan(CONFIG)) == RUNS
+    assert {job.split("/")[0] for job in due()}.isdisjoint({"dataset", "train", "keys", "decode"})
+
+
+def test_a_unit_that_came_through_git_is_kept_when_the_code_changes_and_the_page_says_so(clone, monkeypatch):
+    version = code._version
+    monkeypatch.setattr(code, "_version", lambda name: "99" if name == "torch" else version(name))
+    assert {job.split("/")[0] for job in jobs_run()}.isdisjoint({"dataset", "train", "keys", "decode"})
+    assert "earlier code ran: gecflow" in Path("results/shared/README.md").read_text()
+
+
+def test_another_base_under_an_adapter_is_noticed_in_a_clone(clone):
+    Path("pairs.tsv").write_text("I is here .\tI am here .\n")
+    train("tiny base", Path("pairs.tsv"), Path("adapter"), Recipe(steps=1, lora=Lora()))
+    study = (
+        STUDY.partition("datasets:")[0]
+        + "models: {given: {base: adapter}}\nexperiments: {main: {models: given, sets: test}}"
+    )
+    CONFIG.write_text(study)
+    jobs_run()
+    shutil.rmtree("results/shared/artifacts")
+    assert "decode/main/given/test/0" not in due()
+    weights = Path("tiny base/model.safetensors")
+    weights.write_bytes(weights.read_bytes()[:-1] + b"\0")
+    assert due()["decode/main/given/test/0"] == "changed: the base of that adapter"
+
+
+def test_edits_spell_out_no_sentence_even_of_a_shifted_output(tmp_path):
+    sources = ["Walruses migrate northwards .", "Geraniums need little watering ."]
+    save_output_edits(path := tmp_path / "edits.json.xz", sources, {"shifted": sources[::-1]})
+    stored = json.loads(lzma.decompress(path.read_bytes()))
+    assert stored.keys() == {"format", "source", "sealed"}
+    with pytest.raises(lzma.LZMAError):
+        lzma.decompress(b64decode(stored["sealed"]))
+    assert b"Walruses" not in b64decode(stored["sealed"])
 
 
 def test_the_command_prints_a_committed_output_and_refuses_another_source(first_machine, clone, capsys):

@@ -19,10 +19,10 @@ OPTIONS = [
     "--retries=0",
     "--slurm-partition-config=profiles/slurm/partitions.yaml",
 ]
-ON_THE_CPU = """
-prefix += 'gecflow() ( echo "$2 ${SLURM_JOB_PARTITION-} ${CUDA_VISIBLE_DEVICES-}" >>gpus; '
-prefix += f'GECFLOW_STUDY=on-cpu.yaml exec {python} -m gecflow "$@" ); '
-shell.prefix("{prefix}")
+# In the rules' place for `gecflow stage --config FILE`. Its third argument is the stage.
+ON_THE_CPU = """#!/bin/sh
+echo "$3 ${SLURM_JOB_PARTITION-} ${CUDA_VISIBLE_DEVICES-}" >>gpus
+exec gecflow stage --config on-cpu.yaml "$@"
 """
 
 
@@ -41,8 +41,9 @@ def test_a_study_runs_through_slurm_and_the_jobs_that_need_a_gpu_get_one_in_its_
     study = make_study(tmp_path / "study", one_experiment + "device: cuda\n")
     # The GPUs are only declared, so each job notes the one that it was given, and then computes on the CPU.
     (study / "on-cpu.yaml").write_text(one_experiment)
-    with open(study / "rules/common.smk", "a") as rules:
-        rules.write(ON_THE_CPU)
+    (study / "on-cpu.sh").write_text(ON_THE_CPU)
+    with open(study / "Snakefile", "a") as rules:
+        rules.write("\nGECFLOW_STAGE = f'sh on-cpu.sh --request {request.folder}'\n")
     run(study, "snakemake", *OPTIONS, **variables)
 
     assert len(read_table(study, "small", "main")) == 2

@@ -1,20 +1,22 @@
 """The system that is scored is the system that is named: tuned settings, seeds, ensembles, prose, and plug-ins."""
 
 import json
+import logging
+import lzma
 import shutil
-from importlib import metadata
 from pathlib import Path
 from statistics import fmean, stdev
 
 import pytest
 
+from gecflow import __version__
 from gecflow.cli.main import main
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.errors import GecflowError
-from gecflow.study import receipts
+from gecflow.study.plan import artifact_jobs, code
 from gecflow.study.plan.plan import Plan
-from tests.workflow.jobs import CONFIG, jobs_of_study, run_jobs, run_study
+from tests.workflow.jobs import CONFIG, due, jobs_run, run_study
 from tests.workflow.studies import EXAMPLES, make_study, read_table
 
 SOURCES = ["He do n't go to school , does he ?", "She has two cat .", "They is late ."]
@@ -34,6 +36,7 @@ datastores:
   store: {data: pairs}
 """
 GIVEN = "models: {tiny: {base: tiny base}}\n"
+TRAINED = "models: {tiny: {base: tiny base, data: pairs, recipe: {steps: 1}}}\nexperiments: {main: {models: tiny, sets: test}}"
 
 
 @pytest.fixture(scope="module")
@@ -162,34 +165,105 @@ def test_a_fault_in_a_plug_in_names_its_file_and_line(capsys):
         Plan(CONFIG)
 
 
-def test_a_new_version_of_errant_outdates_the_scores_that_it_made_and_no_others(monkeypatch):
-    study = "outputs: {theirs: {test: test.ref}}\nexperiments: {main: {systems: theirs, sets: test}, "
-    plan = run(study + "error-types: {systems: theirs, sets: test}}")
-    jobs = [("errant-gold", "test"), ("score", "error-types", "theirs", "test"), ("score", "main", "theirs", "test")]
-    assert not any(receipts.is_outdated(plan, *job) for job in jobs)
-    version = metadata.version
-    for library in ("errant", "spacy"):
-        monkeypatch.setattr(metadata, "version", lambda name, new=library: "99" if name == new else version(name))
-        assert [receipts.is_outdated(plan, *job) for job in jobs] == [True, True, False]
+def test_a_new_version_of_a_library_outdates_the_jobs_that_use_it_until_it_is_accepted(monkeypatch):
+    plan = run(TRAINED)
+    version = code._version
+    monkeypatch.setattr(code, "_version", lambda name: "99" if name == "torch" else version(name))
+    reasons = due()
+    assert reasons["train/tiny"] == "changed: the version of torch" and "set/test" not in reasons
+    assert "earlier code" not in plan.layout.summary.read_text()
+    assert main(["upgrade"]) == 0
+    assert {job.split("/")[0] for job in jobs_run()} == {"score", "overview"}
+    assert f"earlier code ran: gecflow {__version__} (train, decode)" in plan.layout.summary.read_text()
 
 
 def test_a_new_revision_on_hugging_face_outdates_what_the_old_one_decoded(monkeypatch):
-    CONFIG.write_text(OPENING + "models: {hub: {base: owner/model}}\nexperiments: {main: {models: hub, sets: test}}")
-    plan, job = Plan(CONFIG), ("decode", "main", "hub", "test", "0")
-    monkeypatch.setattr(receipts, "cached_revision", lambda name, revision: "old")
-    plan.layout.artifacts.mkdir(parents=True)
-    receipts.adopt(plan, *job)
-    for cached, is_outdated in (("old", False), (None, False), ("new", True)):
-        monkeypatch.setattr(receipts, "cached_revision", lambda name, revision, cached=cached: cached)
-        assert receipts.is_outdated(plan, *job) == is_outdated
+    for commit in ("old", "new"):
+        shutil.copytree("tiny base", commit)
+    cached = {"owner/model": Path("old")}
+    monkeypatch.setattr(artifact_jobs, "cached_folder", lambda name, revision: cached[name])
+    monkeypatch.setattr(Plan, "model_source", lambda plan, name: "old")
+    run("models: {hub: {base: owner/model}}\nexperiments: {main: {models: hub, sets: test}}")
+    for folder, reason in ((None, None), (Path("new"), "changed: the base model")):
+        cached["owner/model"] = folder
+        assert due().get("decode/main/hub/test/0") == reason
 
 
 def test_weights_that_someone_put_in_a_trained_models_place_are_kept():
-    plan = run("models: {tiny: {base: tiny base, data: pairs, recipe: {steps: 1}}}\n"
-               "experiments: {main: {models: tiny, sets: test}}")  # fmt: skip
-    weights = plan.layout.model("tiny") / "model.safetensors"
+    weights = run(TRAINED).layout.model("tiny") / "model.safetensors"
     trained = weights.read_bytes()
     weights.write_bytes(b"the only copy")
-    run_jobs([jobs_of_study()["train/tiny"]])
+    assert {job.split("/")[0] for job in jobs_run()} <= {"train", "overview"}
     assert weights.read_bytes() == trained
-    assert [path.read_bytes() for path in plan.layout.displaced("tiny").rglob("*.*")] == [b"the only copy"]
+    assert [path.read_bytes() for path in Path("set-aside").rglob("*.safetensors")] == [b"the only copy"]
+
+
+def test_a_model_that_leaves_the_study_is_set_aside_and_comes_back_without_training():
+    plan = run(TRAINED)
+    run("outputs: {theirs: {test: test.ref}}\nexperiments: {main: {systems: theirs, sets: test}}")
+    assert not [path for path in plan.layout.root.rglob("*") if "tiny" in path.name]
+    CONFIG.write_text(OPENING + TRAINED)
+    assert {job.split("/")[0] for job in jobs_run()} == {"download", "score", "compare", "table", "overview"}
+
+
+def test_an_edited_config_of_a_local_model_gives_new_keys_and_a_new_lambda_is_decoded_alone(caplog):
+    study = GIVEN + "experiments: {main: {models: tiny, sets: test, datastores: store, lambdas: [0.5]}}"
+    keys = run(study).layout.keys("tiny", "pairs", "0-end") / "keys.f16"
+    before, config = keys.read_bytes(), Path("tiny base/config.json")
+    caplog.set_level(logging.INFO, "gecflow")
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"layer_norm_epsilon": 0.5}))
+    run(study)
+    assert keys.read_bytes() != before and "decoding 2 of 2 settings" in caplog.text
+    run(study.replace("[0.5]", "[0.5, 0.9]"))
+    assert "decoding 1 of 3 settings" in caplog.text
+
+
+def test_a_new_set_that_drops_no_pair_trains_and_decodes_nothing_again():
+    run(TRAINED)
+    CONFIG.write_text((OPENING + TRAINED).replace("\nsets:\n", "\nsets:\n  added: {corpus: mine, metrics: gleu}\n"))
+    assert due()["train/tiny"] == "only if dataset/pairs gives another result"
+    assert jobs_run() == {"set/added", "dataset/pairs", "overview"}
+
+
+def test_a_pair_that_holds_a_test_sentence_beside_another_is_dropped():
+    Path("pairs.tsv").write_text(
+        "I is here .\tI am here .\nIt rain . She has two cat .\tIt rains . She has two cats .\n"
+    )
+    opening = OPENING.replace("corpora: demo-train", "corpora: own").replace(
+        "corpora:\n", "corpora:\n  own: {format: pairs, files: [pairs.tsv]}\n"
+    )
+    plan = run(TRAINED, opening)
+    assert plan.layout.pairs("pairs").read_text() == "I is here .\tI am here .\n"
+    assert read_table(Path(), "study", "data-use")[0]["Dropped"] == "1"
+
+
+@pytest.mark.parametrize("reads", ["tokens", "prose"])
+def test_correct_with_tokenized_text_gives_a_studys_output(reads, capsys):
+    model = f"models: {{tiny: {{base: tiny base, data: pairs, reads: {reads}, recipe: {{steps: 30, learning_rate: 0.01}}}}}}"
+    plan = run(model + "\nexperiments: {main: {models: tiny, sets: dev, datastores: store, lambdas: [0.6]}}")
+    store = ["--datastore", str(plan.layout.datastore("tiny", "store")), "--lambda", "0.6"]
+    for system, flags in (("plain", []), ("store-lambda0.6", store)):
+        capsys.readouterr()
+        command = ["correct", str(plan.layout.source("dev")), "--tokenized", "--reads", reads]
+        assert main([*command, "--model", str(plan.layout.model("tiny")), *flags]) == 0
+        assert capsys.readouterr().out == (plan.layout.outputs("main", "tiny", "dev") / f"{system}.txt").read_text()
+
+
+def test_no_absolute_path_of_the_config_reaches_git(tmp_path):
+    outside = tmp_path / "private place"
+    shutil.copytree("tiny base", outside / "base")
+    (outside / "out.txt").write_text("\n".join([SOURCES[0].replace(" ?", "?"), *SOURCES[1:]]))
+    shutil.copy("exact_match.py", outside)
+    for name in ("test.src", "test.ref"):
+        shutil.copy(name, outside)
+    study = f"""plugins: {outside}/exact_match.py
+portable: true
+models: {{tiny: {{base: {outside}/base, data: pairs, recipe: {{steps: 1, lora: {{}}}}}}}}
+outputs: {{theirs: {{test: {outside}/out.txt}}}}
+experiments: {{main: {{models: tiny, sets: test, systems: theirs}}}}"""
+    opening = OPENING.replace("[test.src, test.ref]", f"[{outside}/test.src, {outside}/test.ref]")
+    layout = run(study, opening.replace("mine, metrics: gleu", "mine, metrics: [exact-match, gleu]")).layout
+    assert "out.txt" in layout.summary.read_text()
+    for path in filter(layout.is_in_git, filter(Path.is_file, layout.root.rglob("*"))):
+        text = (lzma.decompress if path.suffix == ".xz" else bytes)(path.read_bytes()).decode(errors="replace")
+        assert "private place" not in text and str(tmp_path) not in text, path

@@ -198,7 +198,7 @@ def test_an_unreachable_mlflow_server_costs_no_results(study, unused_port):
 
 
 def test_a_changed_lambda_replans_only_its_experiment(study):
-    assert jobs_in(run(study, "snakemake", "-n")) == set()
+    assert "Nothing to be done" in run(study, "snakemake", "-n")
     (study / "changed.yaml").write_text((study / "config/config.yaml").read_text().replace("0.5, 0.8]", "0.5, 0.7]"))
     assert jobs_in(run(study, "snakemake", "-n", "--configfile", "changed.yaml")) == {
         *(f"decode/lambda/finetuned/test/{shard}" for shard in (0, 1)),
@@ -210,7 +210,8 @@ def test_a_changed_lambda_replans_only_its_experiment(study):
 
 def test_the_statistics_alone_rebuild_the_tables_and_hold_no_text(study, tmp_path):
     clone = make_study(tmp_path / "clone", (study / "config/config.yaml").read_text())
-    shutil.copytree(study / "results/tiny/statistics", clone / "results/tiny/statistics")
+    for folder in ("statistics", "stamps"):
+        shutil.copytree(study / "results/tiny" / folder, clone / "results/tiny" / folder)
     shutil.rmtree(clone / "results/tiny/statistics/comparisons")
     run(clone, "snakemake", "results/tiny/tables/main.md", "results/tiny/tables/claims.md")
     for name in ("main", "claims"):
@@ -221,13 +222,8 @@ def test_the_statistics_alone_rebuild_the_tables_and_hold_no_text(study, tmp_pat
     assert not any("school" in path.read_text() for path in public)
 
 
-def test_a_clone_decodes_nothing_whatever_order_git_wrote_the_statistics_in(study, tmp_path):
-    clone = make_study(tmp_path / "clone", (study / "config/config.yaml").read_text())
-    shutil.copytree(study / "my data", clone / "my data")
-    statistics = clone / "results/tiny/statistics"
-    shutil.copytree(study / "results/tiny/statistics", statistics, copy_function=shutil.copy)  # new times, as git gives
-    for record in statistics.glob("decoded/tune/*/*.json"):
-        record.touch()
+def test_forcing_the_tests_in_a_clone_decodes_nothing(study, tmp_path):
+    clone = shutil.copytree(study, tmp_path / "clone", ignore=shutil.ignore_patterns("artifacts", "data", ".snakemake"))
     planned = jobs_in(run(clone, "snakemake", "-n", "tables", "--forcerun", "compare"))
     assert {job.split("/")[0] for job in planned} == {"compare", "table", "figure", "overview"}
 

@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from gecflow.text.pair import Pair
 
 __all__ = [
-    "RULES",
     "Corrector",
     "CoverageScorer",
     "Datastore",

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from gecflow.cli.options import print_lines
+from gecflow.cli.options import Commands, print_lines
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "annotate",
         help="make gold edits from corrected text",

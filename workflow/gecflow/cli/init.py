@@ -5,7 +5,6 @@ import logging
 from pathlib import Path
 
 from gecflow.cli.options import Commands
-from gecflow.study.template import make_study_folder
 
 log = logging.getLogger(__name__)
 
@@ -17,5 +16,7 @@ def register(commands: Commands) -> None:
 
 
 def _init(arguments: argparse.Namespace) -> None:
+    from gecflow.study.template import make_study_folder
+
     make_study_folder(arguments.folder)
     log.info("made %s; in it, `snakemake --cores all` or `dvc repro` runs the demo", arguments.folder)

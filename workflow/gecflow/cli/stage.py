@@ -28,10 +28,9 @@ def register(commands: Commands) -> None:
 
 def _run(arguments: argparse.Namespace) -> None:
     import gecflow.report.jobs  # noqa: F401 - it registers the last stages
-    from gecflow.study.jobs.fairseq import build_fairseq_environment
     from gecflow.study.plan.plan import Plan
     from gecflow.study.running.request import Request
-    from gecflow.study.running.runner import run_if_due, run_job, start_study
+    from gecflow.study.running.runner import build_fairseq_environment, run_if_due, run_job, start_study
     from gecflow.study.upgrade import refuse_older_results
 
     plan, name = Plan(arguments.config), (arguments.stage, *arguments.names)

@@ -4,11 +4,11 @@ import re
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator, model_validator
 
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
+from gecflow.yaml_files import read_yaml
 
 CorpusFormat = Literal[
     "m2",
@@ -180,11 +180,7 @@ class Corpus(BaseModel):
 
 def load_catalogue(path: Path) -> dict[str, Corpus]:
     try:
-        return TypeAdapter(dict[str, Corpus]).validate_python(yaml.safe_load("\n".join(iter_lines(path))))
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f":{mark.line + 1}" if mark else ""
-        raise GecflowError(f"{path}{place}: not valid YAML: {getattr(error, 'problem', error)}") from None
+        return TypeAdapter(dict[str, Corpus]).validate_python(read_yaml(path))
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg']}" for fault in error.errors())
         raise GecflowError(f"{path}: {'; '.join(faults)}") from None

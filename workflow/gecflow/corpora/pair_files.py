@@ -21,7 +21,6 @@ from gecflow.text.pair import (
     CorpusSentence,
     Pair,
     resemblance,
-    write_pairs,  # noqa: F401  (its importers are moving to text.pair)
 )
 
 log = logging.getLogger(__name__)

@@ -25,7 +25,9 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
 
-def iter_records(corpus: Corpus, paths: Sequence[Path], tally: Counter[str] | None = None) -> Iterator[CorpusSentence]:
+def iter_sentences(
+    corpus: Corpus, paths: Sequence[Path], tally: Counter[str] | None = None
+) -> Iterator[CorpusSentence]:
     """Stream a corpus whose files lie at `paths`, in the order of `corpus.files`.
 
     As the reading goes on, `tally` counts the rows that are `skipped` and the sentences that are `unaligned`.
@@ -40,8 +42,8 @@ def iter_block(
     """The sentences in a Python slice. `tally` ends with what was counted while those were read, and nothing else."""
     start, stop = sentences
     if min(start or 0, stop or 0) < 0:
-        start, stop, _ = slice(start, stop).indices(sum(1 for _ in iter_records(corpus, paths)))
-    for number, sentence in enumerate(islice(iter_records(corpus, paths, tally), stop)):
+        start, stop, _ = slice(start, stop).indices(sum(1 for _ in iter_sentences(corpus, paths)))
+    for number, sentence in enumerate(islice(iter_sentences(corpus, paths, tally), stop)):
         if number >= (start or 0):
             yield sentence
         elif tally:

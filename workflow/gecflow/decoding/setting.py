@@ -10,7 +10,6 @@ from typing import Any, Self
 from pydantic import ConfigDict, ValidationError, create_model, model_validator
 from pydantic.fields import FieldInfo
 
-from gecflow.decoding.method import MAX_BEAM as MAX_BEAM
 from gecflow.decoding.method import METHODS, OUR_METHODS, BeamOptions, Method
 from gecflow.decoding.methods.knn import Knn
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from gecflow.decoding.setting import MAX_BEAM
+from gecflow.decoding.method import MAX_BEAM
 from gecflow.experiments.papers import diversity_claims
 from gecflow.experiments.shared import KINDS, draw_lines, tuner_faults
 from gecflow.files import read_lines

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from gecflow.experiments.papers import knn_claims
 from gecflow.experiments.papers.published import published_by_store_size
-from gecflow.experiments.shared import KINDS, KindWithStores, Lambdas, reranking_caveat, tuner_faults
+from gecflow.experiments.shared import KINDS, RERANKING_CAVEAT, KindWithStores, Lambdas, tuner_faults
 from gecflow.metrics.seeds import tested
 from gecflow.results.cells import Cell
 from gecflow.results.claims import Claim, Evidence
@@ -62,7 +62,7 @@ class Main(KindWithStores):
     def behind_claims(cls, evidence: Evidence) -> list[Table]:
         note = "Gain is over the smaller store, in the set's first metric, with its unadjusted 95% interval."
         note += " The costs are the first seed's."
-        note += reranking_caveat(evidence.study)
+        note += RERANKING_CAVEAT
         rows = list(knn_claims.steps_in_size(evidence))
         return [Table("K3: each step in a synthetic store's size", rows, note, in_csv=False)]
 

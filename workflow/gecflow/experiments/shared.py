@@ -38,11 +38,8 @@ def draw_lines(candidates: list[int], seed: int) -> list[int]:
     return sorted(random.Random(seed).sample(candidates, min(_QUOTED_SENTENCES, len(candidates))))
 
 
-def reranking_caveat(study: Materials) -> str:
-    """A sentence to follow a note on stores' sizes, if any of them needs more than its recorded bytes."""
-    if not any(spec.index.rerank for spec in study.datastores.values()):
-        return ""
-    return (
-        " A store with re-ranking also needs its raw keys on disk, which are not counted here: two bytes for each "
-        "dimension of each entry."
-    )
+# A sentence to follow a note on stores' sizes.
+RERANKING_CAVEAT = (
+    " An index with re-ranking also needs its raw keys on disk, which are not counted here: two bytes for each "
+    "dimension of each entry."
+)

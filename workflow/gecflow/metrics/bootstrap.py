@@ -23,7 +23,7 @@ _STAR_LEVELS = (LEVEL, 0.01, 0.001)
 _DRAWS_PER_PRODUCT = 2**20
 _MAX_KEPT_DRAWS = 2**26
 # The parts of a signature that may differ between comparable scores. The digest of the data covers the gold edits.
-_INCIDENTAL_SETTINGS = ("gold", "gecflow")
+_INCIDENTAL_SETTINGS = ("gold", "gecflow", "as_is")
 # A resample that ties with the observed difference must count, however its last bits were rounded.
 TIE_TOLERANCE = 1e-10
 

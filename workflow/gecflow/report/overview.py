@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gecflow.experiments.papers.published import published_tables
-from gecflow.experiments.shared import reranking_caveat
+from gecflow.experiments.shared import RERANKING_CAVEAT
 from gecflow.files import write_text
 from gecflow.report.summary import write_summary
 from gecflow.report.verdicts import claim_tables
@@ -90,7 +90,7 @@ def datastore_sizes(plan: Plan, evidence: Evidence) -> Table:
         "Bytes are the keys, or their index, and the values. Search is the time for one prefix, and step cost relates "
         "it to the rest of a decoding step. Both were clocked during the study's own jobs, so they vary with the load."
     )
-    return Table("Datastore sizes and costs", rows, note + reranking_caveat(plan.study))
+    return Table("Datastore sizes and costs", rows, note + RERANKING_CAVEAT)
 
 
 def write_dvc_files(study: Study, evidence: Evidence) -> None:

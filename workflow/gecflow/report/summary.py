@@ -1,7 +1,6 @@
 """A study's results page, in Markdown. It holds no corpus text, so it is committed beside the tables."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from gecflow.experiments.papers.published import published_scale
 from gecflow.files import write_text
@@ -9,14 +8,13 @@ from gecflow.report.experiment import experiment_tables
 from gecflow.report.verdicts import NOT_COUNTED, NOT_TESTABLE
 from gecflow.results.claims import Evidence
 from gecflow.results.comparisons import Results
-from gecflow.results.layout import corpus_paths
 from gecflow.results.materials.seeds import runs_of
-from gecflow.results.records import DatasetRecord, StoreRecord, shown_path
+from gecflow.results.records import DatasetRecord, StoreRecord, without_absolute_paths
 from gecflow.results.score_tables import differences
 from gecflow.results.table import Row, Table, paragraph_to_markdown, to_markdown
 from gecflow.study.config.schema import Study
 from gecflow.study.plan.plan import Plan
-from gecflow.study.plan.provenance import study_warnings
+from gecflow.study.plan.provenance import older_code_note, study_warnings
 
 
 def write_summary(plan: Plan, verdicts: Table, comparisons: Table, evidence: Evidence) -> None:
@@ -30,7 +28,7 @@ def write_summary(plan: Plan, verdicts: Table, comparisons: Table, evidence: Evi
     figures = [f"[{name}](figures/{name}.png)" for name in plan.figures()]
     parts = [
         f"# Results of the {study.name} study\n",
-        *map(paragraph_to_markdown, filter(str.strip, [study.about, *study.caveats])),
+        *map(paragraph_to_markdown, filter(str.strip, [study.about, *study.caveats, older_code_note(plan)])),
         "gecflow computes this page from the per-sentence counts in `statistics/`.\n",
         *(to_markdown(table) for table in tables if table.rows),
         f"### In full\n\nTables: {', '.join(links)}.\n",
@@ -40,13 +38,8 @@ def write_summary(plan: Plan, verdicts: Table, comparisons: Table, evidence: Evi
 
 
 def warnings_table(plan: Plan) -> Table:
-    """A warning may name a file of the config, whose place on this machine must not be published."""
-    study, warnings = plan.study, study_warnings(plan)
-    paths = [path for sets in study.outputs.values() for files in sets.values() for path in files]
-    paths += [path for corpus in plan.used_corpora().values() for path in corpus_paths(corpus)]
-    paths += [Path(model.base) for model in study.models.values() if model.base]
-    for path in sorted(map(str, paths), key=len, reverse=True):
-        warnings = [warning.replace(path, shown_path(path)) for warning in warnings]
+    """A warning that version 0.1.0 stored may name an absolute path, which must not be published."""
+    warnings = [without_absolute_paths(warning, plan.study) for warning in study_warnings(plan)]
     return Table("Warnings", [{"Warning": warning} for warning in warnings], "The jobs' logs have the details.")
 
 

@@ -68,7 +68,7 @@ def shown_path(path: Path | str) -> str:
 def without_absolute_paths(text: str, config: BaseModel) -> str:
     """The text with each absolute path of the config as `shown_path` gives it."""
     strings = map(json.loads, re.findall(r'"(?:[^"\\]|\\.)*"', config.model_dump_json()))
-    for path in sorted((one for one in strings if Path(one).is_absolute() and Path(one).name), key=len, reverse=True):
+    for path in sorted((one for one in strings if one.startswith("/") and one.strip("/")), key=len, reverse=True):
         text = text.replace(str(Path(path)), shown_path(path))
     return text
 

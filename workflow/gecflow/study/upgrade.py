@@ -5,13 +5,14 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from gecflow.errors import GecflowError
-from gecflow.files import remove, sha256_of, write_lines
+from gecflow.files import iter_lines, remove, sha256_of, write_lines
 from gecflow.manifest import read_json_object
 from gecflow.results.cells import ScoredRun
 from gecflow.results.materials.seeds import owner_of, seed_of
@@ -35,6 +36,7 @@ _OLD_FILES = re.compile(
     r"|keys\.f16|values\.i32|ends\.i64|pairs\.tsv|index\.(faiss|ivfdata)|[MRU]-[-A-Z]+\.tsv"
     r"|source\.txt|reference\d+\.txt|gold\.m2"
 )
+_QUOTED = re.compile(r'"(?! (?!.*"")(?:.* )?"$)((?:[^"]|"")*+)"')
 
 
 def accept_older_code(plan: Plan) -> list[JobName]:
@@ -68,6 +70,8 @@ def stamp_older_results(plan: Plan) -> None:
     write_lines(_unfinished(plan), [])
     stamps = Stamps(plan)
     for name in jobs_behind(stamps, study_records(plan)):
+        if name[0] in ("dataset", "extract-targeted") and not stamps.stamp(name):
+            _make_pairs_plain(stamps.job(name).writes[0])
         outputs = dict(_outputs_of(stamps, name))
         if present := [stamps.key_of(path) for path in outputs if path.is_file()]:
             _list_files(plan, name, present)
@@ -93,6 +97,22 @@ def stamp_older_results(plan: Plan) -> None:
     for path in [artifacts / "receipts", artifacts / "tracked.json", *artifacts.glob("decoded/*/*/*/*.before.json.gz")]:
         remove(path)
     _unfinished(plan).unlink()
+
+
+def _make_pairs_plain(place: Path) -> None:
+    """Version 0.1.0 gave a few files a header, and put a few cells in quotation marks."""
+
+    def lines_of(path: Path) -> Iterator[str]:
+        for line in iter_lines(path, newline="\n"):
+            cells = (
+                found[1].replace('""', '"') if (found := _QUOTED.fullmatch(cell)) else cell
+                for cell in line.split("\t")[:2]
+            )
+            yield from ["\t".join(cells)] if line != "source\ttarget" else []
+
+    for path in place.glob("[MRU]-*.tsv") if place.is_dir() else filter(Path.is_file, [place]):
+        if any(old != new for old, new in zip_longest(iter_lines(path, newline="\n"), lines_of(path))):
+            write_lines(path, lines_of(path))
 
 
 def _unfinished(plan: Plan) -> Path:

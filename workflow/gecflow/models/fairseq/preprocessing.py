@@ -7,12 +7,12 @@ from pathlib import Path
 
 from subword_nmt.learn_bpe import learn_bpe
 
-from gecflow.corpora.pair_files import iter_pairs
 from gecflow.files import atomic_path, sha256_of
 from gecflow.manifest import MANIFEST, make_manifest, read_manifest, write_manifest
 from gecflow.models.fairseq.environment import run_fairseq
 from gecflow.models.fairseq.subwords import Segmenter
 from gecflow.progress import progress_bar
+from gecflow.text.pair import read_pairs
 
 CODES = "bpecodes"
 LANGUAGES = ("--source-lang=src", "--target-lang=trg")
@@ -29,16 +29,14 @@ def segment_pairs(pairs: Path, out: Path, merges: int, base: Path | None = None)
             shutil.copyfile(base / CODES, folder / CODES)
         else:
             with open(folder / CODES, "w", encoding="utf-8") as file:
-                learn_bpe(
-                    chain.from_iterable(islice(iter_pairs(pairs, quiet=True), _MOST_PAIRS_TO_LEARN_FROM)), file, merges
-                )
+                learn_bpe(chain.from_iterable(islice(read_pairs(pairs), _MOST_PAIRS_TO_LEARN_FROM)), file, merges)
         segment = Segmenter(folder / CODES)
         with (
             open(folder / "train.src", "w", encoding="utf-8") as sources,
             open(folder / "train.trg", "w", encoding="utf-8") as targets,
             progress_bar("BPE", "pairs") as bar,
         ):
-            for pair in iter_pairs(pairs, quiet=True):
+            for pair in read_pairs(pairs):
                 print(*segment(pair.source), file=sources)
                 print(*segment(pair.target), file=targets)
                 bar.update()

@@ -24,7 +24,6 @@ from gecflow.models.model_files import (
     CONFIG,
     COPY_HEAD_FILE,
     GENERATION_CONFIG,
-    MODEL_FORMAT,  # noqa: F401
     SUBWORD_FILES,
     TOKENIZER_FILES,
     base_of_adapter,

@@ -18,7 +18,6 @@ from tokenizers import ByteLevelBPETokenizer
 from transformers import BartConfig, BartForConditionalGeneration
 
 from gecflow.batching import chunks
-from gecflow.corpora.pair_files import iter_pairs
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path, sha256_of
 from gecflow.manifest import MANIFEST, make_manifest, write_manifest
@@ -31,7 +30,7 @@ from gecflow.models.subwords.vocabulary import Vocabulary
 from gecflow.models.training.batches import TrainingPairs, make_batch
 from gecflow.models.training.trainable import Trainable, describe_base
 from gecflow.progress import progress_bar
-from gecflow.text.pair import Pair
+from gecflow.text.pair import Pair, read_pairs
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +63,7 @@ def train(
         check_int8(place, on_a_gpu="`mixed_precision` in place of `int8_base`")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    pairs = list(iter_pairs(pairs_file, quiet=True))
+    pairs = list(read_pairs(pairs_file))
     chosen = TrainingPairs(pairs, recipe)
     log.info(
         "of %d pairs, `max_words` leaves out %d that are too long, and `unchanged_share` %d that have no correction",

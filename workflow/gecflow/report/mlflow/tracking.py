@@ -52,7 +52,7 @@ def _open_experiment(client: Any, name: str) -> Any:
 
 def _without_private_text(run: Run, plan: Plan) -> Run:
     """A study keeps every file that quotes a sentence under artifacts/, and the other files hold none."""
-    private = [name for name in _quoted_corpora(plan) if not plan.study.corpora[name].may_be_shared]
+    private = plan.private_corpora()
     quoting = [path for paths in run.artifacts.values() for path in paths if path.is_relative_to(plan.layout.artifacts)]
     if not (private and quoting):
         return run
@@ -62,15 +62,6 @@ def _without_private_text(run: Run, plan: Plan) -> Run:
     )
     allowed = {folder: [path for path in paths if path not in quoting] for folder, paths in run.artifacts.items()}
     return replace(run, artifacts=allowed, tags=run.tags | {"withheld": reason})
-
-
-def _quoted_corpora(plan: Plan) -> list[str]:
-    """Those of the sets, and of the datasets that retrieved examples come from."""
-    datasets = [dataset for _, store in plan.used_datastores() for dataset in plan.study.store_datasets(store)]
-    for name in datasets:  # synthetic errors repeat words of the dataset that they imitate
-        datasets += filter(None, [plan.study.datasets[name].like])
-    names = {name for set_name in plan.study.sets for name in plan.set_corpora(set_name)}
-    return sorted(names | {part.corpus for name in datasets for part in plan.study.datasets[name].corpora})
 
 
 def _without_paths(run: Run) -> Run:

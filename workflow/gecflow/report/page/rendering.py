@@ -22,6 +22,7 @@ from gecflow.results.records import DatasetRecord
 from gecflow.results.table import Row, Table, counted
 from gecflow.study.config.schema import Study
 from gecflow.study.plan.plan import Plan
+from gecflow.study.plan.provenance import older_code_note
 
 
 class Verdict(NamedTuple):
@@ -54,7 +55,8 @@ def render_page(plan: Plan, evidence: Evidence, sentences: dict[str, Any]) -> st
     return environment.get_template("page.html").render(
         study=plan.study,
         version=__version__,
-        private_corpora=_private_corpora(plan),
+        older_code=older_code_note(plan),
+        private_corpora=plan.private_corpora(),
         forest=forest_of(study, evidence),
         warnings=[row["Warning"] for row in warnings_table(plan).rows],
         differences=main_differences(study, everything),
@@ -77,18 +79,6 @@ def _verdict(study: Study, claim: Row, comparisons: Table) -> Verdict:
         name for name, spec in study.experiments.items() if any(one.number == claim["Claim"] for one in spec.claims)
     ]
     return Verdict(claim, replace(comparisons, rows=own), experiments)
-
-
-def _private_corpora(plan: Plan) -> list[str]:
-    """Those that the sentence browser quotes, as a set or as the examples of a store, and that may not be passed on."""
-    study, specs = plan.study, [plan.study.experiments[name] for name in plan.browsed_experiments()]
-    stores = (store for spec in specs for model in spec.models for store in spec.datastores_for(model))
-    datasets = [name for store in stores for name in study.store_datasets(store)]
-    for name in datasets:  # synthetic errors repeat words of the dataset that they imitate
-        datasets += filter(None, [study.datasets[name].like])
-    names = {corpus for spec in specs for set_name in spec.sets for corpus in plan.set_corpora(set_name)}
-    names |= {part.corpus for name in datasets for part in study.datasets[name].corpora}
-    return sorted(name for name in names if not study.corpora[name].may_be_shared)
 
 
 def _stages(plan: Plan, evidence: Evidence) -> dict[str, str]:

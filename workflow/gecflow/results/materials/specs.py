@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from gecflow.datastore.index_options import IndexOptions
+from gecflow.errors import GecflowError
 from gecflow.models.fairseq.recipe import FairseqRecipe
 from gecflow.models.recipe import Recipe, Scratch
-from gecflow.models.subwords.prompt import SOURCE
+from gecflow.models.subwords.prompt import given_prompt
 from gecflow.results.materials.section import LISTED, Name, Names, Section, Seeds, Tags
 
-TextForm = Literal["tokens", "prose"]
+ProseOrTokens = Literal["tokens", "prose"]
 Files = Annotated[list[Path], Field(min_length=1), *LISTED]
 
 
@@ -93,10 +94,10 @@ class ModelSpec(Section):
     prompt: str | None = Field(
         default=None, description="In place of `prefix`: a template with {source} where the sentence goes."
     )
-    reads: TextForm | None = Field(
+    reads: ProseOrTokens | None = Field(
         default=None, description="With prose, sources are detokenised for the model. The default is tokens."
     )
-    writes: TextForm | None = Field(
+    writes: ProseOrTokens | None = Field(
         default=None, description="With prose, outputs get the set's tokenisation. The default is what it reads."
     )
     data: Name | None = Field(default=None, description="The dataset to train on.")
@@ -112,8 +113,10 @@ class ModelSpec(Section):
     def _check_origin(self) -> Self:
         if self.revision and not self.base:
             raise ValueError("`revision` belongs to a `base` on Hugging Face")
-        if self.prompt is not None and (self.prefix is not None or self.prompt.count(SOURCE) != 1):
-            raise ValueError(f"`prompt` must hold {SOURCE} once, where the sentence goes, and replaces `prefix`")
+        try:
+            given_prompt(self.prefix, self.prompt)
+        except GecflowError as error:
+            raise ValueError(str(error)) from None
         if self.scratch and self.recipe and self.recipe.lora:
             raise ValueError("an adapter needs a trained base, and cannot be trained from `scratch`")
         if self.seeds and not self.data:

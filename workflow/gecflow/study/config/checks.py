@@ -78,6 +78,18 @@ def _data_faults(study: Study) -> Iterator[str]:
             yield f"sets.{name}.corpus: {spec.corpus} is clean text; for sentences without gold use format source_only"
         if spec.scores and study.has_gold(name):
             yield f"sets.{name}.scores: this set has gold, so its scores are computed"
+        metrics = [
+            metric for one in study.experiments.values() if name in one.sets for metric in one.metrics(spec.metrics)
+        ]
+        if (
+            spec.more_references
+            and metrics
+            and not any(one in METRICS and METRICS[one].needs == "n-best lists" for one in metrics)
+        ):
+            yield (
+                f"sets.{name}.more_references: only the n-best metrics read these, and this set has none; to score "
+                "against more annotators, use a corpus that has them all, such as conll14-10 or one of format m2_annotators"
+            )
     for name, dataset in study.datasets.items():
         for part in dataset.corpora:
             corpus = study.corpora[part.corpus]

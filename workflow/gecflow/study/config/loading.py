@@ -40,9 +40,11 @@ def load_study(path: Path, catalogue: Path = CATALOGUE) -> Study:
         if isinstance(experiments := raw.get("experiments"), dict):
             raw["experiments"] = {name: _experiment(path, name, fields) for name, fields in experiments.items()}
         study: Study = _validate(Study, raw, path)
-        if catalogue == CATALOGUE and not catalogue.exists():  # as in a workflow that uses the rules as a module
-            catalogue = TEMPLATE_ROOT / CATALOGUE
-        study = study.model_copy(update={"corpora": load_catalogue(catalogue) | study.corpora})
+        # The folder's catalogue may be older than the package's, or missing, as where the rules are used as a module.
+        shipped = TEMPLATE_ROOT / CATALOGUE
+        is_its_own = catalogue.exists() and catalogue.read_bytes() != shipped.read_bytes()
+        corpora = load_catalogue(shipped) | (load_catalogue(catalogue) if is_its_own else {})
+        study = study.model_copy(update={"corpora": corpora | study.corpora})
         if fault := next(faults_of(study), None):
             raise GecflowError(f"{path}: {fault}")
     return study.model_copy(update={"models": with_a_model_for_each_run(study)})

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gecflow.errors import GecflowError
-from gecflow.models.fairseq.environment import DEFINITION, FOLDER, VARIABLE, build_environment, built_marker
 from gecflow.models.fairseq.preprocessing import binarise, segment_pairs
 from gecflow.models.fairseq.recipe import FairseqRecipe
 from gecflow.results.materials.seeds import seed_of
@@ -14,16 +13,6 @@ from gecflow.study.plan.plan import Plan
 
 if TYPE_CHECKING:
     from gecflow.study.running.runner import RunningJob
-
-
-def build_fairseq_environment(plan: Plan) -> None:
-    build_environment(DEFINITION, FOLDER, for_cuda=plan.study.device != "cpu")
-
-
-def ensure_fairseq_environment(plan: Plan) -> None:
-    """A new environment is no reason to train again, so it is not among any job's inputs."""
-    if not (os.environ.get(VARIABLE) or built_marker(plan.study.device).exists()):
-        build_fairseq_environment(plan)
 
 
 def apply_bpe(plan: Plan, model: str) -> None:

@@ -79,7 +79,10 @@ def _warn_of_faults(system: str, lists: Lists, sources: list[str], source: Path)
         log.warning("%s: %d of %d outputs ran to the length limit", system, cut_off, len(best))
     if too_long := sum(hypothesis.passed_through for hypothesis in best):
         log.warning(
-            "%s: %d of %d sentences were too long for the model, and are unchanged", system, too_long, len(best)
+            "%s: %d of %d sentences are unchanged, as they were too long or no output was allowed",
+            system,
+            too_long,
+            len(best),
         )
 
 

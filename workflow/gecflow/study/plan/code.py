@@ -1,11 +1,14 @@
 """The code that a job runs: the modules that it imports, directly or not, and the libraries that those use."""
 
+# Paths are plain strings here, since pathlib would make each job start a second later.
+
 import ast
+import hashlib
 import json
 import os
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
@@ -16,10 +19,11 @@ from gecflow.files import sha256_of, write_text
 from gecflow.hashes import CACHE, content_hash, digest
 from gecflow.plugins import data_files_of
 
-PACKAGE = Path(__file__).parents[2]
+PACKAGE = Path(os.path.abspath(__file__)).parents[2]
+_ABOVE_PACKAGE, _API = (str(PACKAGE.parent),), str(PACKAGE / "__init__.py")
 # These modules count themselves, but what they import does not. They import nearly everything in order to check a
 # config, and what that decides reaches a stamp as values.
-_PLANNING = tuple(PACKAGE / folder for folder in ("study/plan", "study/config", "results/materials"))
+_PLANNING = tuple(str(PACKAGE / folder) for folder in ("study/plan", "study/config", "results/materials"))
 # By the name that is imported, the distributions whose version can change a result.
 _LIBRARIES = {
     "errant": ["errant"],
@@ -46,77 +50,83 @@ class Code:
     """It reads each file once, so make a new one to see an edit."""
 
     def __init__(self) -> None:
-        self._module, self._closure, self._data = cache(_read_module), cache(self._follow), cache(_data_beside)
-        self.of_job = cache(self._of_job)
+        self._module, self._data, self._files_of = cache(_read_module), cache(_data_beside), cache(_files_of)
+        self.of_job, self._imported_by = cache(self._of_job), cache(self._find_imported)
 
     def _of_job(self, module: str, classes: tuple[type, ...]) -> tuple[dict[str, str | None], dict[str, str | None]]:
         """First the hash of gecflow's part and the libraries' versions, and then the hashes of the user's files."""
-        roots = [
-            *_files_of(module, [PACKAGE.parent]),
-            *(Path(str(sys.modules[one.__module__].__file__)) for one in classes),
-        ]
-        files, imported = self._closure(frozenset(root.absolute() for root in roots))
-        ours = sorted(file for file in files if file.is_relative_to(PACKAGE))
-        parts = [self._module(file).digest for file in ours if file != PACKAGE / "__init__.py"]  # it has the version
-        parts += [self._data(folder) for folder in sorted({file.parent for file in ours})]
-        libraries = {name for top in imported for name in _LIBRARIES.get(top, [])}
-        libraries.update(name for one in classes for name in getattr(one, "libraries", ()))
-        users = {relative(file): self._module(file).digest for file in sorted(files.difference(ours))}
-        data = {relative(file): content_hash(file) for one in classes for file in data_files_of(one)}
-        versions = {name: _version(name) for name in sorted(libraries)}
-        return {"gecflow": digest(parts), **versions}, users | data
-
-    def _follow(self, roots: frozenset[Path]) -> tuple[set[Path], set[str]]:
-        """The files that these import, and the top-level names of all that is imported."""
-        found, imported, waiting = set(roots), set(), list(roots)
-        beside_plugins = sorted({root.parent for root in roots if not root.is_relative_to(PACKAGE)})
+        roots = {os.path.abspath(str(sys.modules[one.__module__].__file__)) for one in classes}
+        beside_plugins = tuple(sorted({os.path.dirname(root) for root in roots if not _is_ours(root)}))
+        files = roots.union(self._files_of(module, _ABOVE_PACKAGE)[1:])
+        waiting = list(files)
         while waiting:
             file = waiting.pop()
-            is_ours = file.is_relative_to(PACKAGE)
-            for name in [] if file.parent in _PLANNING else self._module(file).imports:
-                top = name.partition(".")[0]
-                imported.add(top)
-                if not top:
-                    others = _files_of(name.lstrip("."), [file.parents[len(name) - len(name.lstrip(".")) - 1]])
-                elif top == "gecflow":
-                    # Its own __init__.py leads to the whole API, which only a plug-in can mean.
-                    skipped = 1 if is_ours or len(_files_of(name, [PACKAGE.parent])) > 1 else 0
-                    others = _files_of(name, [PACKAGE.parent])[skipped:]
-                else:
-                    others = [] if is_ours else _files_of(name, [*beside_plugins, *_local_folders()])
-                waiting += set(others) - found
-                found.update(others)
-        return found, imported
+            more = self._imported_by(file, () if _is_ours(file) else beside_plugins) - files
+            files |= more
+            waiting += more
+
+        ours = sorted(filter(_is_ours, files - {_API}))  # that file has the version, which alone changes no result
+        parts = [self._module(file).digest for file in ours]
+        parts += [self._data(folder) for folder in sorted(set(map(os.path.dirname, ours)) - {str(PACKAGE)})]
+        imported = {name.partition(".")[0] for file in files for name in self._module(file).imports}
+        libraries = {name for top in imported for name in _LIBRARIES.get(top, [])}
+        libraries.update(name for one in classes for name in getattr(one, "libraries", ()))
+        users = {_name_of(file): self._module(file).digest for file in sorted(files) if not _is_ours(file)}
+        data = {_name_of(file): content_hash(file) for one in classes for file in data_files_of(one)}
+        return {"gecflow": digest(parts), **{name: _version(name) for name in sorted(libraries)}}, users | data
+
+    def _find_imported(self, file: str, beside_plugins: tuple[str, ...]) -> set[str]:
+        """The files of gecflow's, and of the user's, that this one imports."""
+        found: set[str] = set()
+        for name in [] if os.path.dirname(file) in _PLANNING else self._module(file).imports:
+            if dots := len(name) - len(name.lstrip(".")):
+                found.update(self._files_of(name[dots:], (str(Path(file).parents[dots - 1]),)))
+            elif name.partition(".")[0] == "gecflow":
+                # The package's __init__.py leads to the whole API, which only a plug-in that names no module can mean.
+                files = self._files_of(name, _ABOVE_PACKAGE)
+                found.update(files if files == [_API] and not _is_ours(file) else files[1:])
+            elif not _is_ours(file):
+                found.update(self._files_of(name, (*beside_plugins, *_local_folders())))
+        return found
 
 
-def relative(path: Path) -> str:
+def relative(path: Path | str) -> str:
     """Stamps go into git, which is to hold no absolute path."""
     return os.path.relpath(path)
 
 
-def _local_folders() -> list[Path]:
-    folders = (Path(entry).absolute() for entry in sys.path)
-    return [folder for folder in folders if not any(map(folder.is_relative_to, _INSTALLED))]
+def _name_of(file: Path | str) -> str:
+    """A file outside the study's folder is named without the folders above it."""
+    return name if not (name := relative(file)).startswith("..") else f"{os.path.basename(name)} ({digest(name)[:6]})"
 
 
-def _files_of(name: str, folders: Iterable[Path]) -> list[Path]:
+def _is_ours(file: str) -> bool:
+    return file.startswith(f"{PACKAGE}{os.sep}")
+
+
+def _local_folders() -> list[str]:
+    folders = map(os.path.abspath, sys.path)
+    return [folder for folder in folders if not any(map(Path(folder).is_relative_to, _INSTALLED))]
+
+
+def _files_of(name: str, folders: tuple[str, ...]) -> list[str]:
     """The files that importing this name runs: those of its packages, and then its own."""
     for place in folders:
         files = []
         for part in name.split("."):
-            place /= part
-            files += [file for file in (place / "__init__.py", Path(f"{place}.py")) if file.is_file()][:1]
+            place = f"{place}{os.sep}{part}"
+            files += [file for file in (f"{place}{os.sep}__init__.py", f"{place}.py") if os.path.isfile(file)][:1]
         if files:
             return files
     return []
 
 
-def _data_beside(folder: Path) -> str:
+def _data_beside(folder: str) -> str:
     """A hash of the package's own data in a folder of modules, such as templates."""
-    places = [path for path in folder.iterdir() if path.name != "__pycache__" and not (path / "__init__.py").exists()]
-    files = [] if folder == PACKAGE else [file for place in places for file in (place, *place.rglob("*"))]
-    kept = [file for file in files if file.is_file() and file.suffix not in (".py", ".md") and file.name[0].isalnum()]
-    return digest([sha256_of(file) for file in sorted(kept) if not file.name.endswith("~")])
+    names = [name for name in os.listdir(folder) if name[0].isalnum() and not name.endswith((".py", "~"))]
+    places = [Path(folder, name) for name in names if not os.path.exists(f"{folder}/{name}/__init__.py")]
+    files = [file for place in places for file in (place, *place.rglob("[!.]*")) if file.is_file()]
+    return digest([sha256_of(file) for file in sorted(files) if file.suffix not in (".md", ".pyc")])
 
 
 @cache
@@ -127,20 +137,25 @@ def _version(distribution: str) -> str | None:
     return None
 
 
-def _read_module(file: Path) -> _Module:
-    """Parsing the package takes a second, so each text's result is remembered."""
-    is_api = file == PACKAGE / "__init__.py"
-    note = CACHE / "code" / digest([sha256_of(file), _own_hash(), is_api])
+def _read_module(file: str) -> _Module:
+    with open(file, "rb") as source:
+        return _parse(source.read(), file == _API)
+
+
+@cache
+def _parse(source: bytes, with_typing: bool) -> _Module:
+    """Parsing the package takes a second, so each text's result is also kept on disk."""
+    note = CACHE / "code" / digest([hashlib.sha256(source).hexdigest(), _own_hash(), with_typing])
     with suppress(FileNotFoundError, ValueError):
         return _Module(*json.loads(note.read_bytes()))
     try:
-        tree = ast.parse(file.read_bytes())
+        tree = ast.parse(source)
     except SyntaxError:  # the job that imports it says so, with the line
-        return _Module(sha256_of(file), [])
+        return _Module(digest(source.hex()), [])
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
             del node.body[0]
-    module = _Module(digest(ast.unparse(tree)), sorted(set(_imports(tree, with_typing=is_api))))
+    module = _Module(digest(ast.unparse(tree)), sorted(set(_imports(tree, with_typing))))
     with suppress(OSError):  # another job may be writing the same note
         write_text(note, json.dumps(module))
     return module

@@ -60,6 +60,16 @@ class Plan:
             if file.is_fetchable or (corpus.ask_at and not (DATA / file.path).exists())
         }
 
+    def private_corpora(self) -> list[str]:
+        """Those that may not be passed on, and that the report can quote: as a set, or as a store's examples."""
+        study = self.study
+        datasets = [dataset for _, store in self.used_datastores() for dataset in study.store_datasets(store)]
+        for name in datasets:  # synthetic errors repeat words of the dataset that they imitate
+            datasets += filter(None, [study.datasets[name].like])
+        names = {name for set_name in study.sets for name in self.set_corpora(set_name)}
+        names |= {part.corpus for name in datasets for part in study.datasets[name].corpora}
+        return sorted(name for name in names if not study.corpora[name].may_be_shared)
+
     def set_corpora(self, name: str) -> list[str]:
         return [self.study.sets[name].corpus, *(self.study.sets[name].more_references or [])]
 

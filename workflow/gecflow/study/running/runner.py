@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import resource
 import sys
 from collections.abc import Iterator
@@ -17,11 +18,11 @@ from filelock import FileLock
 from gecflow.errors import GecflowError
 from gecflow.files import read_lines, remove, write_text
 from gecflow.hashes import CACHE, digest
+from gecflow.models.fairseq import environment as fairseq
 from gecflow.plugins import files_opened
 from gecflow.results.layout import DATA
 from gecflow.results.records import without_absolute_paths, write_record
 from gecflow.results.systems import System
-from gecflow.study.jobs.fairseq import ensure_fairseq_environment
 from gecflow.study.plan.code import relative
 from gecflow.study.plan.experiment_jobs import decoding_one_setting
 from gecflow.study.plan.job import NOT_YET, STAGES, Input, Job, JobName, title
@@ -80,8 +81,10 @@ def start_study(plan: Plan, request: Request) -> None:
     if reads_text and (faults := missing_requirements(plan)):
         raise GecflowError("\n".join(faults))
     _claim_results_folder(plan)
-    if any(name[0] in ("fairseq-preprocess", "fairseq-train") for name in due):
-        ensure_fairseq_environment(plan)
+    has_environment = os.environ.get(fairseq.VARIABLE) or fairseq.built_marker(plan.study.device).exists()
+    # A new environment is no reason to train again, so fairseq's is not among any job's inputs.
+    if any(name[0].startswith("fairseq-") for name in due) and not has_environment:
+        build_fairseq_environment(plan)
     live = request.live_jobs(stamps)
     remove_jobs(stamps, abandoned_jobs(stamps, live), live)
     # Snakemake deletes a job's log before it starts, even if the job then finds nothing to do.
@@ -89,6 +92,10 @@ def start_study(plan: Plan, request: Request) -> None:
         with suppress(FileNotFoundError):
             write_text(_earlier_log(request, name), plan.layout.log(title(name)).read_text(encoding="utf-8"))
     write_text(request.start, "")
+
+
+def build_fairseq_environment(plan: Plan) -> None:
+    fairseq.build_environment(fairseq.DEFINITION, fairseq.FOLDER, for_cuda=plan.study.device != "cpu")
 
 
 def run_if_due(plan: Plan, name: JobName, request: Request) -> bool:
@@ -108,7 +115,8 @@ def run_if_due(plan: Plan, name: JobName, request: Request) -> bool:
                 print(*read_lines(_earlier_log(request, name)), sep="\n", file=sys.stderr)
             log.info("nothing to do: its inputs came out as they were")
     write_text(request.ticket(name), "")
-    _remove_spent_inputs(plan, name, request)
+    if temporary := [one for one in stamps.job(name).inputs if one.path in stamps.job(one.job).temporary]:
+        _remove_unless_needed(temporary, Stamps(plan), request)
     return is_due
 
 
@@ -163,14 +171,11 @@ def _earlier_log(request: Request, name: JobName) -> Path:
     return request.folder / f"{title(name)}.log"
 
 
-def _remove_spent_inputs(plan: Plan, name: JobName, request: Request) -> None:
-    stamps = Stamps(plan)
-    temporary = [one for one in stamps.job(name).inputs if one.path in stamps.job(one.job).temporary]
-    if temporary:
-        needed: set[Input] = {one for other in request.still_due(stamps) for one in stamps.job(other).inputs}
-        for one in temporary:
-            if one.path and one not in needed and one not in request.wanted:
-                remove(one.path)
+def _remove_unless_needed(temporary: list[Input], stamps: Stamps, request: Request) -> None:
+    needed = {one for name in request.still_due(stamps) for one in stamps.job(name).inputs}
+    for one in temporary:
+        if one.path and one not in needed and one not in request.wanted:
+            remove(one.path)
 
 
 @contextmanager
