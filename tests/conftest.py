@@ -24,6 +24,24 @@ def _no_plugin_outlives_its_test():
     unload_plugins()
 
 
+@pytest.fixture
+def stand_in():
+    """A card that computes on the CPU, for tests that set its memory or read its counts."""
+    from tests.cuda_stand_in import stand_in
+
+    with stand_in() as card:
+        yield card
+
+
+@pytest.fixture
+def cuda(request):
+    """The real card if there is one, and otherwise the stand-in."""
+    import torch
+
+    if not torch.cuda.is_available():
+        request.getfixturevalue("stand_in")
+
+
 def _folder_from(variable, content):
     if not os.environ.get(variable):
         pytest.skip(f"set {variable} to a folder of {content}")

@@ -2,18 +2,25 @@
 
 from types import SimpleNamespace
 
-import faiss
 import numpy as np
 import pytest
 import torch
 
-from gecflow.datastore import gpu, indexing, trial
 from gecflow.datastore.exact import ExactIndex
 from gecflow.datastore.shard import Shard
 from gecflow.errors import GecflowError
 from tests.generated_shards import write_generated_shard
 
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
+faiss = pytest.importorskip("faiss")
+
+from gecflow.datastore import gpu, indexing, trial  # noqa: E402
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda":
+        request.getfixturevalue("cuda")
+    return request.param
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +28,6 @@ def shard(tmp_path_factory):
     return Shard(write_generated_shard(tmp_path_factory.mktemp("keys") / "shard", 1500, 16, 0))
 
 
-@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("factory", ["IVF1,PQ2np", "OPQ2,IVF300,PQ2np", "IVF300_HNSW32,PQ4np"])
 def test_torch_assigns_and_encodes_as_faiss_does(shard, factory, device):
     trained, keys = indexing.train_index([shard], factory, 0, "cpu"), next(shard.iter_half_keys(shard.entries))
@@ -35,7 +41,6 @@ def test_torch_assigns_and_encodes_as_faiss_does(shard, factory, device):
     assert (ours.search(keys[:200], 1)[1] == theirs.search(keys[:200], 1)[1]).mean() > 0.99
 
 
-@pytest.mark.parametrize("device", DEVICES)
 def test_an_exact_index_takes_queries_from_the_cpu(shard, device):
     queries = torch.from_numpy(shard.keys_at(np.arange(3)))
     assert ExactIndex([shard], torch.device(device)).search(queries, 1).entries.tolist() == [[0], [1], [2]]
@@ -61,7 +66,6 @@ def test_the_assigner_is_used_and_is_still_pythons_to_free(shard, monkeypatch):
     assert assigner.ntotal == 20 and assigner.thisown
 
 
-@pytest.mark.parametrize("device", DEVICES)
 def test_a_sound_device_passes_its_trial(device):
     assert f"on {device} found the right neighbours" in trial.try_device(device)
 

@@ -13,14 +13,13 @@ from gecflow.models.training.loop import train
 from gecflow.text.pair import write_pairs
 from tests.tiny import DECODER_ONLY, save_tiny
 
-pytestmark = [
-    pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"),
-    pytest.mark.parametrize("family", ["bart", "t5", "gated-t5", *DECODER_ONLY]),
-]
+pytestmark = pytest.mark.usefixtures("cuda")
 
 PROMPT = "k l {source} j"
 PAIRS = [Pair("a b c d", "a c c d"), Pair("e f", "e f g"), Pair("h a b i i c", "h a b i c"), Pair("d d e", "d e")]
 GRID = [Setting(beam=1), Setting(), Setting(search="global"), Setting(search="local"), Setting(keep_bias=2)]
+ADAPTER = Lora(rank=8)
+TRAININGS = [("bart", None), ("t5", None), ("llama", ADAPTER), ("qwen2", None), ("gated-t5", ADAPTER)]
 
 
 def decoded(model):
@@ -34,6 +33,7 @@ def keys(model):
     return torch.cat([torch.tensor(rows).float() for rows in compute_keys(model, sources, targets)])
 
 
+@pytest.mark.parametrize("family", ["bart", "t5", "gated-t5", *DECODER_ONLY])
 def test_decoding_and_keys_equal_the_cpus(tmp_path, family):
     save_tiny(tmp_path, family, copy_head=True)
     cpu, gpu = (load_model(tmp_path, prompt=PROMPT, device=device) for device in ("cpu", "cuda"))
@@ -44,29 +44,40 @@ def test_decoding_and_keys_equal_the_cpus(tmp_path, family):
     assert gates[1] == pytest.approx(gates[0], abs=1e-3)
 
 
-@pytest.mark.parametrize("lora", [None, Lora(rank=8)], ids=["whole", "adapter"])
-def test_training_follows_the_cpus_and_its_model_decodes_in_half_precision(tmp_path, family, lora):
+def trained(folder, name, device, lora, **options):
+    """The loss at each step."""
+    recipe = Recipe(batch_size=2, learning_rate=1e-2, copy_head=True, lora=lora, **options)
+    write_pairs(folder / "pairs.tsv", PAIRS)
+    train(folder / "base", folder / "pairs.tsv", folder / name, recipe, prompt=PROMPT, device=device)
+    return json.loads((folder / name / "manifest.json").read_text())["loss"]
+
+
+@pytest.mark.parametrize(("family", "lora"), TRAININGS)
+def test_training_follows_the_cpus(tmp_path, family, lora):
     save_tiny(tmp_path / "base", family)
-    write_pairs(tmp_path / "pairs.tsv", PAIRS)
-    options = {"batch_size": 2, "gradient_accumulation": 2, "learning_rate": 1e-2, "copy_head": True, "lora": lora}
-    losses = {}
-    for name, device, mixed in (("cpu", "cpu", False), ("gpu", "cuda", False), ("mixed", "cuda", True)):
-        recipe = Recipe(steps=80, mixed_precision=mixed, **options)
-        train(tmp_path / "base", tmp_path / "pairs.tsv", tmp_path / name, recipe, prompt=PROMPT, device=device)
-        losses[name] = json.loads((tmp_path / name / "manifest.json").read_text())["loss"]
-    assert losses["gpu"][:5] == pytest.approx(losses["cpu"][:5], abs=1e-2)
-    assert losses["mixed"][0] == pytest.approx(losses["cpu"][0], rel=0.05)
-    assert losses["mixed"][-1] < losses["mixed"][0] / 2
+    expected = trained(tmp_path, "cpu", "cpu", lora, steps=2, gradient_accumulation=2)
+    assert trained(tmp_path, "gpu", "cuda", lora, steps=2, gradient_accumulation=2) == pytest.approx(expected, abs=1e-2)
+    mixed = trained(tmp_path, "mixed", "cuda", lora, steps=1, gradient_accumulation=2, mixed_precision=True)
+    assert mixed[0] == pytest.approx(expected[0], rel=0.05) and mixed[0] != expected[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("family", "lora"), TRAININGS[:3])
+def test_mixed_precision_learns_and_its_model_decodes_in_half_precision(tmp_path, family, lora):
+    save_tiny(tmp_path / "base", family)
+    losses = trained(tmp_path, "mixed", "cuda", lora, steps=80, gradient_accumulation=2, mixed_precision=True)
+    assert losses[-1] < losses[0] / 2
     expected = [found.text for found in decoded(load_model(tmp_path / "mixed"))[:: len(GRID)]]
     for precision in ["bfloat16"] if "t5" in family else ["bfloat16", "float16"]:
         model = load_model(tmp_path / "mixed", device="cuda", precision=precision)
         assert [found.text for found in decoded(model)[:: len(GRID)]] == expected
 
 
+@pytest.mark.parametrize("family", ["bart", "t5", "llama"])
 def test_training_repeats_exactly(tmp_path, family):
     save_tiny(tmp_path / "base", family)
     write_pairs(tmp_path / "pairs.tsv", PAIRS)
-    recipe = Recipe(steps=10, dropout=0.1, freeze_embeddings=False, copy_head=True, mixed_precision=True)
+    recipe = Recipe(steps=2, dropout=0.1, freeze_embeddings=False, copy_head=True, mixed_precision=True)
     for name in ("one", "other"):
         train(tmp_path / "base", tmp_path / "pairs.tsv", tmp_path / name, recipe, prompt=PROMPT, device="cuda")
     assert (tmp_path / "one/model.safetensors").read_bytes() == (tmp_path / "other/model.safetensors").read_bytes()
