@@ -1,4 +1,5 @@
 # fairseq needs an older Python than gecflow. A study builds this in .venv-fairseq/ when it first trains with fairseq.
+# For a GPU, if the solver gives a CPU build of PyTorch, pip then replaces it with the same version for CUDA.
 name: gecflow-fairseq
 channels:
   - conda-forge
@@ -10,3 +11,4 @@ dependencies:
   - numpy=2.2.6
   - hydra-core=1.3.7
   - omegaconf=2.3.1
+  - pip=26.2.1

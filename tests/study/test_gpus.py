@@ -4,15 +4,15 @@ import sys
 from pathlib import Path
 
 import pytest
-from gecflow.study.gpus import uses_gpu
 
 from gecflow.study.plan.plan import Plan
+from gecflow.study.running.gpus import gpus_needed
 from tests.workflow.studies import ENVIRONMENT, SMALL
 
 # Says which GPUs it sees, and keeps them until its input ends.
 JOB = """
 import logging, os, pathlib, sys
-from gecflow.study.gpus import own_gpus
+from gecflow.study.running.gpus import own_gpus
 from gecflow.study.plan.plan import Plan
 logging.basicConfig(stream=sys.stdout, level="INFO", format="%(message)s")
 with own_gpus(Plan(pathlib.Path("study.yaml")), "train", "tiny"):
@@ -31,7 +31,17 @@ def study(tmp_path, monkeypatch):
 
 def test_scoring_needs_a_gpu_only_where_it_runs_the_model():
     plan = Plan(Path("study.yaml"))
-    assert [uses_gpu(plan, "score", name, "tiny", "test") for name in ("example-match", "main")] == [True, False]
+    assert [gpus_needed(plan, "score", name, "tiny", "test") for name in ("example-match", "main")] == [1, 0]
+
+
+def test_fairseq_needs_as_many_gpus_as_its_world_has():
+    options = "{arch: transformer, max-update: 1, distributed-world-size: 4}"
+    wide = f"  wide: {{data: authentic, fairseq: {{options: {options}}}}}"
+    config = SMALL.replace("datastores:\n", f"{wide}\ndatastores:\n")
+    for device, expected in (("cuda", [4, 1]), ("cpu", [0, 0])):
+        Path("study.yaml").write_text(f"{config}device: {device}")
+        plan = Plan(Path("study.yaml"))
+        assert [gpus_needed(plan, stage, "wide") for stage in ("fairseq-train", "keys")] == expected
 
 
 def test_each_job_gets_a_gpu_of_its_own_and_the_next_waits_for_one_even_of_a_killed_job(tmp_path):

@@ -39,9 +39,27 @@ def build_environment(definition: Path, folder: Path, for_cuda: bool = False) ->
     command = [tool, "env", "create", "--yes", "--quiet", "--prefix", str(folder.absolute()), "--file", str(definition)]
     if subprocess.run(command, env=variables).returncode:
         raise GecflowError(f"{definition}: {Path(tool).name} could not build the environment; its message is above")
-    (folder / BUILT.name).touch()
     if for_cuda:
+        _replace_cpu_torch(folder)
         (folder / BUILT_FOR_CUDA.name).touch()
+    (folder / BUILT.name).touch()
+
+
+def _replace_cpu_torch(folder: Path) -> None:
+    """The solver settles for a CPU build when it finds no other for fairseq's Python. pip's build has CUDA."""
+    python = folder / "bin" / "python"
+    for record in folder.glob("conda-meta/pytorch-[0-9]*-cpu*.json"):
+        version = record.name.split("-")[1]
+        for arguments in (
+            ["-m", "pip", "uninstall", "--quiet", "--yes", "torch"],
+            ["-m", "pip", "install", "--quiet", f"torch=={version}"],
+            ["-c", "import sys, fairseq, torch; sys.exit(not torch.version.cuda)"],
+        ):
+            if subprocess.run([python, "-I", *arguments]).returncode:
+                raise GecflowError(
+                    f"{folder}: neither conda nor pip gave a working PyTorch {version} with CUDA; "
+                    f"set {VARIABLE} to an environment that has one and fairseq"
+                )
 
 
 def run_fairseq(command: str, arguments: Sequence[str | Path], **more_variables: str) -> Iterator[str]:

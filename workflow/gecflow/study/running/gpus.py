@@ -28,16 +28,21 @@ def uses_gpu(plan: Plan, stage: str, *names: str) -> bool:
     return stage in ("train", "fairseq-train", "gate", "keys", "train-index", "index-part", "decode")
 
 
+def gpus_needed(plan: Plan, stage: str, *names: str) -> int:
+    if not uses_gpu(plan, stage, *names):
+        return 0
+    options = plan.study.fairseq_options(names[0]) if stage == "fairseq-train" else {}
+    return int(str(options.get("distributed-world-size", 1)))
+
+
 @contextmanager
 def own_gpus(plan: Plan, stage: str, *names: str) -> Iterator[None]:
     """Show the job only GPUs that no other job of this user has. It must come before CUDA is first used.
 
     `device: cuda:N` names its GPU itself, and Slurm shows each job only its own.
     """
-    is_free_to_choose = plan.study.device == "cuda" and uses_gpu(plan, stage, *names)
-    gpus = _visible_gpus() if is_free_to_choose else []
-    options = plan.study.fairseq_options(names[0]) if stage == "fairseq-train" else {}
-    wanted = int(str(options.get("distributed-world-size", 1)))
+    wanted = gpus_needed(plan, stage, *names)
+    gpus = _visible_gpus() if wanted and plan.study.device == "cuda" else []
     with ExitStack() as locks:
         if len(gpus) > wanted:
             os.environ[_VISIBLE] = ",".join(_take(gpus, wanted, locks))
