@@ -2,19 +2,37 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
 from gecflow.datastore.shard import write_shard
 from gecflow.decoding.text_form import TextForm
 from gecflow.models.model import load_model
 from gecflow.study.plan.plan import OPEN_END, Plan
-from gecflow.text.pair import Pair, read_pairs
+from gecflow.text.pair import Pair
+
+_BYTES_PER_BLOCK = 1 << 20
 
 
 def compute_key_shard(plan: Plan, model: str, dataset: str, span: str) -> None:
     start, stop = span.split("-")
+    path, count = plan.layout.pairs(dataset), None if stop == OPEN_END else int(stop) - int(start)
+    offset = offset_of_line(path, int(start))
 
-    def in_span() -> Iterator[Pair]:
-        return islice(read_pairs(plan.layout.pairs(dataset)), int(start), None if stop == OPEN_END else int(stop))
+    def lines() -> Iterator[bytes]:
+        with open(path, "rb") as file:
+            file.seek(offset)
+            yield from islice(file, count)
 
-    pairs, total = TextForm(*plan.prose_sides(model)).pairs(in_span()), sum(1 for _ in in_span())
+    tokenised = (Pair(*line.decode().removesuffix("\n").split("\t")) for line in lines())
+    pairs, total = TextForm(*plan.prose_sides(model)).pairs(tokenised), sum(1 for _ in lines())
     write_shard(load_model(**plan.inference_options(model)), pairs, plan.layout.keys(model, dataset, span), total)
+
+
+def offset_of_line(path: Path, number: int) -> int:
+    """Where that line starts, or the file's end. A GPU waits meanwhile, so earlier lines are counted but not parsed."""
+    with open(path, "rb") as file:
+        while block := file.read(_BYTES_PER_BLOCK):
+            if (breaks := block.count(b"\n")) >= number:
+                return file.tell() - len(block.split(b"\n", number)[-1])
+            number -= breaks
+        return file.tell()
