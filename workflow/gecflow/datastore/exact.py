@@ -15,7 +15,8 @@ from gecflow.datastore.shard import Keys
 from gecflow.models.network.kernels import top_k
 from gecflow.onednn import can_pack, pack, packed_linear
 
-_KEYS_PER_BLOCK = {"cpu": 32_768, "cuda": 1_048_576}
+# On a GPU, the products of a block with the 4,096 queries of a large step take 2 GiB.
+_KEYS_PER_BLOCK = {"cpu": 32_768, "cuda": 131_072}
 _NUMBERS_PER_BLOCK = 1 << 19  # of the keys gathered for re-ranking, so that they stay in the processor's cache
 
 

@@ -1,5 +1,6 @@
 """Approximate nearest neighbours in a store's IVF-PQ index."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,16 @@ from gecflow.datastore.formats import INDEX_FILE, LISTS_FILE, check_files, not_a
 from gecflow.datastore.gpu import gpu_for
 from gecflow.datastore.indexing import damaged, load_index, widen_graph_search
 from gecflow.datastore.on_disk import entries_of, open_merged
+from gecflow.errors import GecflowError
+
+log = logging.getLogger(__name__)
 
 
 class QuantisedIndex:
-    """An index that is damaged, or belongs to other entries, is refused. Lists on disk are searched on the CPU."""
+    """An index that is damaged, or belongs to other entries, is refused.
+
+    The CPU searches lists on disk, and an index that the GPU refuses for its size, its `subspaces` or its `nprobe`.
+    """
 
     def __init__(self, folder: Path, manifest: Mapping[str, Any], entries: Entries, device: str) -> None:
         self._entries, self._on_disk, checksums = entries, manifest["on_disk"], manifest["checksums"]
@@ -31,8 +38,12 @@ class QuantisedIndex:
             raise not_as_built(folder / INDEX_FILE)
         faiss.extract_index_ivf(index).nprobe = manifest["nprobe"]
         widen_graph_search(index, 2 * manifest["nprobe"])
-        gpu = None if self._on_disk else gpu_for(device)
-        self._index = gpu.copy_of(index) if gpu else index
+        self._index = index
+        if not self._on_disk and (gpu := gpu_for(device)):
+            try:
+                self._index = gpu.copy_of(index)
+            except GecflowError as refusal:
+                log.warning("%s: searched on the CPU, as %s", folder, refusal)
 
     def search(self, queries: Tensor, k: int) -> Hits:
         distances, labels = self._index.search(queries.float().cpu().numpy(), k)

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from gecflow.batching import batches_by_length, chunks
+from gecflow.batching import chunks
 from gecflow.datastore import KEYS_FILE
 from gecflow.datastore.formats import (
     ENDS_FILE,
@@ -31,6 +31,7 @@ from gecflow.datastore.formats import (
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 from gecflow.manifest import MANIFEST, make_manifest, write_manifest
+from gecflow.models.batch_sizes import run_in_batches, tokens_that_fit
 from gecflow.models.model import Model
 from gecflow.progress import progress_bar
 from gecflow.text.pair import Pair
@@ -116,14 +117,19 @@ def compute_keys(
     model: Model, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]
 ) -> list[NDArray[np.float16]]:
     """Each pair's keys [target tokens, width]."""
-    start = model.vocabulary.start
+    network, start = model.network, model.vocabulary.start
     lengths = [max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)]
-    keys: dict[int, NDArray[np.float16]] = {}
-    for batch in batches_by_length(lengths, _TOKENS_PER_BATCH[model.network.device.type]):
+
+    def keys_of(batch: list[int]) -> list[NDArray[np.float16]]:
         inputs = [[*start, *targets[index][:-1]] for index in batch]
-        packed = model.network.teacher_forced_keys([sources[index] for index in batch], inputs).half().cpu()
-        for index, rows in zip(batch, packed.split(list(map(len, inputs))), strict=True):
-            keys[index] = rows[len(start) - 1 :].numpy()
+        packed = network.teacher_forced_keys([sources[index] for index in batch], inputs).half().cpu()
+        return [rows[len(start) - 1 :].numpy() for rows in packed.split(list(map(len, inputs)))]
+
+    # A decoder-only model keeps the keys and values of both sides.
+    budget = tokens_that_fit(network, _TOKENS_PER_BATCH[network.device.type], slots_per_token=2)
+    keys: dict[int, NDArray[np.float16]] = {}
+    for batch, found in run_in_batches(network, keys_of, lengths, budget):
+        keys.update(zip(batch, found, strict=True))
     return [keys[index] for index in range(len(sources))]
 
 

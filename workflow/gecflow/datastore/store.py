@@ -1,10 +1,12 @@
 """Searching a datastore, and finding the pair behind an entry."""
 
+import logging
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -17,6 +19,8 @@ from gecflow.datastore.shard import Shard
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
 from gecflow.text.pair import Pair
+
+log = logging.getLogger(__name__)
 
 
 class Neighbours(NamedTuple):
@@ -102,7 +106,11 @@ class Datastore:
         check_files({path: sums for shard in self._entries.shards for path, sums in shard.checksums(*names).items()})
 
     def _exact_index(self) -> Index:
-        index = ExactIndex(self._entries.shards, self._device)  # reading the keys checks them
+        try:
+            index = ExactIndex(self._entries.shards, self._device)  # reading the keys checks them
+        except torch.OutOfMemoryError:
+            log.warning("%s: searched on the CPU, as its keys do not fit on the GPU", self.folder)
+            index = ExactIndex(self._entries.shards, torch.device("cpu"))
         if self._recomputation:
             self._recomputation.check_keys()
         return index

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import torch
 
-from gecflow.batching import batches_by_length, chunks
+from gecflow.batching import chunks
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.hooks import Hooks
 from gecflow.decoding.hypothesis import Hypothesis
@@ -25,6 +25,7 @@ from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import EXACT_SEARCH, Shortcuts
 from gecflow.decoding.step import SourceTexts
 from gecflow.errors import GecflowError
+from gecflow.models.batch_sizes import run_in_batches, tokens_that_fit
 from gecflow.models.model import Model
 from gecflow.models.subwords.stand_ins import restore_words
 from gecflow.progress import progress_bar
@@ -132,8 +133,8 @@ class Decoder:
                     window_end, reading_count = bar.n + len(window), sum(map(len, groups.values()))
                     for positions, texts in groups.items():
                         own = [searches[position] for position in positions]
-                        for batch in self._batches(texts, own):
-                            for text, lists in self._search(batch, own).items():
+                        for batch in self._search_in_batches(texts, own):
+                            for text, lists in batch.items():
                                 found[text] = dict(zip(positions, lists, strict=True))
                             bar.update(len(batch) * len(readings) // reading_count)  # the bar counts sentences
                     bar.update(window_end - bar.n)
@@ -145,16 +146,22 @@ class Decoder:
         finally:  # also for a caller that stops early
             self._warn(tally)
 
-    def _batches(self, texts: Sequence[str], searches: Sequence[Setting]) -> Iterator[dict[str, Sentence]]:
-        """The texts that are neither empty nor too long for the model, in batches of similar length."""
+    def _search_in_batches(self, texts: Sequence[str], searches: Sequence[Setting]) -> Iterator[dict[str, Results]]:
+        """The results for the texts that are neither empty nor too long for the model, in batches of similar length."""
         # More settings need smaller batches. They share most prefixes, so the rows of a step grow only with about the
         # square root of the sum of their beams.
         crowding = max(1.0, math.sqrt(sum(setting.beam for setting in searches) / 10))
-        budget = int(_TOKENS_PER_BATCH[self.model.network.device.type] / crowding)
+        network = self.model.network
+        # A source token has its own keys and values, and the tree keeps a few slots for it, more in a crowded pass.
+        budget = tokens_that_fit(network, int(_TOKENS_PER_BATCH[network.device.type] / crowding), 1 + 3 * crowding**2)
         prepared = {text: sentence for text in texts if (sentence := self._prepare(text))}
         readable = list(prepared)
-        for batch in batches_by_length([len(prepared[text].source) for text in readable], budget):
-            yield {readable[position]: prepared[readable[position]] for position in batch}
+
+        def search(batch: list[int]) -> dict[str, Results]:
+            return self._search({readable[position]: prepared[readable[position]] for position in batch}, searches)
+
+        for _, results in run_in_batches(network, search, [len(prepared[text].source) for text in readable], budget):
+            yield results
 
     def _prepare(self, text: str) -> Sentence | None:
         if not text:

@@ -220,7 +220,6 @@ class PrefixTree:
         self._free = np.flatnonzero(~in_use)[::-1].tolist()  # the lowest is taken first
 
     def _grow(self, slots: int) -> None:
-        cache = self._network.new_cache(slots)
-        cache[:, :, : len(self._nodes)] = self._cache  # slots are its third axis
-        self._cache, self._nodes = cache, grown(self._nodes, slots)
+        self._network.grow_cache(self._cache, slots)
+        self._nodes = grown(self._nodes, slots)
         self.predictions.grow(slots)

@@ -1,5 +1,7 @@
 """Checking a requested device and precision before any work starts."""
 
+import re
+
 import torch
 
 from gecflow.errors import GecflowError
@@ -17,7 +19,19 @@ def resolve_device(name: str) -> torch.device:
         raise GecflowError(f"unknown device {name!r}; use cpu, cuda or cuda:N")
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise GecflowError(f"device {name} was asked for, but PyTorch sees {torch.cuda.device_count()} GPUs")
+    if device.type == "cuda":
+        _check_age(device)
     return device
+
+
+def _check_age(device: torch.device) -> None:
+    """On a card older than all of its kernels PyTorch only warns, and later fails with "no kernel image"."""
+    oldest = min(map(int, re.findall(r"sm_(\d+)", " ".join(torch.cuda.get_arch_list()))), default=0)
+    if oldest and (capability := torch.cuda.get_device_capability(device)) < divmod(oldest, 10):
+        raise GecflowError(
+            f"{torch.cuda.get_device_name(device)} has compute capability {capability[0]}.{capability[1]}, and this "
+            f"PyTorch needs {oldest / 10} or more; use a newer GPU, or a build of PyTorch for an older CUDA"
+        )
 
 
 def has_native_bfloat16(device: torch.device) -> bool:

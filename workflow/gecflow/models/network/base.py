@@ -19,6 +19,8 @@ from gecflow.models.network.layers import Stack
 Sentences = Sequence[Sequence[int]]
 # For each decoder layer, keys and values [rows, H, D].
 KeysAndValues = list[tuple[Tensor, Tensor]]
+# For each decoder layer, [2 for keys and values, slots, H, D].
+Cache = list[Tensor]
 
 
 @dataclass
@@ -60,6 +62,12 @@ class Network(nn.Module, ABC):
     def dtype(self) -> torch.dtype:
         return self.decoder.embeddings.dtype
 
+    @property
+    def bytes_per_slot(self) -> int:
+        """The size of one token's keys and values, in all decoder layers."""
+        shape = self.architecture
+        return 2 * shape.decoder_layers * shape.cached_heads * shape.head_width * self.dtype.itemsize
+
     @abstractmethod
     def encode(self, sources: Sentences) -> EncodedSources: ...
 
@@ -69,7 +77,7 @@ class Network(nn.Module, ABC):
 
     @abstractmethod
     def step(
-        self, encoded: EncodedSources, cache: Tensor, sentences: Tensor, tokens: Tensor, depths: Tensor, paths: Tensor
+        self, encoded: EncodedSources, cache: Cache, sentences: Tensor, tokens: Tensor, depths: Tensor, paths: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Compute one decoder row per prefix, and return its final state and its kNN key, each [rows, width].
 
@@ -77,9 +85,18 @@ class Network(nn.Module, ABC):
         prefix, its own last, and the rest repeats any of them. A row's ancestors may be rows of the same call.
         """
 
-    def new_cache(self, slots: int) -> Tensor:
-        """[layers, 2 for keys and values, slots, H, D]"""
-        shape = (len(self.decoder.layers), 2, slots, self.architecture.cached_heads, self.architecture.head_width)
+    def new_cache(self, slots: int) -> Cache:
+        return [self._layer_cache(slots) for _ in self.decoder.layers]
+
+    def grow_cache(self, cache: Cache, slots: int) -> None:
+        """A layer at a time, so that the old cache and the new are never both in memory."""
+        for layer in range(len(cache)):
+            larger = self._layer_cache(slots)
+            larger[:, : cache[layer].shape[1]] = cache[layer]
+            cache[layer] = larger
+
+    def _layer_cache(self, slots: int) -> Tensor:
+        shape = (2, slots, self.architecture.cached_heads, self.architecture.head_width)
         return torch.empty(shape, dtype=self.dtype, device=self.device)
 
     def predict(self, encoded: EncodedSources, sentences: Tensor, final: Tensor) -> tuple[Tensor, Tensor]:

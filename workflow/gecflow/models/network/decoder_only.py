@@ -17,7 +17,7 @@ from torch.nn import functional
 
 from gecflow.models.network.architecture import Architecture, Rotation
 from gecflow.models.network.attention import Packing, gather_rows, reads_in_place, sparse_pattern
-from gecflow.models.network.base import Copyable, EncodedSources, KeysAndValues, Network, Sentences
+from gecflow.models.network.base import Cache, Copyable, EncodedSources, KeysAndValues, Network, Sentences
 from gecflow.models.network.copy_head import describe_prompt_tokens
 from gecflow.models.subwords.prompted_vocabulary import PromptFrame
 
@@ -57,7 +57,7 @@ class DecoderOnly(Network):
         return self._keys(states[packing.position_of_row >= first_keyed[packing.sentence_of_row]])
 
     def step(
-        self, encoded: EncodedSources, cache: Tensor, sentences: Tensor, tokens: Tensor, depths: Tensor, paths: Tensor
+        self, encoded: EncodedSources, cache: Cache, sentences: Tensor, tokens: Tensor, depths: Tensor, paths: Tensor
     ) -> tuple[Tensor, Tensor]:
         assert isinstance(encoded, EncodedPrompts)
         # Depth 0 feeds the prompt's last token once more, so that the root is a node like any other.
@@ -77,7 +77,7 @@ class DecoderOnly(Network):
                 [self._range(encoded.fixed_length).expand(len(paths), -1), prompt_rows, paths], bias[:, None]
             )
             if self.row_attention
-            else Stretches(self.architecture, prompt_rows, len(encoded.tokens), paths, cache.shape[2], bias)
+            else Stretches(self.architecture, prompt_rows, len(encoded.tokens), paths, cache[0].shape[1], bias)
         )
         slots, fixed = paths.gather(1, depths[:, None])[:, 0], self._fixed_start(encoded.fixed_length)
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from gecflow.models.network.architecture import Architecture
 from gecflow.models.network.attention import Packing, SentenceAttention, cache_attention
-from gecflow.models.network.base import Copyable, EncodedSources, Network, Sentences
+from gecflow.models.network.base import Cache, Copyable, EncodedSources, Network, Sentences
 from gecflow.models.network.layers import Attend, Stack
 
 
@@ -40,9 +40,9 @@ class Transformer(Network):
         return self._keys(states)
 
     def step(
-        self, encoded: EncodedSources, cache: Tensor, sentences: Tensor, tokens: Tensor, depths: Tensor, paths: Tensor
+        self, encoded: EncodedSources, cache: Cache, sentences: Tensor, tokens: Tensor, depths: Tensor, paths: Tensor
     ) -> tuple[Tensor, Tensor]:
-        attend = self._cache_attention(paths, self.decoder.attention_bias(depths, paths.shape[1]), cache.shape[2])
+        attend = self._cache_attention(paths, self.decoder.attention_bias(depths, paths.shape[1]), cache[0].shape[1])
         slots = paths.gather(1, depths[:, None])[:, 0]
         to_self = [partial(_store_and_attend, attend, layer_cache, slots) for layer_cache in cache]
 

@@ -33,6 +33,9 @@ class Batch:
     is_kept: Tensor  # the label is the source's token at that place
     source_positions: Tensor | None = None  # where `source` stands in a decoder-only model's input
 
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(**{name: tensor.to(device) for name, tensor in vars(self).items() if tensor is not None})
+
 
 class TrainingPairs:
     """The pairs that a recipe trains on, and their order."""

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import shutil
 import time
 from collections.abc import Iterator
@@ -198,17 +199,19 @@ class _Run:
     def _step(self, groups: list[list[Pair]]) -> None:
         started = time.monotonic()
         torch.manual_seed(self.seed * 1_000_003 + len(self.losses))  # so dropout needs no saved state
-        batches = [make_batch(pairs, self.vocabulary, self.limit, self.device) for pairs in groups]
+        # Nothing waits for a GPU between a step's last backward pass and here, so it works on while these are made.
+        batches = [make_batch(pairs, self.vocabulary, self.limit, torch.device("cpu")) for pairs in groups]
         labels, total = [int(batch.is_label.sum()) for batch in batches], 0.0
         for batch, count in zip(batches, labels, strict=True):
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.in_bfloat16):
-                loss = self.model.loss(batch) * (count / sum(labels))  # each token of the step weighs the same
-            if not loss.isfinite():
+                # Each token of the step weighs the same.
+                loss = self.model.loss(batch.to(self.device)) * (count / sum(labels))
+            total += loss.item()
+            if not math.isfinite(total):
                 if not self.losses:
                     raise GecflowError("the base model's numbers are not finite, before any training")
                 raise GecflowError(f"training diverged at step {len(self.losses) + 1}; lower learning_rate")
             loss.backward()
-            total += loss.item()
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
         self.optimizer.step()
         self.optimizer.zero_grad()
@@ -231,7 +234,7 @@ class _Run:
     def _resume(self, path: Path, identity: str) -> None:
         if not path.is_file():
             return
-        state = torch.load(path, self.device, weights_only=True)
+        state = torch.load(path, "cpu", weights_only=True)  # on a GPU it would be a second copy of all the state
         if state["identity"] == identity:
             self.model.load_state_dict(state["model"], strict=False)  # what is frozen is the base's already
             for name, part in self._parts().items():
