@@ -41,6 +41,7 @@ rule start:
     log:
         plan.layout.log("start"),
     params:
+        command=lambda _: GECFLOW_STAGE,
         summary=lambda _: tickets.summary(),
     message:
         "gecflow: {params.summary}"
@@ -48,7 +49,7 @@ rule start:
     conda:
         ENVIRONMENT
     shell:
-        "{GECFLOW_STAGE} start >{log:q} 2>&1"
+        "{params.command} start >{log:q} 2>&1"
 
 
 for name, stage, is_parallel, asks_for in STAGE_RULES:
@@ -65,6 +66,7 @@ for name, stage, is_parallel, asks_for in STAGE_RULES:
         wildcard_constraints:
             job=f"{stage}(?:/.+)?",
         params:
+            command=lambda _: GECFLOW_STAGE,
             words=lambda w: from_title(w.job),
             reason=lambda w: tickets.due.get(from_title(w.job), ""),
         message:
@@ -74,12 +76,8 @@ for name, stage, is_parallel, asks_for in STAGE_RULES:
         threads: threads_of if is_parallel else 1
         resources:
             **(needs(*asks_for) if asks_for else {}),
+        localrule: asks_for is None
         conda:
             ENVIRONMENT
         shell:
-            "{GECFLOW_STAGE} {params.words:q} >{log:q} 2>&1"
-
-
-localrules:
-    download,
-    track,
+            "{params.command} {params.words:q} >{log:q} 2>&1"

@@ -68,7 +68,8 @@ CHANGES = {
     **each("CorpusFile", "corpora.learners.files.0.", "download", FETCHED, path="other.csv", sha256="1" * 64),
     # A checksum says what the file is, wherever it comes from, so only the pages are written again.
     **each("CorpusFile", "corpora.learners.files.0.", "overview", ARCHIVED, url="http://127.0.0.1/b.zip"),
-    **each("CorpusFile", "corpora.learners.files.0.", "overview", ARCHIVED, archive_member="b.csv", archive_sha256="1" * 64),
+    **each("CorpusFile", "corpora.learners.files.0.", "overview", ARCHIVED, archive_member="b.csv",
+           archive_sha256="1" * 64),
     **each("CorpusFile", "corpora.test.files.0.", "download",
            {"corpora.test.files": [{"path": "demo/dev.src"}, "test.ref"]},
            packaged=True),

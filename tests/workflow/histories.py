@@ -7,6 +7,7 @@ process, which has loaded the slow libraries and nothing of gecflow's. The page 
 """
 
 import gzip
+import importlib
 import itertools
 import json
 import os
@@ -139,6 +140,10 @@ KEYS = {
     "experiments.models.systems": [["theirs", "others", "vote"], ["others", "theirs"]],
     "experiments.lambda": [None, {"models": "tiny", "sets": "dev", "datastores": "store", "lambdas": [0, 0.9]}],
 }
+SLOW_LIBRARIES = [
+    *("matplotlib.figure", "matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf", "scipy.stats", "peft"),
+    *("transformers.models.t5.modeling_t5", "transformers.models.auto.tokenization_auto", "pydantic.main", "faiss"),
+]
 NOTE = "my notes.txt"
 
 
@@ -377,9 +382,8 @@ def check(seed, scratch):
 
 
 def main(first, count):
-    import matplotlib.figure  # noqa: F401
-    import transformers.models.t5.modeling_t5  # noqa: F401
-    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer  # noqa: F401
+    for library in SLOW_LIBRARIES:
+        importlib.import_module(library)
 
     failures = 0
     with tempfile.TemporaryDirectory() as scratch:

@@ -86,7 +86,7 @@ def test_files_seeds_and_a_vote_meet_one_baseline_and_break_down_by_error_type()
     assert "83.33" in page and not any(word in page for word in ("not tested", "ublished", "Warning", "school"))
     assert json.loads(plan.layout.dvc_metrics.read_text())["test/m2"]["main/vote/plain"] == 93.75
     latex = Path("results/study/tables/main.tex").read_text()
-    assert r"vote & \textbf{100.00} & \textbf{75.00} & \textbf{93.75}" in latex and "against b (" in latex
+    assert r"vote & \textbf{100.00} & \textbf{75.00} & \textbf{93.75}" in latex and "against b, after Holm" in latex
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
@@ -118,7 +118,7 @@ def test_an_m2_file_is_scored_on_its_own_edits_and_prose_is_retokenised_if_the_s
     write({"gold.m2": gold})
     assert scores(run_on("{format: m2, files: [gold.m2]}", gold, "errant", "out.m2"))["one"].summary["score"] == 100
     prose = "{format: parallel, files: [test.src, test.ref]}", FILES["test.ref"].replace(" .", "."), "gleu"
-    with pytest.raises(GecflowError, match="`retokenize: one`.*`as_is: one` in the config"):
+    with pytest.raises(GecflowError, match=r"`retokenize: one`.*`as_is: one` in the config"):
         run_on(*prose)
     as_it_is = scores(run_on(*prose, more="as_is: one\n"))["one"]
     assert as_it_is.summary["score"] < 80 and "as_is:true" in as_it_is.signature

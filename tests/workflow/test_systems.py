@@ -36,7 +36,8 @@ datastores:
   store: {data: pairs}
 """
 GIVEN = "models: {tiny: {base: tiny base}}\n"
-TRAINED = "models: {tiny: {base: tiny base, data: pairs, recipe: {steps: 1}}}\nexperiments: {main: {models: tiny, sets: test}}"
+TRAINED = """models: {tiny: {base: tiny base, data: pairs, recipe: {steps: 1}}}
+experiments: {main: {models: tiny, sets: test}}"""
 
 
 @pytest.fixture(scope="module")
@@ -173,7 +174,7 @@ def test_a_new_version_of_a_library_outdates_the_jobs_that_use_it_until_it_is_ac
     assert reasons["train/tiny"] == "changed: the version of torch" and "set/test" not in reasons
     assert "earlier code" not in plan.layout.summary.read_text()
     assert main(["upgrade"]) == 0
-    assert {job.split("/")[0] for job in jobs_run()} == {"score", "overview"}
+    assert {job.split("/")[0] for job in jobs_run()} == {"score", "compare", "table", "overview"}
     assert f"earlier code ran: gecflow {__version__} (train, decode)" in plan.layout.summary.read_text()
 
 
@@ -203,7 +204,7 @@ def test_a_model_that_leaves_the_study_is_set_aside_and_comes_back_without_train
     run("outputs: {theirs: {test: test.ref}}\nexperiments: {main: {systems: theirs, sets: test}}")
     assert not [path for path in plan.layout.root.rglob("*") if "tiny" in path.name]
     CONFIG.write_text(OPENING + TRAINED)
-    assert {job.split("/")[0] for job in jobs_run()} == {"download", "score", "compare", "table", "overview"}
+    assert {job.split("/")[0] for job in jobs_run()} == {"download", "set", "score", "compare", "table", "overview"}
 
 
 def test_an_edited_config_of_a_local_model_gives_new_keys_and_a_new_lambda_is_decoded_alone(caplog):
@@ -239,7 +240,8 @@ def test_a_pair_that_holds_a_test_sentence_beside_another_is_dropped():
 
 @pytest.mark.parametrize("reads", ["tokens", "prose"])
 def test_correct_with_tokenized_text_gives_a_studys_output(reads, capsys):
-    model = f"models: {{tiny: {{base: tiny base, data: pairs, reads: {reads}, recipe: {{steps: 30, learning_rate: 0.01}}}}}}"
+    recipe = "{steps: 30, learning_rate: 0.01}"
+    model = f"models: {{tiny: {{base: tiny base, data: pairs, reads: {reads}, recipe: {recipe}}}}}"
     plan = run(model + "\nexperiments: {main: {models: tiny, sets: dev, datastores: store, lambdas: [0.6]}}")
     store = ["--datastore", str(plan.layout.datastore("tiny", "store")), "--lambda", "0.6"]
     for system, flags in (("plain", []), ("store-lambda0.6", store)):

@@ -49,7 +49,8 @@ def release(request, tmp_path, monkeypatch):
     archive = subprocess.run(["git", "archive", request.param], cwd=PACKAGE.parents[1], capture_output=True)
     if archive.returncode:
         pytest.skip(f"this copy lacks the commit {request.param}")
-    tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(tmp_path / "release", filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(tmp_path / "release", filter="data")
     as_released = {"PYTHONPATH": str(tmp_path / "release/workflow")}
     run(tmp_path, sys.executable, "-m", "gecflow", "init", "study", **as_released)
     monkeypatch.chdir(tmp_path / "study")

@@ -9,7 +9,7 @@ from gecflow.report.verdicts import NOT_COUNTED, NOT_TESTABLE
 from gecflow.results.claims import Evidence
 from gecflow.results.comparisons import Results
 from gecflow.results.materials.seeds import runs_of
-from gecflow.results.records import DatasetRecord, StoreRecord, without_absolute_paths
+from gecflow.results.records import DatasetRecord, StoreRecord, shown_path, without_absolute_paths
 from gecflow.results.score_tables import differences
 from gecflow.results.table import Row, Table, paragraph_to_markdown, to_markdown
 from gecflow.study.config.schema import Study

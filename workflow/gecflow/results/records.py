@@ -75,7 +75,8 @@ def without_absolute_paths(text: str, config: BaseModel) -> str:
 
 def record_model(folder: Path, path: Path, libraries: Iterable[str], config: BaseModel) -> None:
     manifest = read_json_object(folder / MANIFEST, "model")
-    facts = {key: value for key, value in manifest.items() if key not in ("kind", "format", "versions")}
+    # `adapts` has the way from an adapter's folder to its base, which tells of this machine's folders.
+    facts = {key: value for key, value in manifest.items() if key not in ("kind", "format", "versions", "adapts")}
     shown = json.loads(without_absolute_paths(json.dumps(facts, ensure_ascii=False), config))
     write_record(path, libraries, commit=current_commit(), **shown)
 

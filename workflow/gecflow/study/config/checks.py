@@ -88,7 +88,7 @@ def _data_faults(study: Study) -> Iterator[str]:
         ):
             yield (
                 f"sets.{name}.more_references: only the n-best metrics read these, and this set has none; to score "
-                "against more annotators, use a corpus that has them all, such as conll14-10 or one of format m2_annotators"
+                "against more annotators, use a corpus that has them all: conll14-10, or one of format m2_annotators"
             )
     for name, dataset in study.datasets.items():
         for part in dataset.corpora:
