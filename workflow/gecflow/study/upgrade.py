@@ -24,6 +24,7 @@ from gecflow.study.plan.job import STAGES, JobName, title
 from gecflow.study.plan.plan import Plan
 from gecflow.study.plan.schedule import jobs_behind
 from gecflow.study.plan.stamps import Stamp, Stamps
+from gecflow.study.running.ownership import file_list
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ def stamp_older_results(plan: Plan) -> None:
             _make_pairs_plain(stamps.job(name).writes[0])
         outputs = dict(_outputs_of(stamps, name))
         if present := [stamps.key_of(path) for path in outputs if path.is_file()]:
-            _list_files(plan, name, present)
+            write_lines(file_list(stamps, name), present)
         if all(path.is_file() for path in outputs if plan.layout.is_in_git(path)) and _fits_the_config(plan, name):
             causes = stamps.causes(name)
             # Pairs that are only read are checked for test sentences anew, since that check has become stricter.
@@ -92,7 +93,7 @@ def stamp_older_results(plan: Plan) -> None:
             stamps.write(name, stamp)
     for experiment in plan.study.experiments:  # the tables' numbers and titles may change, so their old files are to go
         latex = (plan.layout.table("latex") / experiment).glob("[0-9]*-*.tex")
-        _list_files(plan, ("table", experiment), list(map(stamps.key_of, latex)))
+        write_lines(file_list(stamps, ("table", experiment)), map(stamps.key_of, latex))
     artifacts = plan.layout.artifacts
     for path in [artifacts / "receipts", artifacts / "tracked.json", *artifacts.glob("decoded/*/*/*/*.before.json.gz")]:
         remove(path)
@@ -123,10 +124,6 @@ def _version_of(record: Path) -> str | None:
     with suppress(GecflowError, KeyError):
         return str(read_json_object(record)["versions"]["gecflow"])
     return None
-
-
-def _list_files(plan: Plan, name: JobName, keys: list[str]) -> None:
-    write_lines(plan.layout.file_lists / f"{title(name)}.txt", keys)
 
 
 def _outputs_of(stamps: Stamps, name: JobName) -> Iterator[tuple[Path, str | None]]:

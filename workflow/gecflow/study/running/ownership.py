@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 @contextmanager
 def owning_writes(stamps: Stamps, name: JobName) -> Iterator[set[Path]]:
     """Yield a set that holds the job's files when the block ends. Those of earlier runs alone are then removed."""
-    listing, earlier = _listing(stamps, name), _owned(stamps, name)
+    listing, earlier = file_list(stamps, name), _owned(stamps, name)
     announced: list[Path] = []
     written: set[Path] = set()
 
@@ -47,8 +47,9 @@ def abandoned_jobs(stamps: Stamps, live: Collection[JobName]) -> list[JobName]:
     layout = stamps.plan.layout
     titles = {
         path.relative_to(folder).as_posix().removesuffix(suffix)
-        for folder, suffix in ((layout.stamps, ".json"), (layout.file_lists, ".txt"))
+        for folder, suffix in ((layout.stamps, ".json"), (layout.file_lists, ".files"))
         for path in folder.rglob(f"[!.]*{suffix}")
+        if suffix == ".files" or read_stamp(path)
     }
     return [name for name in map(from_title, sorted(titles)) if name[0] in STAGES and name not in live]
 
@@ -56,7 +57,7 @@ def abandoned_jobs(stamps: Stamps, live: Collection[JobName]) -> list[JobName]:
 def remove_jobs(stamps: Stamps, abandoned: Iterable[JobName], live: Iterable[JobName]) -> None:
     in_use = {path for name in live for path in stamps.outputs(name)}
     for name in abandoned:
-        files = [*sorted(_owned(stamps, name) - in_use), stamps.path(name), _listing(stamps, name)]
+        files = [*sorted(_owned(stamps, name) - in_use), stamps.path(name), file_list(stamps, name)]
         if STAGES[name[0]].is_costly:
             folder = _set_aside(stamps, title(name))
             remove(folder)
@@ -89,12 +90,12 @@ def rescue_foreign_weights(stamps: Stamps, name: JobName, folder: Path) -> None:
             log.info("%s is not what its stamp says, so the model is trained again; the file is now %s", path, kept)
 
 
-def _listing(stamps: Stamps, name: JobName) -> Path:
-    return stamps.plan.layout.file_lists / f"{title(name)}.txt"
+def file_list(stamps: Stamps, name: JobName) -> Path:
+    return stamps.plan.layout.file_lists / f"{title(name)}.files"
 
 
 def _owned(stamps: Stamps, name: JobName) -> set[Path]:
-    stamp, listing = read_stamp(stamps.path(name)), _listing(stamps, name)
+    stamp, listing = read_stamp(stamps.path(name)), file_list(stamps, name)
     keys = [*(stamp.outputs if stamp else ()), *(read_lines(listing) if listing.is_file() else ())]
     return {path for path in map(stamps.path_of, filter(None, keys)) if _is_in_study(stamps, path)}
 

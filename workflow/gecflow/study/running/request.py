@@ -12,6 +12,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from gecflow.files import write_text
+from gecflow.results.table import counted
 from gecflow.study.plan.job import STAGES, Input, JobName, title
 from gecflow.study.plan.schedule import due_jobs, jobs_behind
 from gecflow.study.plan.sizes import disk_needed, rough_size
@@ -78,7 +79,7 @@ class Tickets:
 
     def summary(self) -> str:
         certain = [name for name, reason in self.due.items() if not reason.startswith("only if")]
-        parts = [f"{len(certain)} jobs to run"]
+        parts = [f"{counted(len(certain), 'job')} to run"]
         if len(certain) < len(self.due):
             parts.append(f"{len(self.due) - len(certain)} more if their inputs change")
         if size := disk_needed(self._stamps.plan, [name for name in certain if STAGES[name[0]].is_costly]):
