@@ -333,6 +333,8 @@ def _content(path):
         record = json.loads(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
         record.get("facts", {}).pop("causes", None)
         return record | {"costs": None}
+    if path.name == "manifest.json":  # a copy under another name still tells where its model lay
+        return json.loads(path.read_text()) | {"model": None}
     return None if "datastore-sizes" in str(path) else path.read_bytes()  # that table shows the costs
 
 

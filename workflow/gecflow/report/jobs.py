@@ -13,8 +13,7 @@ from gecflow.study.plan.artifact_jobs import using_model, whole_set, whole_store
 from gecflow.study.plan.experiment_jobs import (
     decoded_shards,
     experiment_records,
-    methods_of,
-    possible_systems,
+    method_classes,
     study_records,
     text_of,
 )
@@ -166,7 +165,7 @@ def _classes(plan: Plan, experiments: Iterable[str]) -> list[type]:
         spec = study.experiments[name]
         metrics = [metric for one in spec.sets for metric in [*plan.metrics(name, one), *study.sets[one].metrics[:1]]]
         classes += [METRICS[metric] for metric in metrics if metric in METRICS]
-        classes += methods_of(one.setting for model in spec.models for one in possible_systems(plan, name, model))
+        classes += method_classes([method for model in spec.models for method in plan.methods(name, model)])
     return classes
 
 

@@ -183,7 +183,7 @@ def _fits_the_config(plan: Plan, name: JobName) -> bool:
             return scored.metrics == plan.metrics(experiment, set_name) and _are_its_systems(
                 plan, scored.systems, experiment, run
             )
-        case "score", *_:
+        case "score" | "restore", *_:
             return False  # an output file or a vote is soon scored again
     return True
 

@@ -1,13 +1,12 @@
 """What decides each job that decodes or scores: one run of a model or outside system, on one set of one experiment."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from gecflow.decoding.method import METHODS
-from gecflow.decoding.setting import Setting
 from gecflow.metrics.registry import METRICS
 from gecflow.results.kind import Kind
 from gecflow.results.materials.seeds import owner_of, runs_of
-from gecflow.results.systems import Findings, System
+from gecflow.results.systems import System
 from gecflow.study.config.ensembles import choosing_set, voters_of
 from gecflow.study.plan.artifact_jobs import training_job, users_files, using_model, whole_set, whole_store
 from gecflow.study.plan.job import Input, Job, stage
@@ -21,7 +20,7 @@ _KEYS_OF_JOBS = {"models", "sets", "outside", "baseline", "reuses", "datastores"
 @stage("decode", "experiment model set shard", f"{_JOBS}.decode:decode_shard", is_costly=True, sees_its_stamp=True)
 def _decode(plan: Plan, experiment: str, run: str, set_name: str, shard: str) -> Job:
     study, spec, model = plan.study, plan.study.experiments[experiment], owner_of(run)
-    systems, stores = study.foreseen_systems(experiment, model), spec.datastores_for(model)
+    systems, stores = plan.foreseen_systems(experiment, model), spec.datastores_for(model)
     job = Job(
         {
             "systems": [
@@ -48,32 +47,27 @@ def _decode(plan: Plan, experiment: str, run: str, set_name: str, shard: str) ->
         job += Job({"decoding": sorted(spec.decoding.model_fields_set)}, [choices])
     if study.tuner_of(experiment, model) or any(study.datastores[store].per_tag for store in stores):
         job += Job(classes=[type(spec), type(study)])  # they name the systems only when the job runs
-    return job + _searching(plan, run, set_name, shard, possible_systems(plan, experiment, model))
+    return job + _searching(plan, run, set_name, shard, plan.methods(experiment, model))
 
 
 def decoding_one_setting(plan: Plan, run: str, set_name: str, shard: str, system: System) -> Job:
     """The part of a decoding job that decides one system's hypotheses, whichever experiment it is in."""
     store = system.setting.datastore
     stores = whole_store(plan, run, store.partition("/")[0]) if store else []  # a tag's store is named FAMILY/TAG
-    return Job({"setting": system.setting.as_decoded()}, stores) + _searching(plan, run, set_name, shard, [system])
+    return Job({"setting": system.setting.as_decoded()}, stores) + _searching(
+        plan, run, set_name, shard, system.setting.methods
+    )
 
 
-def possible_systems(plan: Plan, experiment: str, model: str) -> list[System]:
-    """Any point of the tuner's grid may win, and bring its methods along."""
-    tuner = plan.study.tuner_of(experiment, model)
-    return [*plan.study.foreseen_systems(experiment, model), *(tuner.systems(model, Findings()) if tuner else ())]
-
-
-def methods_of(settings: Iterable[Setting]) -> list[type]:
-    """All of ours, and the plug-ins' that these settings turn on."""
-    used = {name for setting in settings for name in setting.methods}
+def method_classes(used: Collection[str]) -> list[type]:
+    """All of ours, and those of plug-ins that are among these names."""
     return [METHODS[name] for name in METHODS if name in used or not METHODS.plugin_of(name)]
 
 
-def _searching(plan: Plan, run: str, set_name: str, shard: str, systems: list[System]) -> Job:
+def _searching(plan: Plan, run: str, set_name: str, shard: str, methods: Collection[str]) -> Job:
     source = Input(("set", set_name), plan.layout.source(set_name))
     config = {"shards": [shard, plan.study.sets[set_name].shards]}
-    return Job(config, [source], classes=methods_of(system.setting for system in systems)) + using_model(plan, run)
+    return Job(config, [source], classes=method_classes(methods)) + using_model(plan, run)
 
 
 @stage("score", "experiment model set", f"{_JOBS}.score:score_set", keeps_warnings=True)
@@ -167,7 +161,7 @@ def _model_records(plan: Plan, experiment: str, run: str, set_name: str) -> Iter
         if study.datastores[store].per_tag:
             yield Input(("extract-targeted", store), layout.record("targeted", store))
     dev = study.gate_set(set_name)
-    if dev and any(system.setting.needs_copy_head for system in study.foreseen_systems(experiment, model)):
+    if dev and plan.needs_copy_head(experiment, model):
         yield Input(("gate", run, dev), layout.record("gates", run, dev))
 
 

@@ -4,7 +4,7 @@ A run is one seed of a model, or one file of a system that is given as files.
 """
 
 from collections.abc import Collection
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
@@ -31,6 +31,9 @@ class Plan:
     def __init__(self, file: Path) -> None:
         self.file, self.study = file, load_study(file)
         self.layout = Layout(self.study.name)
+        # Many jobs ask for these, and a grid's settings take long to make.
+        self.foreseen_systems, self.methods = cache(self.study.foreseen_systems), cache(self._methods)
+        self.needs_copy_head = cache(self._needs_copy_head)
 
     # Corpora and datasets
 
@@ -172,6 +175,15 @@ class Plan:
             for set_name in spec.sets
             for run in spec.runs(self.study, name, set_name)
         ]
+
+    def _methods(self, experiment: str, model: str) -> set[str]:
+        """Those that its systems may turn on. Any point of the tuner's grid may win, and bring its methods along."""
+        tuner = self.study.tuner_of(experiment, model) and self.study.experiments[experiment].tuner
+        own = {name for system in self.foreseen_systems(experiment, model) for name in system.setting.methods}
+        return own | (self.methods(tuner, model) if tuner else set())
+
+    def _needs_copy_head(self, experiment: str, model: str) -> bool:
+        return any(system.setting.needs_copy_head for system in self.foreseen_systems(experiment, model))
 
     def reused_shard(self, experiment: str, model: str, set_name: str, shard: str) -> Path | None:
         other = self.study.experiments[experiment].reuses

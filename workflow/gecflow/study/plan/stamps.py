@@ -99,8 +99,10 @@ class Stamps:
         return all(map(self.hash, self.files_of(one)))
 
     def came_through_git(self, name: JobName) -> bool:
-        """Whether its stamp is here without all its artifacts. What other code made is then taken as it is."""
-        return not STAGES[name[0]].is_report and not self.is_at_hand(Input(name))
+        """Whether its stamp is here without its artifacts. What other code made is then taken as it is."""
+        has_artifacts = not all(map(self.plan.layout.is_in_git, self.outputs(name)))
+        deciding = [Input(name)] if has_artifacts else self.job(name).inputs
+        return not STAGES[name[0]].is_report and not all(map(self.is_at_hand, deciding))
 
     def code_changes(self, name: JobName) -> list[str]:
         stamp = self.stamp(name)
