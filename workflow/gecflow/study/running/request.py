@@ -68,14 +68,16 @@ class Tickets:
             self._abandoned = abandoned_jobs(stamps, request.live_jobs(stamps))
             if self.due or self._abandoned:
                 self._save()
-        tickets = [request.ticket(name) for name in jobs_behind(stamps, wanted) if name in self.due]
-        return [self.start, *tickets] if tickets or self._abandoned else []
+        due = [name for name in jobs_behind(stamps, wanted) if name in self.due]
+        awaited = {one.job for name in due for one in stamps.job(name).inputs}
+        tickets = [request.ticket(name) for name in due if name not in awaited]
+        return tickets or ([self.start] if self._abandoned else [])
 
     def for_job(self, name: JobName) -> list[Path]:
         if not self.due:  # as in the Snakemake that a cluster starts for one job
             return []
         makers = dict.fromkeys(one.job for one in self._stamps.job(name).inputs)
-        return [self.start, *(self.request.ticket(maker) for maker in makers if maker in self.due)]
+        return [self.request.ticket(maker) for maker in makers if maker in self.due] or [self.start]
 
     def summary(self) -> str:
         certain = [name for name, reason in self.due.items() if not reason.startswith("only if")]
