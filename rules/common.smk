@@ -23,7 +23,7 @@ from gecflow.study.plan.plan import Plan
 from gecflow.study.plan.schedule import NamedFiles
 from gecflow.study.plan.sizes import most_gigabytes
 from gecflow.study.plan.stamps import Stamps
-from gecflow.study.running.gpus import uses_gpu
+from gecflow.study.running.gpus import gpus_needed
 from gecflow.study.running.request import Request, Tickets
 from gecflow.study.upgrade import refuse_older_results
 
@@ -72,7 +72,7 @@ def needs(gigabytes, hours):
     return {
         "mem_mb": lambda wildcards, attempt: 1000 * min(gigabytes, MOST_GIGABYTES) * attempt,
         "runtime": lambda wildcards, attempt: 60 * hours * attempt,
-        "gpu": lambda wildcards: int(uses_gpu(plan, *from_title(wildcards.job))),
+        "gpu": lambda wildcards: gpus_needed(plan, *from_title(wildcards.job)),
     }
 
 

@@ -217,7 +217,7 @@ def test_the_statistics_alone_rebuild_the_tables_and_hold_no_text(study, tmp_pat
     for name in ("main", "claims"):
         assert read_table(clone, "tiny", name) == read_table(study, "tiny", name)
     assert (clone / "results/tiny/README.md").read_text() == (study / "results/tiny/README.md").read_text()
-    assert not (clone / "results/tiny/artifacts").exists()
+    assert [path.name for path in (clone / "results/tiny/artifacts").iterdir()] == ["file-lists"]
     public = [path for path in (study / "results/tiny").glob("[st]*/**/*.*") if path.suffix != ".xz"]
     assert not any("school" in path.read_text() for path in public)
 

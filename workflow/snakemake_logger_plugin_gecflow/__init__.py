@@ -15,7 +15,7 @@ from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
 _SECONDS_BETWEEN_LINES = 30  # where the console is a file
-_LINES_OF_A_FAILURE = 12
+_LINES_OF_A_FAILURE = 40
 
 
 class LogHandler(LogHandlerBase):
@@ -111,7 +111,7 @@ def _last_lines(log: Path | None) -> list[str]:
     with suppress(OSError):  # the log may not exist yet
         if log:
             with open(log, "rb") as file:
-                file.seek(max(0, log.stat().st_size - 4000))
+                file.seek(max(0, log.stat().st_size - 8000))
                 lines = (line.rpartition("\r")[2].strip() for line in file.read().decode(errors="replace").split("\n"))
             return list(filter(None, lines))[-_LINES_OF_A_FAILURE:]
     return []

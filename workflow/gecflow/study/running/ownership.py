@@ -14,7 +14,7 @@ from gecflow.files import SCRATCH, read_lines, remove, watching_writes, write_li
 from gecflow.hashes import content_hash
 from gecflow.manifest import MANIFEST
 from gecflow.results.layout import SET_ASIDE
-from gecflow.study.plan.job import STAGES, JobName, from_title, title
+from gecflow.study.plan.job import STAGES, Input, JobName, from_title, title
 from gecflow.study.plan.stamps import Stamps, read_stamp
 
 log = logging.getLogger(__name__)
@@ -54,9 +54,22 @@ def abandoned_jobs(stamps: Stamps, live: Collection[JobName]) -> list[JobName]:
     return [name for name in map(from_title, sorted(titles)) if name[0] in STAGES and name not in live]
 
 
-def remove_jobs(stamps: Stamps, abandoned: Iterable[JobName], live: Iterable[JobName]) -> None:
+def leftovers(stamps: Stamps, live: Collection[JobName]) -> dict[JobName, set[Path]]:
+    """For each job that is current, the files that a killed run of it left, or a run whose stamp git has taken back."""
+    listed = {name: _owned(stamps, name) - stamps.outputs(name).keys() for name in live}
+    is_current = {
+        name: files and not stamps.changes(name) and stamps.is_at_hand(Input(name)) for name, files in listed.items()
+    }
+    return {name: files for name, files in listed.items() if is_current[name]}
+
+
+def tidy(stamps: Stamps, live: Collection[JobName]) -> None:
+    """Take away the files that no job of the study has any more."""
     in_use = {path for name in live for path in stamps.outputs(name)}
-    for name in abandoned:
+    for name, files in leftovers(stamps, live).items():
+        _remove_files(stamps, files - in_use)
+        write_lines(file_list(stamps, name), sorted(map(stamps.key_of, filter(Path.is_file, stamps.outputs(name)))))
+    for name in abandoned_jobs(stamps, live):
         files = [*sorted(_owned(stamps, name) - in_use), stamps.path(name), file_list(stamps, name)]
         if STAGES[name[0]].is_costly:
             folder = _set_aside(stamps, title(name))
@@ -95,7 +108,7 @@ def file_list(stamps: Stamps, name: JobName) -> Path:
 
 
 def _owned(stamps: Stamps, name: JobName) -> set[Path]:
-    stamp, listing = read_stamp(stamps.path(name)), file_list(stamps, name)
+    stamp, listing = stamps.stamp(name), file_list(stamps, name)
     keys = [*(stamp.outputs if stamp else ()), *(read_lines(listing) if listing.is_file() else ())]
     return {path for path in map(stamps.path_of, filter(None, keys)) if _is_in_study(stamps, path)}
 

@@ -17,7 +17,7 @@ from gecflow.study.plan.job import STAGES, Input, JobName, title
 from gecflow.study.plan.schedule import due_jobs, jobs_behind
 from gecflow.study.plan.sizes import disk_needed, rough_size
 from gecflow.study.plan.stamps import Stamps
-from gecflow.study.running.ownership import abandoned_jobs
+from gecflow.study.running.ownership import abandoned_jobs, leftovers
 
 _SAVED = "request.json"
 
@@ -57,7 +57,7 @@ class Tickets:
         self.request, self._stamps, self._is_forced = request, stamps, is_forced
         self.due: dict[JobName, str] = {}
         self.saved, self.start = request.folder / _SAVED, request.start
-        self._abandoned: list[JobName] | None = None
+        self._untidy: list[JobName] = []
 
     def for_target(self, wanted: list[Input]) -> list[Path]:
         request, stamps = self.request, self._stamps
@@ -65,13 +65,14 @@ class Tickets:
             request.wanted = list(dict.fromkeys([*request.wanted, *wanted]))
             request.forced = list(filter(self._is_forced, jobs_behind(stamps, request.wanted)))
             self.due = due_jobs(stamps, request.wanted, set(request.forced))
-            self._abandoned = abandoned_jobs(stamps, request.live_jobs(stamps))
-            if self.due or self._abandoned:
+            live = request.live_jobs(stamps)
+            self._untidy = [*abandoned_jobs(stamps, live), *leftovers(stamps, live)]
+            if self.due or self._untidy:
                 self._save()
         due = [name for name in jobs_behind(stamps, wanted) if name in self.due]
         awaited = {one.job for name in due for one in stamps.job(name).inputs}
         tickets = [request.ticket(name) for name in due if name not in awaited]
-        return tickets or ([self.start] if self._abandoned else [])
+        return tickets or ([self.start] if self._untidy else [])
 
     def for_job(self, name: JobName) -> list[Path]:
         if not self.due:  # as in the Snakemake that a cluster starts for one job
@@ -86,8 +87,8 @@ class Tickets:
             parts.append(f"{len(self.due) - len(certain)} more if their inputs change")
         if size := disk_needed(self._stamps.plan, [name for name in certain if STAGES[name[0]].is_costly]):
             parts.append(f"roughly {rough_size(size)} of disk besides downloads")
-        if self._abandoned:
-            parts.append(f"{len(self._abandoned)} that the study no longer has, whose files go")
+        if self._untidy:
+            parts.append(f"files to remove of {counted(len(self._untidy), 'job')}")
         return f"{self._stamps.plan.study.name}: {'; '.join(parts)}"
 
     def _save(self) -> None:

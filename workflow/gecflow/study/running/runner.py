@@ -31,11 +31,10 @@ from gecflow.study.plan.stamps import Stamp, Stamps
 from gecflow.study.requirements import missing_requirements
 from gecflow.study.running.gpus import own_gpus
 from gecflow.study.running.ownership import (
-    abandoned_jobs,
     bring_back,
     owning_writes,
-    remove_jobs,
     rescue_foreign_weights,
+    tidy,
 )
 from gecflow.study.running.request import Request
 
@@ -85,8 +84,7 @@ def start_study(plan: Plan, request: Request) -> None:
     # A new environment is no reason to train again, so fairseq's is not among any job's inputs.
     if any(name[0].startswith("fairseq-") for name in due) and not has_environment:
         build_fairseq_environment(plan)
-    live = request.live_jobs(stamps)
-    remove_jobs(stamps, abandoned_jobs(stamps, live), live)
+    tidy(stamps, request.live_jobs(stamps))
     # Snakemake deletes a job's log before it starts, even if the job then finds nothing to do.
     for name in due:
         with suppress(FileNotFoundError):
