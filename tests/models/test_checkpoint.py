@@ -208,7 +208,7 @@ def test_planning_with_models_loads_no_torch(sound):
     program = (
         "import sys;"
         "from gecflow.models.loading.hub import *;"
-        f"fetch_model({str(sound)!r}); cached_revision('some/name');"
+        f"fetch_model({str(sound)!r}); cached_folder('some/name');"
         "print({'torch', 'transformers'} & set(sys.modules))"
     )
     variables = {"PYTHONPATH": ":".join(sys.path)}

@@ -10,7 +10,7 @@ import pytest
 from huggingface_hub import constants
 
 from gecflow import GecflowError, Pair, load_model
-from gecflow.models.loading.hub import cached_revision, fetch_model
+from gecflow.models.loading.hub import cached_folder, fetch_model
 from gecflow.models.recipe import Lora, Recipe
 from gecflow.models.training.loop import train
 from gecflow.text.pair import write_pairs
@@ -83,10 +83,10 @@ def hub(commits, tmp_path, monkeypatch):
 
 
 def test_a_cached_model_needs_no_network_and_stays_at_its_commit(hub, commits):
-    assert cached_revision(NAME) is None
+    assert cached_folder(NAME) is None
     assert not (fetch_model(NAME) / "pytorch_model.bin").exists()
     hub.main, hub.requests = NEW, []
-    assert (cached_revision(NAME), load_model(NAME).revision, cached_revision(NAME, NEW)) == (OLD, OLD, None)
+    assert (cached_folder(NAME).name, load_model(NAME).revision, cached_folder(NAME, NEW)) == (OLD, OLD, None)
     assert hub.requests == []
     assert load_model(NAME, revision=NEW).fingerprint == load_model(commits / NEW).fingerprint
     with pytest.raises(GecflowError, match="someone/tiny at revision v9: not a folder, and not a model"):

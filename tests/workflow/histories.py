@@ -328,7 +328,7 @@ def results_here(is_portable):
 def _content(path):
     if "stamps" in path.parts and path.suffix == ".json":  # they hold the hashes of files with costs
         stamp = json.loads(path.read_text())
-        return stamp["config"], list(stamp["outputs"])
+        return stamp["config"], list(stamp["files"])
     if "decoded" in path.parts and ".json" in path.suffixes:  # decoding in two passes costs more than in one
         record = json.loads(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
         record.get("facts", {}).pop("causes", None)

@@ -156,11 +156,11 @@ def written_by(plan, name):
         data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
         return timeless(json.loads(data)) if ".json" in path.suffixes else data
 
-    return {path: content(path) for path in Stamps(plan).outputs(from_title(name))}
+    return {path: content(path) for path in Stamps(plan).files(from_title(name))}
 
 
 def run_afresh(plan, name):
-    for shard in Stamps(plan).outputs(from_title(name)) if name.startswith("decode/") else ():
+    for shard in Stamps(plan).files(from_title(name)) if name.startswith("decode/") else ():
         shard.unlink()  # or it would be taken as it is
     run_job(plan, from_title(name))
 
@@ -217,7 +217,7 @@ def assert_fresh_run_agrees(names):
 
 def test_a_job_reads_no_file_of_the_study_but_its_inputs_and_its_own(study, first_run):
     stamps, layout = Stamps(Plan(CONFIG)), Plan(CONFIG).layout
-    made = {path for name in study[0] for path in stamps.outputs(from_title(name))}
+    made = {path for name in study[0] for path in stamps.files(from_title(name))}
     for name, opened in first_run[3].items():
         inputs = [*stamps.job(from_title(name)).inputs, Input(from_title(name))]
         assert opened & made <= {path for one in inputs for path in stamps.files_of(one)}, name

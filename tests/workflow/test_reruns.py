@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from gecflow import hashes
 from gecflow.cli.main import main
 from gecflow.errors import GecflowError
+from gecflow.files import sha256_of
 from gecflow.plugins import unload_plugins
 from gecflow.study.plan import code
 from tests.workflow.jobs import CONFIG, due, jobs_run
@@ -145,14 +147,26 @@ def test_an_edit_of_gecflow_reaches_the_stages_that_import_it_and_a_comment_reac
     monkeypatch.setattr(code, "_ABOVE_PACKAGE", (str(tmp_path),))
     monkeypatch.setattr(code, "_PLANNING", [one.replace(str(PACKAGE), str(package)) for one in code._PLANNING])
 
-    def hashes():
+    def of_stages():
         return [code.Code().of_job(f"gecflow.study.jobs.{name.partition(':')[0]}", ()) for name in [redone, *kept]]
 
-    before, text = hashes(), (package / file).read_text()
+    before, text = of_stages(), (package / file).read_text()
     (package / file).write_text(text.replace('"""', '"""More words. ', 1) + "# A comment.\n")
-    assert hashes() == before
+    assert of_stages() == before
     (package / file).write_text(text + "EDITED = True\n")
-    assert hashes()[0] != before[0] and hashes()[1:] == before[1:]
+    assert of_stages()[0] != before[0] and of_stages()[1:] == before[1:]
+
+
+def test_a_large_file_is_read_again_only_if_it_has_changed_whatever_its_size_and_date(monkeypatch):
+    store, read = Path("store"), []
+    store.write_bytes(b"a" * 2_000_000)
+    first, status = hashes.content_hash(store), store.stat()
+    monkeypatch.setattr(hashes, "sha256_of", lambda path: read.append(path) or sha256_of(path))
+    assert hashes.content_hash(store) == first and not read
+    Path("other").write_bytes(b"b" * 2_000_000)
+    os.utime("other", ns=(status.st_atime_ns, status.st_mtime_ns))
+    Path("other").replace(store)
+    assert hashes.content_hash(store) != first and read == [store]
 
 
 def test_what_leaves_the_config_leaves_the_folder_and_a_users_files_stay():

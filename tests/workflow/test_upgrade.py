@@ -1,6 +1,7 @@
 """A study folder that an earlier release made and ran, with that release's own code from git's history."""
 
 import io
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from gecflow.cli.main import main
+from gecflow.report.jobs import tables
 from tests.tiny import save_tiny
 from tests.workflow.jobs import CONFIG, due, jobs_run
 from tests.workflow.studies import PACKAGE, read_table, run
@@ -62,6 +64,18 @@ def release(request, tmp_path, monkeypatch):
     return request.param
 
 
+def test_an_upgraded_clone_keeps_its_units_when_its_sets_are_made_and_not_when_one_changes(release):
+    shutil.rmtree(ARTIFACTS)
+    Path("base").rename("not here yet")
+    assert main(["upgrade"]) == 0
+    Path("not here yet").rename("base")
+    assert main(["stage", "set", "test"]) == 0 and main(["stage", "dataset", "pairs"]) == 0
+    assert {job.split("/")[0] for job in due(target=tables)} == {"compare", "table", "overview"}
+    Path("test.ref").write_text("He went to school every day .\n")
+    assert main(["stage", "set", "test"]) == 0
+    assert due(target=tables)["score/main/tiny/test"] == "changed: artifacts/sets/test"
+
+
 def test_an_upgraded_folder_keeps_its_weights_its_stores_and_the_users_edits(release, capsys):
     costly = {
         path: path.read_bytes() for kind in ("models", "keys", "datastores") for path in (ARTIFACTS / kind).rglob("*.*")
@@ -84,6 +98,6 @@ def test_an_upgraded_folder_keeps_its_weights_its_stores_and_the_users_edits(rel
     assert "Nothing to be done" in run(".", "snakemake", "tables")
 
     # An edit that was made after the old release's last run is not taken for done.
-    subprocess.run(["rm", "-r", "results/mine/stamps"], check=True)
+    shutil.rmtree("results/mine/stamps")
     CONFIG.write_text(STUDY.replace("steps: 3", "steps: 4"))
     assert main(["upgrade"]) == 0 and "train/tiny" in due()

@@ -19,7 +19,7 @@ from gecflow.decoding.hooks import Hooks
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.method import Finished, describe
 from gecflow.decoding.predictions import Predictions
-from gecflow.decoding.prefix_tree import PrefixTree, Request, Sentence
+from gecflow.decoding.prefix_tree import PrefixRequest, PrefixTree, Sentence
 from gecflow.decoding.search import Search, candidate_count, search_behind
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import EXACT_SEARCH, Shortcuts
@@ -193,7 +193,7 @@ class Decoder:
             for search in searches:
                 search.advance(predictions)
             requests = {
-                beam: Request(beam.slots, beam.last_tokens, search.setting.datastore)
+                beam: PrefixRequest(beam.slots, beam.last_tokens, search.setting.datastore)
                 for search in searches
                 for beam in search.groups
                 if len(beam.slots)

@@ -38,7 +38,7 @@ class Sentence:
 
 
 @dataclass(frozen=True)
-class Request:
+class PrefixRequest:
     """A search wants `tokens` after `parents`, and that prefix's neighbours in `datastore`."""
 
     parents: Integers
@@ -107,7 +107,7 @@ class PrefixTree:
         self._compute(slots, {name: np.ones(len(slots), bool) for name in self.predictions.neighbours}, above_roots)
         return slots
 
-    def extend(self, requests: Sequence[Request]) -> list[Integers]:
+    def extend(self, requests: Sequence[PrefixRequest]) -> list[Integers]:
         """Go one token deeper, and return the slots that answer each request."""
         self._reserve(sum(len(request.tokens) for request in requests) + self._draft_rows)
         del self._levels[self._depth]
@@ -126,7 +126,7 @@ class PrefixTree:
         return answers
 
     def _stores_wanted(
-        self, slots: Integers, requests: Sequence[Request], answers: Sequence[Integers]
+        self, slots: Integers, requests: Sequence[PrefixRequest], answers: Sequence[Integers]
     ) -> dict[str, Booleans]:
         """For each datastore, which of `slots` a search with that store has asked for."""
         is_asked = {name: np.zeros(len(self._nodes), bool) for name in self.predictions.neighbours}

@@ -23,7 +23,6 @@ log = logging.getLogger(__name__)
 # Format 2 has the same layout. It marks files that a reader of format 1 would misread: those with fractional counts,
 # or with a plug-in's.
 FORMAT_VERSION = 2
-F_SCORES = ("m2", "errant")
 
 Integers = NDArray[np.int64]
 Counts = NDArray[Any]  # int64, whose sums are exact on any machine, or else float64

@@ -73,10 +73,10 @@ def stamp_older_results(plan: Plan) -> None:
     for name in jobs_behind(stamps, study_records(plan)):
         if name[0] in ("dataset", "extract-targeted") and not stamps.stamp(name):
             _make_pairs_plain(stamps.job(name).writes[0])
-        outputs = dict(_outputs_of(stamps, name))
-        if present := [stamps.key_of(path) for path in outputs if path.is_file()]:
+        files = dict(_files_of(stamps, name))
+        if present := [stamps.key_of(path) for path in files if path.is_file()]:
             write_lines(file_list(stamps, name), present)
-        if all(path.is_file() for path in outputs if plan.layout.is_in_git(path)) and _fits_the_config(plan, name):
+        if all(path.is_file() for path in files if plan.layout.is_in_git(path)) and _fits_the_config(plan, name):
             causes = stamps.causes(name)
             # Pairs that are only read are checked for test sentences anew, since that check has become stricter.
             is_kept = STAGES[name[0]].is_costly and not (
@@ -88,7 +88,8 @@ def stamp_older_results(plan: Plan) -> None:
                 code=causes.code if is_kept else {"gecflow": _UNSTAMPED_VERSION},
                 made_by=_UNSTAMPED_VERSION,
                 accepted=is_kept,
-                outputs={stamps.key_of(path): made for path, made in outputs.items()},
+                as_upgraded=True,
+                files={stamps.key_of(path): made for path, made in files.items()},
             )
             stamps.write(name, stamp)
     for experiment in plan.study.experiments:  # the tables' numbers and titles may change, so their old files are to go
@@ -126,7 +127,7 @@ def _version_of(record: Path) -> str | None:
     return None
 
 
-def _outputs_of(stamps: Stamps, name: JobName) -> Iterator[tuple[Path, str | None]]:
+def _files_of(stamps: Stamps, name: JobName) -> Iterator[tuple[Path, str | None]]:
     """A file or folder that is not here has no hash, unless the catalogue gives one."""
     plan = stamps.plan
     for place in stamps.job(name).writes:

@@ -23,12 +23,6 @@ def published_tables(kind: str) -> list[Table]:
     return [Table(f"Published: {entry['source']}", rows, note, is_published=True)]
 
 
-def published_baseline(corpus: str, metric: str) -> tuple[str, float] | None:
-    """The score of the model that had no pre-training, if the kNN paper has one for that whole corpus."""
-    model, scores = _published()["baseline"]["model"], published_by_store_size(corpus, metric)
-    return (model, scores[model][0]) if scores else None
-
-
 def published_by_store_size(corpus: str, metric: str) -> dict[str, dict[int, float]]:
     """The kNN paper's scores on that whole corpus, by model and by pairs in a synthetic store. Plain search has 0."""
     table, sizes = _published()["main"], _published()["store-pairs"]

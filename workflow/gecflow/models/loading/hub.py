@@ -37,12 +37,6 @@ def cached_folder(name: str | Path, revision: str | None = None) -> Path | None:
     return None
 
 
-def cached_revision(name: str | Path, revision: str | None = None) -> str | None:
-    """The commit that the local cache would give. None for a folder, and for a model that is not cached."""
-    folder = None if Path(name).is_dir() else cached_folder(name, revision)
-    return folder.name if folder else None
-
-
 def is_complete(name: str | Path, revision: str | None = None) -> bool:
     """Whether the folder, or the local cache, has the model's weights and its tokenizer."""
     folder = cached_folder(name, revision)

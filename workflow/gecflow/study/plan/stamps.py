@@ -25,7 +25,7 @@ from gecflow.study.plan.plan import Plan
 Hashes = dict[str, str | None]
 
 _FORMAT = 1
-_NO_FILE, _ORIGIN = "no file", "from "
+_NO_FILE, _UNKNOWN = "no file", "unknown"
 
 
 class Causes(BaseModel):
@@ -44,10 +44,12 @@ class Stamp(Causes):
     made_by: str = __version__
     # If true, `code` is not the code that made the files, but code that accepted them.
     accepted: bool = False
+    # If true, its files are those that `gecflow upgrade` stamped, whose hashes later jobs may not know.
+    as_upgraded: bool = False
     # The files that a plug-in opened while the job ran. They are among its inputs from then on.
     opened: list[str] = []
     # By their paths from the study's folder. A hash is None if `gecflow upgrade` did not find the file.
-    outputs: Hashes
+    files: Hashes
 
 
 class Stamps:
@@ -56,8 +58,7 @@ class Stamps:
     def __init__(self, plan: Plan) -> None:
         self.plan, self._code = plan, Code()
         self.job, self.stamp, self.hash = cache(self._describe), cache(self._read), cache(_hash)
-        self.outputs, self.changes, self._content = cache(self._outputs), cache(self._changes), cache(self._hash_input)
-        self._origin = cache(self._trace_origin)
+        self.files, self.changes, self._content = cache(self._files), cache(self._changes), cache(self._hash_input)
 
     def path(self, name: JobName) -> Path:
         folder = STAGES[name[0]].stamps
@@ -77,7 +78,7 @@ class Stamps:
     def write(self, name: JobName, stamp: Stamp) -> None:
         write_text(self.path(name), stamp.model_dump_json(indent=1) + "\n")
         self.stamp.cache_clear()
-        self.outputs.cache_clear()
+        self.files.cache_clear()
 
     def key_of(self, path: Path) -> str:
         """How a stamp names a file. A study keeps its stamps when it is renamed, as they do not hold its name."""
@@ -89,7 +90,7 @@ class Stamps:
 
     def files_of(self, one: Input) -> list[Path]:
         """What the job wrote there. A temporary file counts only for an input that names it."""
-        temporary, written = self.job(one.job).temporary, self.outputs(one.job)
+        temporary, written = self.job(one.job).temporary, self.files(one.job)
         # An upgrade names a whole folder if it did not find that.
         if named := [path for path in (one.path, one.path and one.path.parent) if path and path in written]:
             return named[:1]
@@ -100,7 +101,7 @@ class Stamps:
 
     def came_through_git(self, name: JobName) -> bool:
         """Whether its stamp is here without its artifacts. What other code made is then taken as it is."""
-        has_artifacts = not all(map(self.plan.layout.is_in_git, self.outputs(name)))
+        has_artifacts = not all(map(self.plan.layout.is_in_git, self.files(name)))
         deciding = [Input(name)] if has_artifacts else self.job(name).inputs
         return not STAGES[name[0]].is_report and not all(map(self.is_at_hand, deciding))
 
@@ -118,13 +119,12 @@ class Stamps:
             return ["it has not been run"]
         inputs = now.inputs | {key: self.hash(Path(key)) for key in stamp.opened if key not in now.inputs}
         for one in self.job(name).inputs:
-            # A file that has been made since the stamp named its origin is the file that was meant.
-            then = stamp.inputs.get(self._name_of(one)) or ""
-            if then.startswith(_ORIGIN) and STAGES[one.job[0]].repeats and then == self._origin(one.job):
-                inputs[self._name_of(one)] = then
+            maker = self.stamp(one.job)
+            if stamp.inputs.get(self._name_of(one)) == _UNKNOWN and maker and maker.as_upgraded:
+                inputs[self._name_of(one)] = _UNKNOWN
         changes = [f"`{key}` in the config" for key in _differing(stamp.config, now.config)]
         changes += _differing(stamp.inputs, inputs)
-        for path, made in self.outputs(name).items():
+        for path, made in self.files(name).items():
             may_be_missing = not self.plan.layout.is_in_git(path)
             if self.hash(path) != made and not (may_be_missing and self.hash(path) is None):
                 changes.append(f"its file {self.key_of(path)}")
@@ -148,9 +148,9 @@ class Stamps:
     def _read(self, name: JobName) -> Stamp | None:
         return read_stamp(self.path(name))
 
-    def _outputs(self, name: JobName) -> dict[Path, str | None]:
+    def _files(self, name: JobName) -> dict[Path, str | None]:
         stamp = self.stamp(name)
-        return {self.path_of(key): made for key, made in stamp.outputs.items()} if stamp else {}
+        return {self.path_of(key): made for key, made in stamp.files.items()} if stamp else {}
 
     def _name_of(self, one: Input) -> str:
         return self.key_of(one.path).removeprefix("../../") if one.path else title(one.job)
@@ -160,18 +160,12 @@ class Stamps:
         files = self.files_of(one) or [
             path for path in [one.path] if path and path.is_file() and not self.stamp(one.job)
         ]
-        hashes = [self.hash(path) or self.outputs(one.job).get(path) for path in sorted(files)]
+        hashes = [self.hash(path) or self.files(one.job).get(path) for path in sorted(files)]
         if None in hashes:
-            return self._origin(one.job)
+            return _UNKNOWN
         if files == [one.path]:
             return str(hashes[0])
         return digest([[self.key_of(path) for path in sorted(files)], hashes]) if files else _NO_FILE
-
-    def _trace_origin(self, name: JobName) -> str:
-        """Stands for files whose hashes were never recorded, by what made them."""
-        causes = self.causes(name)
-        made = {self._name_of(one): self._origin(one.job) for one in self.job(name).inputs}
-        return _ORIGIN + digest([causes.config, causes.inputs | made])
 
 
 def read_stamp(path: Path) -> Stamp | None:
@@ -193,7 +187,8 @@ def _hash(path: Path) -> str | None:
 
 def _differing(then: Mapping[str, str | None], now: Mapping[str, str | None]) -> Iterator[str]:
     for key in {**now, **then}:
-        if key not in now or now[key] not in (None, then.get(key)):
+        is_unknown = key in now and (now[key] is None or then.get(key, "") is None)
+        if not is_unknown and (key not in now or then.get(key) != now[key]):
             yield key
 
 

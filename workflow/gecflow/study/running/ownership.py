@@ -56,7 +56,7 @@ def abandoned_jobs(stamps: Stamps, live: Collection[JobName]) -> list[JobName]:
 
 def leftovers(stamps: Stamps, live: Collection[JobName]) -> dict[JobName, set[Path]]:
     """For each job that is current, the files that a killed run of it left, or a run whose stamp git has taken back."""
-    listed = {name: _owned(stamps, name) - stamps.outputs(name).keys() for name in live}
+    listed = {name: _owned(stamps, name) - stamps.files(name).keys() for name in live}
     is_current = {
         name: files and not stamps.changes(name) and stamps.is_at_hand(Input(name)) for name, files in listed.items()
     }
@@ -65,10 +65,10 @@ def leftovers(stamps: Stamps, live: Collection[JobName]) -> dict[JobName, set[Pa
 
 def tidy(stamps: Stamps, live: Collection[JobName]) -> None:
     """Take away the files that no job of the study has any more."""
-    in_use = {path for name in live for path in stamps.outputs(name)}
+    in_use = {path for name in live for path in stamps.files(name)}
     for name, files in leftovers(stamps, live).items():
         _remove_files(stamps, files - in_use)
-        write_lines(file_list(stamps, name), sorted(map(stamps.key_of, filter(Path.is_file, stamps.outputs(name)))))
+        write_lines(file_list(stamps, name), sorted(map(stamps.key_of, filter(Path.is_file, stamps.files(name)))))
     for name in abandoned_jobs(stamps, live):
         files = [*sorted(_owned(stamps, name) - in_use), stamps.path(name), file_list(stamps, name)]
         if STAGES[name[0]].is_costly:
@@ -97,7 +97,7 @@ def rescue_foreign_weights(stamps: Stamps, name: JobName, folder: Path) -> None:
     """Training is about to replace a model's files. One that differs from its stamp may be somebody's only copy."""
     for path in sorted(_owned(stamps, name)):
         is_weights = path.parent == folder and path.is_file() and path.name != MANIFEST
-        if is_weights and (found := content_hash(path)) != stamps.outputs(name).get(path):
+        if is_weights and (found := content_hash(path)) != stamps.files(name).get(path):
             kept = _set_aside(stamps, f"replaced/{folder.name}/{found}") / path.name
             _move(path, kept)
             log.info("%s is not what its stamp says, so the model is trained again; the file is now %s", path, kept)
@@ -109,7 +109,7 @@ def file_list(stamps: Stamps, name: JobName) -> Path:
 
 def _owned(stamps: Stamps, name: JobName) -> set[Path]:
     stamp, listing = stamps.stamp(name), file_list(stamps, name)
-    keys = [*(stamp.outputs if stamp else ()), *(read_lines(listing) if listing.is_file() else ())]
+    keys = [*(stamp.files if stamp else ()), *(read_lines(listing) if listing.is_file() else ())]
     return {path for path in map(stamps.path_of, filter(None, keys)) if _is_in_study(stamps, path)}
 
 

@@ -104,7 +104,7 @@ def run_if_due(plan: Plan, name: JobName, request: Request) -> bool:
         if bring_back(stamps, name):
             stamps = Stamps(plan)
         is_due = name in request.forced or bool(stamps.changes(name))
-        if not is_due and not all(map(stamps.hash, stamps.outputs(name))):
+        if not is_due and not all(map(stamps.hash, stamps.files(name))):
             is_due = name in request.still_due(stamps)
         if is_due:
             _run(RunningJob(stamps, name, name in request.forced))
@@ -127,7 +127,8 @@ def run_job(plan: Plan, name: JobName) -> None:
 def _run(running: RunningJob) -> None:
     stamps, name, plan = running.stamps, running.name, running.plan
     # Taken first, so that a file that changes while the job runs is found changed afterwards.
-    causes = stamps.causes(name)
+    causes, before = stamps.causes(name), stamps.stamp(name)
+    is_repeat = STAGES[name[0]].repeats and not stamps.changes(name)
     module, function = STAGES[name[0]].function.split(":")
     with own_gpus(plan, *name), _logging_usage(), owning_writes(stamps, name) as written, _keeping_warnings(plan, name):
         subject = running if STAGES[name[0]].sees_its_stamp else plan
@@ -137,9 +138,10 @@ def _run(running: RunningJob) -> None:
         if value in (None, NOT_YET):  # the job may have downloaded or made it
             causes.inputs[key] = after.causes(name).inputs.get(key)
     opened = _opened(stamps, name)
-    outputs = {after.key_of(path): after.hash(path) for path in sorted(written)}
-    inputs = opened | causes.inputs
-    after.write(name, Stamp(config=causes.config, inputs=inputs, code=causes.code, opened=[*opened], outputs=outputs))
+    files = {after.key_of(path): after.hash(path) for path in sorted(written)}
+    stamp = Stamp(config=causes.config, inputs=opened | causes.inputs, code=causes.code, opened=[*opened], files=files)
+    stamp.as_upgraded = bool(before and before.as_upgraded and (is_repeat or before.files == files))
+    after.write(name, stamp)
 
 
 def _opened(stamps: Stamps, name: JobName) -> dict[str, str | None]:
