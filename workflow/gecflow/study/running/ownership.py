@@ -66,8 +66,8 @@ def leftovers(stamps: Stamps, live: Collection[JobName]) -> dict[JobName, set[Pa
 def tidy(stamps: Stamps, live: Collection[JobName]) -> None:
     """Take away the files that no job of the study has any more."""
     in_use = {path for name in live for path in stamps.files(name)}
-    for name, files in leftovers(stamps, live).items():
-        _remove_files(stamps, files - in_use)
+    for name, left in leftovers(stamps, live).items():
+        _remove_files(stamps, left - in_use)
         write_lines(file_list(stamps, name), sorted(map(stamps.key_of, filter(Path.is_file, stamps.files(name)))))
     for name in abandoned_jobs(stamps, live):
         files = [*sorted(_owned(stamps, name) - in_use), stamps.path(name), file_list(stamps, name)]
