@@ -133,8 +133,9 @@ def test_a_renamed_study_keeps_its_units(clone):
 
 
 def test_a_unit_that_came_through_git_is_kept_when_the_code_changes_and_the_page_says_so(clone, monkeypatch):
-    version = code._version
-    monkeypatch.setattr(code, "_version", lambda name: "99" if name == "torch" else version(name))
+    jobs_run()  # so that the sets are here, and are made again with the new code
+    monkeypatch.setattr(code, "_version", lambda name: "99")
+    assert "errant-gold/test" in due() and not any(job.startswith(("train", "decode")) for job in due())
     assert {job.split("/")[0] for job in jobs_run()}.isdisjoint({"dataset", "train", "keys", "decode"})
     assert "earlier code ran: gecflow" in Path("results/shared/README.md").read_text()
 

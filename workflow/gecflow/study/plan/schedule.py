@@ -51,8 +51,13 @@ def _reasons(
     reasons: dict[JobName, str] = {}
     # Weights that are trained again on another machine are other weights.
     changing = {name for name in missing if not STAGES[name[0]].repeats}
+    # Jobs that repeat exactly and have only new code are likely to give the same files. A job that came through git
+    # does not wait for those, since it would have to be ready to run, and so have its model trained again.
+    likely_the_same: set[JobName] = set()
     for name in jobs:
-        awaited = next((one.job for one in stamps.job(name).inputs if one.job in changing), None)
+        makers = [one.job for one in stamps.job(name).inputs if one.job in changing]
+        doubtful = [maker for maker in makers if maker not in likely_the_same]
+        awaited = next(iter(doubtful or ([] if not makers or stamps.came_through_git(name) else makers)), None)
         if name in forced:
             reasons[name] = "it was asked for"
         elif stamps.stamp(name) is None:
@@ -66,6 +71,8 @@ def _reasons(
             reasons[name] = f"only if {title(awaited)} gives another result"
         if name in reasons:
             changing.add(name)
+            if STAGES[name[0]].repeats and not (doubtful or stamps.other_changes(name)):
+                likely_the_same.add(name)
     return reasons
 
 
