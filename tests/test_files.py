@@ -33,13 +33,13 @@ def contents(folder):
 @pytest.mark.parametrize(
     ("through", "own", "left"),
     [
-        ("folder", (), {}),
+        ("folder", (), {"theirs": "old", "stale": "old"}),
         ("folder", ("stale", "ours"), {"theirs": "old"}),
         ("link", ("stale", "ours"), {"theirs": "old"}),
         ("link", (), {"theirs": "old", "stale": "old"}),
     ],
 )
-def test_only_a_folder_that_is_wholly_ours_is_wholly_replaced(tmp_path, through, own, left):
+def test_replacing_a_folders_files_removes_only_those_named_as_ours(tmp_path, through, own, left):
     (tmp_path / "folder").mkdir()
     (tmp_path / "link").symlink_to("folder")
     for name in ("ours", "stale", "theirs"):

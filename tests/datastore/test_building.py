@@ -55,7 +55,7 @@ def test_an_index_that_we_did_not_make_is_never_removed(model, tmp_path, name, b
     ("flags", "is_reranked"), [("--exact-limit 0", True), ("--on-disk", True), ("--on-disk --rerank 0", False)]
 )
 def test_an_approximate_store_is_reranked_unless_that_is_turned_off(model, model_folder, tmp_path, flags, is_reranked):
-    write_pairs(tmp_path / "pairs.tsv", random_pairs(250))
+    write_pairs(tmp_path / "pairs.tsv", (pair._replace(target=f"{pair.source} a") for pair in random_pairs(250)))
     command = ["build", "--model", str(model_folder), "--pairs", str(tmp_path / "pairs.tsv")]
     assert main([*command, "--out", str(tmp_path / "store"), *flags.split()]) == 0
     assert (tmp_path / "store/shard/keys.f16").exists() == is_reranked

@@ -76,7 +76,7 @@ def test_each_shipped_study_loads_and_the_full_ones_have_the_papers_experiments(
         ("{temperature: [1, 10, 100]}", HUGE_GRID, "has 64,000 points, .* set `max_grid_points: 64000`"),
         ("    lambdas: [0.5]", "    baseline: finetund", "main.baseline: unknown system 'finetund'; .* 'finetuned'"),
         ("    lambdas: [0.5]", "    systems: theirs", "main.systems: unknown output or ensemble 'theirs'"),
-        ("continues: pretrained", "continues: pretrained\n    prompt: 'Fix:'", "`prompt` must hold {source} once"),
+        ("continues: pretrained", "continues: pretrained\n    prompt: 'Fix:'", "a prompt must hold {source} once"),
         ("threads: 2", "plugins: absent.py", "absent.py: no such plug-in file"),
     ],
 )

@@ -18,7 +18,9 @@ def register(commands: Commands) -> None:
         description="Accept the work of older code, so that it is not done again, and convert a folder from version "
         "0.1.0. The results page then names the version that made each part.",
     )
-    parser.add_argument("folder", type=Path, nargs="?", default=Path(), metavar="DIR", help="default: this one")
+    parser.add_argument(
+        "folder", type=Path, nargs="?", default=Path(), metavar="DIR", help="a study folder (default: this one)"
+    )
     meaning = "a study, by its path from DIR (default: every one in DIR and DIR/config that has results)"
     parser.add_argument("--config", type=Path, action="append", metavar="FILE", help=meaning)
     parser.set_defaults(run=_upgrade)

@@ -51,6 +51,8 @@ def abandoned_jobs(stamps: Stamps, live: Collection[JobName]) -> list[JobName]:
         for path in folder.rglob(f"[!.]*{suffix}")
         if suffix == ".files" or read_stamp(path)
     }
+    # A restricted file is copied only while it is missing, so its job ends although the study goes on using it.
+    titles -= {f"download/{file.path}" for corpus in stamps.plan.used_corpora().values() for file in corpus.files}
     return [name for name in map(from_title, sorted(titles)) if name[0] in STAGES and name not in live]
 
 
