@@ -332,6 +332,8 @@ def _content(path):
     if "decoded" in path.parts and ".json" in path.suffixes:  # decoding in two passes costs more than in one
         record = json.loads(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
         record.get("facts", {}).pop("causes", None)
+        for found in (one for lists in record.get("hypotheses", {}).values() for listed in lists for one in listed):
+            found[1] = round(found[1], 3)  # a score's seventh digit depends on the size of its batch
         return record | {"costs": None}
     if path.name == "manifest.json":  # a copy under another name still tells where its model lay
         return json.loads(path.read_text()) | {"model": None}
@@ -378,7 +380,12 @@ def check(seed, scratch):
         for leftover in ("set-aside", ".snakemake/gecflow/cache/files"):
             shutil.rmtree(leftover, ignore_errors=True)
         run_study()
-        fresh = results_here(history.is_portable)
+        # A job that was current in a clone has not run there, and so has no list of its files.
+        fresh = {
+            name: one
+            for name, one in results_here(history.is_portable).items()
+            if name in found or name.suffix != ".files"
+        }
         os.chdir(scratch)
     return history.done, sorted(str(name) for name in found | fresh if found.get(name) != fresh.get(name))
 

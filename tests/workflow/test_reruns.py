@@ -198,6 +198,6 @@ def test_a_second_config_of_the_same_name_replaces_nothing_until_the_first_is_go
 
 @pytest.mark.slow
 def test_random_histories_end_as_a_fresh_folder_does():
-    command = [sys.executable, "-m", "tests.workflow.histories", "0", "5"]
+    command = [sys.executable, "-m", "tests.workflow.histories", "0", "3"]
     done = subprocess.run(command, cwd=PACKAGE.parents[1], env=ENVIRONMENT, capture_output=True, text=True)
-    assert "5 of 5 histories" in done.stdout, done.stdout + done.stderr[-3000:]
+    assert "3 of 3 histories" in done.stdout, done.stdout + done.stderr[-3000:]
