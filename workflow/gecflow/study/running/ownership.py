@@ -112,7 +112,10 @@ def file_list(stamps: Stamps, name: JobName) -> Path:
 def _owned(stamps: Stamps, name: JobName) -> set[Path]:
     stamp, listing = stamps.stamp(name), file_list(stamps, name)
     keys = [*(stamp.files if stamp else ()), *(read_lines(listing) if listing.is_file() else ())]
-    return {path for path in map(stamps.path_of, filter(None, keys)) if _is_in_study(stamps, path)}
+    # A kill can also fall while the stamp or the list is being written.
+    unfinished = (path.with_name(SCRATCH + path.name) for path in (stamps.path(name), listing))
+    paths = [*map(stamps.path_of, filter(None, keys)), *filter(Path.exists, unfinished)]
+    return {path for path in paths if _is_in_study(stamps, path)}
 
 
 def _is_in_study(stamps: Stamps, path: Path) -> bool:
