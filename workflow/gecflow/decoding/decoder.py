@@ -8,26 +8,20 @@ methods turn its search's list into its outputs.
 import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
 from typing import NamedTuple
-
-import torch
 
 from gecflow.batching import chunks
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.hooks import Hooks
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.method import Finished, describe
-from gecflow.decoding.predictions import Predictions
-from gecflow.decoding.prefix_tree import PrefixRequest, PrefixTree, Sentence
-from gecflow.decoding.search import Search, candidate_count, search_behind
+from gecflow.decoding.prefix_tree import Sentence
+from gecflow.decoding.search import search_batch, search_behind
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import EXACT_SEARCH, Shortcuts
-from gecflow.decoding.step import SourceTexts
 from gecflow.errors import GecflowError
 from gecflow.models.batch_sizes import run_in_batches, tokens_that_fit
 from gecflow.models.model import Model
-from gecflow.models.subwords.stand_ins import restore_words
 from gecflow.progress import progress_bar
 from gecflow.text.annotation import EditAnnotator
 
@@ -158,7 +152,11 @@ class Decoder:
         readable = list(prepared)
 
         def search(batch: list[int]) -> dict[str, Results]:
-            return self._search({readable[position]: prepared[readable[position]] for position in batch}, searches)
+            own = [readable[position] for position in batch]
+            sentences = [prepared[text] for text in own]
+            results, rows = search_batch(self.model, self.datastores, sentences, searches, self.shortcuts)
+            self.rows_computed += rows
+            return dict(zip(own, results, strict=True))
 
         for _, results in run_in_batches(network, search, [len(prepared[text].source) for text in readable], budget):
             yield results
@@ -171,51 +169,8 @@ class Decoder:
         if len(source) > most:
             log.warning("left unchanged, as its %d subwords exceed the model's %d:\n%.60s…", len(source), most, text)
             return None
-        return Sentence(source, copy, limit=min(int(self._length_ratio * len(copy)) + self._length_slack, most - 1))
-
-    @torch.inference_mode()
-    def _search(self, batch: Mapping[str, Sentence], settings: Sequence[Setting]) -> dict[str, Results]:
-        """Advance all searches in step: each chooses its tokens, and the tree computes the prefixes that are new."""
-        vocabulary, texts = self.model.vocabulary, list(batch)
-
-        @cache
-        def render(sentence: int, tokens: tuple[int, ...]) -> str:
-            return restore_words(texts[sentence], vocabulary.spell(texts[sentence]), vocabulary.decode(tokens))
-
-        predictions = self._predictions(settings, max(len(sentence.copy) for sentence in batch.values()))
-        tree = PrefixTree(self.model, list(batch.values()), predictions, self.shortcuts.draft_rows)
-        roots, source_texts = tree.roots(), SourceTexts(texts, vocabulary)
-        searches = [
-            Search(setting, roots, tree.limits, vocabulary.end, render, self.shortcuts, source_texts)
-            for setting in settings
-        ]
-        while True:
-            for search in searches:
-                search.advance(predictions)
-            requests = {
-                beam: PrefixRequest(beam.slots, beam.last_tokens, search.setting.datastore)
-                for search in searches
-                for beam in search.groups
-                if len(beam.slots)
-            }
-            if not requests:
-                break
-            for beam, slots in zip(requests, tree.extend(list(requests.values())), strict=True):
-                beam.slots = slots
-        self.rows_computed += tree.rows_computed
-        return {text: [search.best(position) for search in searches] for position, text in enumerate(texts)}
-
-    def _predictions(self, settings: Sequence[Setting], longest_copy: int) -> Predictions:
-        """Tables wide enough for the most demanding setting."""
-        width = min(max(map(candidate_count, settings)), self.model.network.architecture.vocabulary)
-        queries = {
-            name: (store, max(one.k for one in users))
-            for name, store in self.datastores.items()
-            if (users := [setting for setting in settings if setting.datastore == name])
-        }
-        source_length = longest_copy + 1 if any(setting.follows_source for setting in settings) else 0
-        with_actions = {setting.datastore for setting in settings if setting.retrieval != "token"}
-        return Predictions(width, queries, source_length, with_actions)
+        limit = min(int(self._length_ratio * len(copy)) + self._length_slack, most - 1)
+        return Sentence(text, source, copy, limit)
 
     def _outputs(self, source: str, found: _Found | None, route: _Route, tally: _Tally) -> list[Hypothesis]:
         """A source that could not be read, or for which no output could be finished, passes through."""

@@ -17,6 +17,8 @@ class Hypothesis:
     cut_off: bool = False
     # After edit voting: each edit that was applied, with its share of the vote.
     votes: tuple[tuple[Edit, float], ...] = ()
+    # How many of the search's groups ended with this text. For sampling, it is how often the text was drawn.
+    count: int = 1
 
     @property
     def passed_through(self) -> bool:

@@ -32,7 +32,8 @@ _NO_SLOTS = np.empty(0, np.int64)
 
 @dataclass(frozen=True)
 class Sentence:
-    source: list[int]
+    text: str
+    source: list[int]  # all that the model reads, with its prompt
     copy: list[int]  # the source as a target, without the end token
     limit: int  # the most tokens that a hypothesis may have before its end token
 

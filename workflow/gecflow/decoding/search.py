@@ -1,17 +1,26 @@
-"""One setting's search over a batch of sentences: the model's candidates go through its methods to its beams."""
+"""Searching a batch of sentences: the model's candidates go through each setting's methods to its beams."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
+import torch
 
+from gecflow.datastore.store import Datastore
 from gecflow.decoding.beam import Beam, Render
 from gecflow.decoding.hooks import Hooks
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.method import METHODS
 from gecflow.decoding.predictions import Predictions
+from gecflow.decoding.prefix_tree import PrefixRequest, PrefixTree, Sentence
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import NO_SHORTCUTS, Shortcuts
 from gecflow.decoding.step import NO_ENTRY, Candidates, Integers, SourceTexts, Step, without_repeats
+from gecflow.models.model import Model
+from gecflow.models.subwords.stand_ins import restore_words
 
 
 def search_behind(setting: Setting) -> Setting:
@@ -29,6 +38,61 @@ def candidate_count(setting: Setting) -> int:
     """How many of the model's likeliest tokens each step offers."""
     asked = [method.candidate_count for method in setting.methods.values() if method.acts_on_search()]
     return max([2 * setting.beam, *asked])
+
+
+@torch.inference_mode()
+def search_batch(
+    model: Model,
+    datastores: Mapping[str, Datastore],
+    batch: Sequence[Sentence],
+    settings: Sequence[Setting],
+    shortcuts: Shortcuts,
+) -> tuple[list[list[list[Hypothesis]]], int]:
+    """The hypotheses [sentences][settings], and the number of decoder rows that they took.
+
+    All searches advance in step: each chooses its tokens, and the tree computes the prefixes that are new.
+    """
+    vocabulary, texts = model.vocabulary, [sentence.text for sentence in batch]
+
+    @cache
+    def render(sentence: int, tokens: tuple[int, ...]) -> str:
+        return restore_words(texts[sentence], vocabulary.spell(texts[sentence]), vocabulary.decode(tokens))
+
+    predictions = _predictions(model, datastores, settings, max(len(sentence.copy) for sentence in batch))
+    tree = PrefixTree(model, batch, predictions, shortcuts.draft_rows)
+    roots, source_texts = tree.roots(), SourceTexts(texts, vocabulary)
+    searches = [
+        Search(setting, roots, tree.limits, vocabulary.end, render, shortcuts, source_texts) for setting in settings
+    ]
+    while True:
+        for search in searches:
+            search.advance(predictions)
+        requests = {
+            beam: PrefixRequest(beam.slots, beam.last_tokens, search.setting.datastore)
+            for search in searches
+            for beam in search.groups
+            if len(beam.slots)
+        }
+        if not requests:
+            break
+        for beam, slots in zip(requests, tree.extend(list(requests.values())), strict=True):
+            beam.slots = slots
+    return [[search.best(position) for search in searches] for position in range(len(batch))], tree.rows_computed
+
+
+def _predictions(
+    model: Model, datastores: Mapping[str, Datastore], settings: Sequence[Setting], longest_copy: int
+) -> Predictions:
+    """Tables wide enough for the most demanding setting."""
+    width = min(max(map(candidate_count, settings)), model.network.architecture.vocabulary)
+    queries = {
+        name: (store, max(one.k for one in users))
+        for name, store in datastores.items()
+        if (users := [setting for setting in settings if setting.datastore == name])
+    }
+    source_length = longest_copy + 1 if any(setting.follows_source for setting in settings) else 0
+    with_actions = {setting.datastore for setting in settings if setting.retrieval != "token"}
+    return Predictions(width, queries, source_length, with_actions)
 
 
 class Search:
@@ -55,20 +119,21 @@ class Search:
 
     def advance(self, predictions: Predictions) -> None:
         taken = np.empty((self._sentence_count, 0), np.int64)  # by the groups that have had their turn
-        for group in self.groups:
+        for number, group in enumerate(self.groups):
             live = group.live
             if len(live.slots):
                 from_model = model_candidates(predictions, live.slots, self._candidate_count, self._follows_source)
-                step = Step(from_model, self._follows_source, live, predictions, taken, self._texts)
+                step = Step(from_model, self._follows_source, number, live, predictions, taken, self._texts)
                 taken = np.hstack([taken, group.advance(self._hooks.candidates(step))])
 
     def best(self, sentence: int) -> list[Hypothesis]:
         """Up to `nbest` hypotheses with distinct texts, best first."""
-        finished = (hypothesis for group in self.groups for hypothesis in group.finished[sentence].values())
+        finished = [hypothesis for group in self.groups for hypothesis in group.finished[sentence].values()]
+        counts = Counter(hypothesis.text for hypothesis in finished)
         distinct: dict[str, Hypothesis] = {}
         for hypothesis in sorted(finished, key=lambda hypothesis: -hypothesis.score):
             distinct.setdefault(hypothesis.text, hypothesis)
-        return list(distinct.values())[: self.setting.nbest]
+        return [replace(one, count=counts[one.text]) for one in list(distinct.values())[: self.setting.nbest]]
 
 
 def model_candidates(predictions: Predictions, slots: Integers, count: int, follows_source: bool) -> Candidates:

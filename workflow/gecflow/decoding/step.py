@@ -77,6 +77,8 @@ class Step:
     candidates: Candidates
     # Whether the tokens that keep the source are among the candidates, and `keeps` can be asked for.
     follows_source: bool
+    # The number of the group that is choosing, from 0.
+    group: int
     _live: LiveHypotheses
     _predictions: "Predictions"
     _taken_by_sentence: Integers
