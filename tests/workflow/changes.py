@@ -41,6 +41,7 @@ TUNED |= {"experiments.two": TUNED["experiments.one"]}
 
 CHANGES = {
     **each("Materials", "", "overview", about="A study.", caveats=["It is small."], papers=True),
+    **each("Materials", "", "overview", labels={"tiny": "Tiny"}),
     **each("Materials", "", TRAIN, seed=1, seeds=[0, 1]),
     **each("Materials", "", "keys/tiny", precision="bfloat16", pairs_per_key_shard=4),
     **each("Materials", "", "score/main/theirs", retokenize="theirs", as_is="theirs"),

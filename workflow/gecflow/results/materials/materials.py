@@ -12,8 +12,12 @@ from gecflow.results.materials.specs import Dataset, DatastoreSpec, Ensemble, Ev
 
 class Materials(Section):
     name: Name = Field(description="Results go to results/NAME/, and to the MLflow experiment NAME.")
-    about: str = Field(default="", description="A sentence or two that open the results page and the report.")
-    caveats: list[str] = Field(default=[], description="What the scores must be read with. They follow `about`.")
+    about: str = Field(default="", description="Your own few sentences, which open the results page and the report.")
+    caveats: list[str] = Field(default=[], description="What the scores must be read with.")
+    labels: dict[str, str] = Field(
+        default_factory=dict,
+        description="Your own names in tables and figures: for a model, an output, an ensemble, or MODEL/SYSTEM.",
+    )
     plugins: Files | None = Field(
         default=None, description="Python files with your own metrics, methods, kinds of experiment or model families."
     )
