@@ -9,13 +9,23 @@ from torch import Tensor
 from gecflow.models.network.architecture import Architecture
 from gecflow.models.network.attention import Packing, SentenceAttention, cache_attention
 from gecflow.models.network.base import Cache, Copyable, EncodedSources, Network, Sentences
+from gecflow.models.network.kernels import Linear
 from gecflow.models.network.layers import Attend, Stack
 
 
 class Transformer(Network):
+    architecture: Architecture
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__(architecture)
         self.encoder = Stack(architecture, is_decoder=False)
+        self.decoder = Stack(architecture, is_decoder=True)
+        self.output = Linear(architecture.width, architecture.vocabulary)
+        self.cached_shapes = [(architecture.heads, architecture.head_width)] * architecture.decoder_layers
+
+    @property
+    def embeddings(self) -> Tensor:
+        return self.decoder.embeddings
 
     def encode(self, sources: Sentences) -> EncodedSources:
         packing, tokens = self._pack(sources)
@@ -37,7 +47,7 @@ class Transformer(Network):
         to_source = self._sentence_attention(packing, encoded.packing, padding)
         states = self.decoder.embed(tokens, packing.position_of_row)
         states = self._decode_to_last_feed_forward(states, encoded, [to_self] * len(self.decoder.layers), to_source)
-        return self._keys(states)
+        return self._require_finite(self.decoder.layers[-1].feed_forward_input(states))
 
     def step(
         self, encoded: EncodedSources, cache: Cache, sentences: Tensor, tokens: Tensor, depths: Tensor, paths: Tensor
@@ -54,7 +64,9 @@ class Transformer(Network):
             len(encoded.tokens),
         )
         states = self._decode_to_last_feed_forward(self.decoder.embed(tokens, depths), encoded, to_self, to_source)
-        return self._finish(states)
+        last = self.decoder.layers[-1]
+        final = self.decoder.final_norm(last.feed_forward(states)) * self.architecture.output_scale
+        return final, last.feed_forward_input(states)
 
     def _decode_to_last_feed_forward(
         self, states: Tensor, encoded: EncodedSources, to_self: Sequence[Attend], to_source: Attend
