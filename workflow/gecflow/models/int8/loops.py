@@ -76,13 +76,15 @@ def attend(
     indexes: tuple[NDArray[np.int64], ...],
     bias: Floats,
     out: Floats,
+    cap: float = 0.0,
 ) -> None:
     """Row r attends over the rows `indexes[m][r]` of each memory m, under one softmax.
 
     `queries` and `out` are [rows, H, D], keys and values [any, G, D], and `bias` [rows, H or 1, listed in all].
+    With a `cap`, each score is bent to stay below it, as in Gemma 2.
     """
     for row in prange(len(queries)):
-        _attend(queries[row], keys, values, indexes, np.int64(row), bias[row], out[row])
+        _attend(queries[row], keys, values, indexes, np.int64(row), bias[row], _F(cap), out[row])
 
 
 @_within_a_row
@@ -170,6 +172,7 @@ def _attend(
     indexes: tuple[NDArray[np.int64], ...],
     row: int,
     bias: Floats,
+    cap: np.float32,
     out: Floats,
 ) -> None:
     heads, width = query.shape
@@ -185,6 +188,8 @@ def _attend(
                     score, group = _F(0), group_of_head[head]
                     for column in range(width):
                         score += query[head, column] * key[group, column]
+                    if cap:
+                        score = cap * np.tanh(score / cap)
                     weights[head, count] = score + bias[min(head, len(bias) - 1), listed]
                 read[count] = place
                 count += 1
