@@ -47,7 +47,11 @@ class Materials(Section):
     corpora: dict[Name, Corpus] = Field(default_factory=dict, description="Additions to the catalogue.")
     sets: dict[Name, EvaluationSet] = Field(min_length=1, description="What is corrected and scored.")
     datasets: dict[Name, Dataset] = Field(default_factory=dict, description="Pairs for training and datastores.")
-    models: dict[Name, ModelSpec] = Field(default_factory=dict, description="Models to train, or to use as they are.")
+    models: dict[Name, ModelSpec] = Field(
+        default_factory=dict,
+        description="Models to train, or to use as they are. "
+        "Each starts from one of `base`, `download`, `continues` and `scratch`.",
+    )
     datastores: dict[Name, DatastoreSpec] = Field(default_factory=dict, description="Examples to retrieve from.")
     outputs: dict[Name, dict[Name, Files]] = Field(
         default_factory=dict,

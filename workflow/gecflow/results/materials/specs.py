@@ -89,7 +89,9 @@ class ModelSpec(Section):
     revision: str | None = Field(default=None, min_length=1, description="The commit of `base` on Hugging Face.")
     download: Name | None = Field(default=None, description="A fairseq model of the catalogue.")
     continues: Name | None = Field(default=None, description="Another model of this study, to train further.")
-    scratch: Scratch | None = Field(default=None, description="The shape of new weights.")
+    scratch: Scratch | None = Field(
+        default=None, description="A post-norm Transformer with random weights, and a byte-level BPE of its pairs."
+    )
     prefix: str | None = Field(default=None, description="The text before each source, such as 'gec: '.")
     prompt: str | None = Field(
         default=None, description="In place of `prefix`: a template with {source} where the sentence goes."
@@ -100,9 +102,17 @@ class ModelSpec(Section):
     writes: ProseOrTokens | None = Field(
         default=None, description="With prose, outputs get the set's tokenisation. The default is what it reads."
     )
-    data: Name | None = Field(default=None, description="The dataset to train on.")
-    recipe: Recipe | None = Field(default=None, description="How to train.")
-    fairseq: FairseqRecipe | None = Field(default=None, description="How to train with fairseq, in place of `recipe`.")
+    data: Name | None = Field(
+        default=None, description="The dataset to train on. Without it, the model is not trained."
+    )
+    recipe: Recipe | None = Field(
+        default=None, description="How to train. The optimiser is AdamW, and its rate rises and then falls linearly."
+    )
+    fairseq: FairseqRecipe | None = Field(
+        default=None,
+        description="How to train with fairseq, in place of `recipe`. "
+        "A model that continues another keeps its subwords, and its options unless it gives them anew.",
+    )
     seeds: Seeds | None = Field(
         default=None,
         description="Train and decode once for each. The default is those of the model that it "
