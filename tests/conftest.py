@@ -82,15 +82,21 @@ def unused_port():
         yield held.getsockname()[1]
 
 
-@pytest.fixture
-def browser():
-    """A page in headless Chromium. A script error fails the test."""
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+@pytest.fixture(scope="module")
+def chromium():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not installed")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        page, errors = playwright.chromium.launch(executable_path=chromium).new_page(offline=True), []
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def browser(chromium):
+    """A page in headless Chromium. A script error fails the test."""
+    with chromium.new_context(offline=True) as context:
+        page, errors = context.new_page(), []
         page.set_default_timeout(20_000)
         page.on("pageerror", lambda error: errors.append(error))
         yield page
