@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from gecflow.experiments.papers.published import published_tables
-from gecflow.results.table import PValue, Starred, Table, paragraph_to_markdown, to_latex, to_markdown, write_tables
+from gecflow.results.table import PValue, Starred, Table, paragraph_to_markdown, to_markdown, write_tables
 
 AWKWARD = r"\input{x} 5% a_b & c|d <i> $1"
 
@@ -23,8 +23,8 @@ def test_numbers_stars_and_gaps_in_markdown():
 
 def test_text_stays_text_in_latex_and_markdown():
     table = Table("T", [{"Sentence": AWKWARD}, {"Sentence": "[a → b](c)"}])
-    assert r"\textbackslash{}input\{x\} 5\% a\_b \& c\textbar{}d \textless{}i\textgreater{} \$1 \\" in to_latex(table)
-    assert "\n{[}a $\\rightarrow$ b{]}(c)" in to_latex(table)  # a bare [ after \\ would be read as a length
+    assert r"\textbackslash{}input\{x\} 5\% a\_b \& c\textbar{}d \textless{}i\textgreater{} \$1 \\" in table.to_latex()
+    assert "\n{[}a $\\rightarrow$ b{]}(c)" in table.to_latex()  # a bare [ after \\ would be read as a length
     assert r"| \\input{x} 5% a\_b \& c\|d \<i\> \$1 |" in to_markdown(table)
     assert r"| [a → b\](c) |" in to_markdown(table)
 

@@ -3,7 +3,6 @@
 Every system that decoded a test set is ranked by its score on that set's dev set. Test scores choose nothing.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import fmean
@@ -24,13 +23,16 @@ from gecflow.results.table import PValue, Row, Table, counted
 
 @dataclass(frozen=True)
 class _Entrant:
-    """A system on a test set, with what it was called and scored on dev."""
+    """A system on a test set, with its score on dev."""
 
     cell: Cell
     system: System
-    label: str
     on_dev: float
     merit: float  # `on_dev`, turned so that higher is better
+
+    @property
+    def name(self) -> str:
+        return self.cell.name(self.system.name)
 
     @property
     def settings(self) -> list[Setting]:
@@ -74,19 +76,16 @@ def _entrants(evidence: Evidence) -> Iterator[_Entrant]:
 
 def _entrant(cell: Cell, system: System, dev: Cell) -> _Entrant | None:
     """None for a system that was not tried on dev. Its dev score is the mean over what each seed chose."""
-    labels, scores = [], []
+    scores = []
     for on_test, on_dev in zip(cell.runs, dev.runs, strict=True):
         same = [name for name, tried in on_dev.systems.items() if tried.setting == on_test.setting(system.name)]
         # None is the same where the test's own `decoding` has changed the setting that won.
         won = [choice.system for choice in on_dev.chosen if choice.family == system.family]
         if (name := next(iter(same + won), None)) is None:
             return None
-        labels.append(dev.label(name))
         scores.append(on_dev.score(name))
-    tally = Counter(labels).most_common()
-    label = labels[0] if len(tally) == 1 else "; ".join(f"{one} ({counted(count, 'seed')})" for one, count in tally)
     sign = -1 if METRICS[dev.metrics[0]].higher_is_better is False else 1
-    return _Entrant(cell, system, label, fmean(scores), sign * fmean(scores))
+    return _Entrant(cell, system, fmean(scores), sign * fmean(scores))
 
 
 def _best_tuned(ranked: list[_Entrant], fits: Callable[[Setting], object]) -> _Entrant | None:
@@ -114,13 +113,13 @@ def _scores(study: Materials, by_cell: dict[Cell, list[_Entrant]], winners: list
 
     for cell, ranked in by_cell.items():
         best = _best_new(cell)
-        enter(cell.full_label(PLAIN), cell, cell.score(PLAIN))
+        enter(cell.name(PLAIN), cell, cell.score(PLAIN))
         if best and best.baseline:
-            enter(f"{cell.model}, kNN-GEC ({cell.label(best.baseline)})", cell, cell.score(best.baseline))
+            enter(cell.name(best.baseline), cell, cell.score(best.baseline))
         if tuned_knn := _tuned_knn(ranked):
-            enter(f"{cell.model}, kNN-GEC tuned on dev", cell, cell.score(tuned_knn))
+            enter(cell.name(tuned_knn), cell, cell.score(tuned_knn))
         if best:
-            enter(cell.full_label(best.name), cell, cell.score(best.name))
+            enter(cell.name(best.name), cell, cell.score(best.name))
     for winner in winners:
         enter("The system chosen on dev", winner.cell, winner.cell.score(winner.system.name))
     for cell in by_cell if study.papers else []:
@@ -135,7 +134,7 @@ def _winners(winners: list[_Entrant]) -> Table:
     rows = []
     for winner in winners:
         score = tested(winner.cell.measure(winner.system.name))
-        row = {"Set": winner.cell.set, "Model": winner.cell.model, "System": winner.label, "Dev": winner.on_dev}
+        row = {"Set": winner.cell.set, "System": winner.name, "Dev": winner.on_dev}
         rows.append(row | {"Test": score.delta, "Low": score.ci[0], "High": score.ci[1]})
     note = "Of all models and methods, the one with the best dev score. Low to High is the test score's 95% interval."
     return Table("The system chosen on dev", rows, f"{note} {seeds_note([winner.cell for winner in winners])}")
@@ -148,9 +147,9 @@ def _tests(study: Materials, by_cell: dict[Cell, list[_Entrant]]) -> Table:
             test = tested(cell.measure(entrant.system.name) - cell.measure(rival))
             row: Row = {
                 "Set": cell.set,
-                "Model": cell.model,
-                "System": f"{what}: {entrant.label}",
-                "Against": cell.label(rival),
+                "Role": what,
+                "System": entrant.name,
+                "Against": cell.name(rival),
             }
             rows.append(row | {"Δ": test.delta, "Low": test.ci[0], "High": test.ci[1], "p": PValue(test.p_value)})
     for row, adjusted in zip(rows, holm([row["p"] for row in rows]), strict=True):

@@ -53,6 +53,10 @@ class Diversity(Kind):
     tuned_by: Name | None = Field(default=None, description="A `tune` experiment of local search.")
 
     title = "Plain, global and local beam search"
+    figure_note = (
+        "The distinct words among a sentence's first n candidates, and among its first n references. "
+        "The dashed line is the number in all references."
+    )
     takes_other_systems = False
     claims = diversity_claims.CLAIMS
 
@@ -97,7 +101,7 @@ class Diversity(Kind):
         def column(result: Score) -> str:
             return results.title(result.metric) if result.metric in _LIST_METRICS else "G-score"
 
-        table = starred_scores(self.title, results, ["Model", "Set", "System"], column)
+        table = starred_scores(self.heading, results, ["Set", "System"], column)
         table.note += " The G-score is the set's first metric, for the best output. Lists hold distinct sentences."
         systems = [(cell, system) for cell in results.cells for system in cell.systems]
         for row, (cell, system) in zip(table.rows, systems, strict=True):
@@ -119,13 +123,13 @@ class Diversity(Kind):
                     panel.plot(range(1, len(curve) + 1), curve, line, color=colour, label=search, ms=4)
                 panel.axhline(curves["references"][-1], color="black", linestyle="--", linewidth=0.8)
                 panel.set(xlabel="The first n candidates or references", ylabel="Word types per sentence")
-                panel.set_title(f"{cell.model} on {cell.set}")
+                panel.set_title(f"{cell.model_name} on {cell.set}")
                 whole_ticks(panel.xaxis)
 
     def quotations(self, results: Results) -> list[Table]:
         note = "✓ marks a candidate that equals a reference."
         return [
-            Table(f"The best candidates: {cell.model} on {cell.set}", list(self._candidates(results, cell)), note)
+            Table(f"The best candidates: {cell.model_name} on {cell.set}", list(self._candidates(results, cell)), note)
             for cell in results.cells
             if cell.runs[0].was_decoded_here
         ]
@@ -134,7 +138,7 @@ class Diversity(Kind):
         sources = read_lines(results.layout.source(cell.set))
         references = list(zip(*map(read_lines, results.layout.references(cell.set, with_more=True)), strict=True))
         lists = {
-            system.label: read_lines(cell.runs[0].folder / f"{name}.jsonl")
+            cell.label(name): read_lines(cell.runs[0].folder / f"{name}.jsonl")
             for name, system in cell.systems.items()
             if system.setting.nbest == min(self.sizes)
         }

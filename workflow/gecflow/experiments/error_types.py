@@ -29,6 +29,7 @@ class ErrorTypes(Main):
     """The systems of a `main` experiment, scored by operation and by tag, and for detection, with a figure."""
 
     title = "Correction and detection, by ERRANT"
+    figure_note = "Precision, recall and F0.5 for each operation, and for the tags that the gold has most often."
     own_metrics = ("errant", "errant-span-detection", "errant-token-detection")
     needs_gold = True
     claims = ()
@@ -55,7 +56,7 @@ class ErrorTypes(Main):
                 for (cell, system), colour, marker in zip(_systems(results, set_name), cycle(COLOURS), cycle("os^vD")):
                     summaries = [cell.summary(system, tags=covered) for covered in types.values()]
                     for panel, quantity in zip(row, _QUANTITIES, strict=True):
-                        label = cell.full_label(system) if panel is row[-1] else None
+                        label = cell.name(system) if panel is row[-1] else None
                         values = [_defined(summary, quantity) for summary in summaries]
                         panel.plot(np.array(values, float), list(types), marker, color=colour, ms=5, label=label)
                 for panel, name in zip(row, ("Precision", "Recall", "F0.5"), strict=True):
@@ -92,11 +93,11 @@ def _rows(results: Results, set_name: str, types: Types) -> Iterator[Row]:
     for name, tags in types.items():
         for cell, system in _systems(results, set_name):
             summary = cell.summary(system, tags=tags)
-            row: Row = {"Set": set_name, "Type": name, "Model": cell.model, "System": cell.label(system)}
+            row: Row = {"Set": set_name, "Type": name, "Model": cell.model, "System": cell.name(system)}
             row |= {key.upper(): summary[key] for key in ("tp", "fp", "fn")}
             row |= {column: _defined(summary, quantity) for quantity, column in _QUANTITIES.items()}
             if baseline := results.baseline_of(cell, system):
-                row["Against"] = baseline.label_from(cell)
+                row["Against"] = baseline.name
                 other = baseline.cell.summary(baseline.system, tags=tags)
                 for quantity, delta in (("score", "Δ"), ("precision", "ΔP"), ("recall", "ΔR")):
                     if None not in (_defined(summary, quantity), _defined(other, quantity)):

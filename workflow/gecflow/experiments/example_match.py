@@ -71,9 +71,7 @@ class ExampleMatch(KindWithStores):
                 outputs.statistics[f"{name}/{metric}"] = Statistics(metric, signature, np.array(counts, np.int64))
 
     def tables(self, results: Results) -> list[Table]:
-        table = starred_scores(
-            self.title, results, ["Model", "Set", "System"], lambda result: results.title(result.metric)
-        )
+        table = starred_scores(self.heading, results, ["Set", "System"], lambda result: results.title(result.metric))
         table.note += " An edit without an example counts as a miss."
         return [table]
 
@@ -81,7 +79,9 @@ class ExampleMatch(KindWithStores):
         note = "[old → new] is an edit. [word] is the retrieved word, in an example with no edit there."
         return [
             Table(
-                f"Edits and their examples: {cell.model} on {cell.set}", list(_quoted(cell, results.study.seed)), note
+                f"Edits and their examples: {cell.model_name} on {cell.set}",
+                list(_quoted(cell, results.study.seed)),
+                note,
             )
             for cell in results.cells
             if cell.runs[0].was_decoded_here
@@ -93,7 +93,7 @@ class ExampleMatch(KindWithStores):
         cells = list(evidence.cells("example-match"))
         for cell in cells:
             for system in cell.systems:
-                row = rows.setdefault((cell.model, system), {"Model": cell.model, "Retrieval": cell.label(system)})
+                row = rows.setdefault((cell.model, system), {"System": cell.name(system)})
                 row[cell.set] = cell.score(system, "same-tag")
         note = (
             f"In % of all edits, so one without an example is a miss. No retrieval looks at tags. {seeds_note(cells)}"

@@ -20,6 +20,7 @@ class Lambda(KindWithStores):
     lambdas: Lambdas = Field(default=[step / 10 for step in range(10)], description="The weights of the datastore.")
 
     title = "The effect of λ"
+    figure_note = "The right and the wrong edits that ERRANT counts, as the neighbours' share λ grows."
     own_metrics = ("errant",)
     is_sweep = True
     takes_other_systems = False
@@ -43,6 +44,8 @@ class Lambda(KindWithStores):
                     true, false = ([summary[key] for summary in counts.values()] for key in ("tp", "fp"))
                     panel.plot(list(counts), true, "o-", color=BLUE, label="True positives")
                     panel.plot(list(counts), false, "s--", color=RED, label="False positives")
-                    panel.set(title=f"{cell.model} with {store}\non {cell.set}", xlabel="λ", ylabel="Edits (ERRANT)")
+                    panel.set(
+                        title=f"{cell.model_name} with {store}\non {cell.set}", xlabel="λ", ylabel="Edits (ERRANT)"
+                    )
                     whole_ticks(panel.yaxis)
                 row[0].set_ylim(bottom=0)

@@ -41,7 +41,11 @@ class Main(KindWithStores):
     lambdas: Lambdas = Field(default=[0.5], description="The weights of the datastore.")
     tuned_by: Name | None = Field(default=None, description="A `tune` experiment, whose choices are decoded too.")
 
-    title = "kNN-GEC against the plain model"
+    title = "Each system against its baseline"
+    figure_note = (
+        "Score against the number of pairs in the datastore. "
+        "A bar is the 95% interval of the difference from plain search, drawn around the system's score."
+    )
     needs_gold = False
     claims: ClassVar[tuple[Claim, ...]] = knn_claims.MAIN
 
@@ -85,7 +89,7 @@ class Main(KindWithStores):
                     panel.vlines(list(line), *([plain + test.ci[end] for test in tests] for end in (0, 1)), colour)
                 if results.study.papers:
                     _draw_published(panel, results.study, set_name)
-                panel.set(title=f"{model} on {set_name}{cell.seed_caveat}", ylabel=cell.title())
+                panel.set(title=f"{cell.model_name} on {set_name}{cell.seed_caveat}", ylabel=cell.title())
                 panel.set(xlabel="Sentence pairs in the datastore", xscale="log")
 
     def _by_size(self, results: Results, cell: Cell) -> dict[str, dict[int, str]]:

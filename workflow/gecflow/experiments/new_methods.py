@@ -21,7 +21,7 @@ class NewMethods(Kind):
     datastore: Name | None = Field(default=None, description="The store of `tuned_by`, if that has one.")
     tuned_by: Name = Field(description="A `precision-recall` experiment on the dev sets.")
 
-    title = "Other methods against the plain model and kNN-GEC"
+    title = "Each method at the setting that dev chose"
     needs_gold = False
 
     def faults(self, study: Materials, tuner: Kind | None) -> Iterator[str]:

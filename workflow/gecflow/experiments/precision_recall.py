@@ -28,6 +28,7 @@ class PrecisionRecall(Kind):
     datastore: Name | None = Field(default=None, description="For the methods whose grid has one of the kNN keys.")
 
     title = "Each method over its grid"
+    figure_note = "ERRANT's precision and recall at each point of a grid. A line follows the grid's last key."
     is_sweep = True
     takes_other_systems = False
 
@@ -59,5 +60,7 @@ class PrecisionRecall(Kind):
                         recalls, precisions = zip(*(points[system.name] for system in line), strict=True)
                         label = None if number else grid.method
                         panel.plot(recalls, precisions, marker=marker, color=colour, ms=4, label=label)
-                panel.plot(*points[PLAIN], "*", color="black", ms=11, label=PLAIN)
-                panel.set(title=f"{cell.model} on {cell.set}", xlabel="Recall (ERRANT)", ylabel="Precision (ERRANT)")
+                panel.plot(*points[PLAIN], "*", color="black", ms=11, label=cell.label(PLAIN))
+                panel.set(
+                    title=f"{cell.model_name} on {cell.set}", xlabel="Recall (ERRANT)", ylabel="Precision (ERRANT)"
+                )

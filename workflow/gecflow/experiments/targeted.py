@@ -35,6 +35,9 @@ class Targeted(Kind):
     datastore: Name = Field(description="A datastore with `per_tag`.")
 
     title = "Datastores of one error type"
+    figure_note = (
+        "For each tag, how its own store changes the right and the wrong edits of that tag from plain search's."
+    )
     own_metrics = ("errant",)
     is_sweep = True
     takes_other_systems = False
@@ -55,7 +58,7 @@ class Targeted(Kind):
         lacking = [f"{tag} ({count})" for tag, count in record.pairs.items() if count < record.per_tag]
         note = f"Counts are for the store's own tag, with {record.per_tag:,} pairs a store."
         note += f" Too few pairs: {', '.join(lacking)}." if lacking else " Every tag had enough pairs."
-        return [Table(self.title, [row for cell in results.cells for row in changes_by_tag(cell)], note)]
+        return [Table(self.heading, [row for cell in results.cells for row in changes_by_tag(cell)], note)]
 
     def draw(self, results: Results, stem: Path) -> None:
         width = max(5.5, 1.5 + 0.24 * len(knn_claims.targeted_tags(results.cells[0])))
@@ -68,6 +71,6 @@ class Targeted(Kind):
                 panel.set_xticks(places, [row["Tag"] for row in rows], rotation=90, fontsize=8)
                 panel.axhline(0, color="black", linewidth=0.8)
                 panel.set(xlabel="The datastore's tag", ylabel="Change in edits of that tag")
-                panel.set_title(f"{cell.model} on {cell.set}")
+                panel.set_title(f"{cell.model_name} on {cell.set}")
                 panel.margins(x=0.01)
                 whole_ticks(panel.yaxis)

@@ -3,20 +3,26 @@
 from gecflow.experiments.papers.published import published_tables
 from gecflow.results.comparisons import Results, write_comparisons
 from gecflow.results.paper_tables import paper_tables
-from gecflow.results.score_tables import choices, details, votes_needed
+from gecflow.results.score_tables import choices, details, seeds_note, settings, signatures
 from gecflow.results.table import Table, write_tables
 from gecflow.study.config.schema import Study
 from gecflow.study.plan.plan import Plan
 
 
 def experiment_tables(study: Study, results: Results) -> list[Table]:
-    """The kind's first table, the published one beside it, the kind's others, what dev chose, and every test."""
+    """The kind's first table, the published one beside it, the kind's others, what dev chose, every test, and the
+    settings and signatures."""
     kind = study.experiments[results.name]
     tables = [*kind.tables(results), *_tuned(study, results)]
     published = published_tables(kind.kind) if results.study.papers else []
-    if not tables:
-        return [details(kind.title, results), *published]
-    return [tables[0], *published, *tables[1:], details("Every score and test", results)]
+    tables.append(details("Every score and test" if tables else kind.heading, results))
+    return [tables[0], *published, *tables[1:], settings(results), signatures(results)]
+
+
+def figure_caption(study: Study, results: Results) -> str:
+    """For the figure of that experiment, wherever it is shown."""
+    kind = study.experiments[results.name]
+    return " ".join(filter(None, [f"{kind.heading.rstrip('.')}.", kind.figure_note, seeds_note(results.cells)]))
 
 
 def compare_experiment(plan: Plan, name: str) -> None:
@@ -25,7 +31,7 @@ def compare_experiment(plan: Plan, name: str) -> None:
 
 def write_experiment_tables(plan: Plan, name: str) -> None:
     kind, results = plan.study.experiments[name], plan.study.results(name)
-    for_paper = [] if kind.is_sweep else paper_tables(kind.title, results)
+    for_paper = [] if kind.is_sweep else paper_tables(kind.heading, results)
     write_tables(plan.layout.table(name), experiment_tables(plan.study, results), for_paper)
 
 
@@ -39,11 +45,10 @@ def write_quotations(plan: Plan, name: str) -> None:
 
 
 def _tuned(study: Study, results: Results) -> list[Table]:
-    spec, tables = study.experiments[results.name], []
-    if spec.tuner:
-        tables.append(choices("What was tuned on dev", study.results(spec.tuner), spec.models))
-    if (votes := votes_needed(results)).rows:
-        tables.append(votes)
-    for table in tables if any(results.study.sets[name].role == "dev" for name in spec.sets) else []:
+    spec = study.experiments[results.name]
+    if not spec.tuner:
+        return []
+    table = choices("What was tuned on dev", study.results(spec.tuner), spec.models)
+    if any(study.sets[name].role == "dev" for name in spec.sets):
         table.note += " On the dev set that chose them, their scores are optimistic."
-    return tables
+    return [table]

@@ -139,7 +139,7 @@ def _showing(plan: Plan, name: str) -> Job:
         "sets": [study.sets[one].model_dump(include={"role", "dev"}) for spec in specs for one in spec.sets],
         "models": [study.models[one] for model in models for one in study.lineage(model)],
         "datastores": [[study.datastores[one], *map(study.datasets.get, study.store_datasets(one))] for one in stores],
-        **study.model_dump(include={"name", "papers", "resamples", "seed", "seeds"}),
+        **study.model_dump(include={"name", "papers", "resamples", "seed", "seeds", "labels"}),
     }
     inputs = [one for other in names for one in (*experiment_records(plan, other), _comparisons(plan, other))]
     return Job(config, inputs, classes=[*map(type, specs), *_classes(plan, names)])

@@ -81,7 +81,7 @@ def opening_tables(study: Study, evidence: Evidence) -> list[Table]:
 
 def main_differences(study: Study, experiments: list[Results]) -> list[Table]:
     return [
-        differences(f"{study.experiments[results.name].title} ({results.name})", results, sets)
+        differences(f"{study.experiments[results.name].heading} ({results.name})", results, sets)
         for results, sets in main_experiments(study, experiments)
     ]
 

@@ -13,6 +13,7 @@ from gecflow.metrics.statistics import Statistics, load_statistics
 from gecflow.results.layout import Layout
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.seeds import runs_of
+from gecflow.results.names import Naming, full_name
 from gecflow.results.records import StoreRecord, read_record
 from gecflow.results.systems import Choice, System
 from gecflow.results.table import counted
@@ -64,13 +65,21 @@ class Cell:
     """
 
     def __init__(
-        self, study: Materials, experiment: str, model: str, set_name: str, runs: list[str], titles: Mapping[str, str]
+        self,
+        study: Materials,
+        experiment: str,
+        model: str,
+        set_name: str,
+        runs: list[str],
+        titles: Mapping[str, str],
+        naming: Naming = Naming(),  # noqa: B008
     ) -> None:
         """`titles` are those of the metrics that the experiment measures itself."""
         self.model, self.set, self._study, self._own_titles = model, set_name, study, titles
         self.is_model = model in study.models
         self.runs = [ScoredRun(Layout(study.name), experiment, run, set_name) for run in runs]
         self.systems, self.metrics = self.runs[0].systems, self.runs[0].metrics
+        self._labels = naming.labels(self.systems)
         self._measured: dict[tuple[Any, ...], Measure] = {}
 
     @property
@@ -88,11 +97,24 @@ class Cell:
         metric = metric or self.metrics[0]
         return self._own_titles.get(metric) or METRICS[metric].title
 
-    def label(self, system: str) -> str:
-        return self.systems[system].label
+    def name(self, system: str) -> str:
+        """What every table, figure and page calls it, such as "flan, kNN with authentic, λ=0.5"."""
+        return full_name(self._study.labels, self.model, self.systems[system], self._labels[system])
 
-    def full_label(self, system: str) -> str:
-        return f"{self.model}, {self.label(system)}" if self.is_model else self.model
+    @property
+    def model_name(self) -> str:
+        """The first part of its systems' names."""
+        return self._study.labels.get(self.model, self.model)
+
+    def label(self, system: str) -> str:
+        """The rest of a system's name, for a place that already shows the model."""
+        return self._study.labels.get(f"{self.model}/{system}", self._labels[system])
+
+    full_label = name
+
+    def signature(self, system: str, metric: str = "") -> str:
+        """The scorer's."""
+        return self.by_seed(system, metric)[0].signature
 
     def store_record(self, system: str) -> StoreRecord:
         """Of the first seed's datastore."""

@@ -55,7 +55,7 @@ class Claim(NamedTuple):
 
 def difference(cell: Cell, first: str, second: str, metric: str = "", quantity: str = "score") -> Contrast:
     """The first system's quantity less the second's."""
-    what = f"{cell.title(metric) if quantity == 'score' else quantity}: ({cell.label(first)}) − ({cell.label(second)})"
+    what = f"{cell.title(metric) if quantity == 'score' else quantity}: ({cell.name(first)}) − ({cell.name(second)})"
     values = cell.measure(first, metric, quantity) - cell.measure(second, metric, quantity)
     return Contrast(cell.model, cell.set, what + cell.seed_caveat, values)
 
@@ -65,5 +65,5 @@ def not_lower(cell: Cell, first: str, second: str, metric: str = "", *, by: int)
     contrast = difference(cell, first, second, metric).with_allowance(by)
     if (score := cell.score(second, metric)) > by:
         return contrast
-    reason = f"{cell.model} on {cell.set}, where {cell.label(second)} scores {score:.2f} and so nothing could fail"
+    reason = f"{cell.set}, where {cell.name(second)} scores {score:.2f} and so nothing could fail"
     return contrast._replace(aside=reason)

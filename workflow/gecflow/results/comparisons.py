@@ -19,6 +19,7 @@ from gecflow.results.systems import PLAIN
 _DECIMALS = 9
 # The most resamples that a test is given beyond the study's own, in order to find its p-value exactly enough.
 _MOST_FURTHER_RESAMPLES = 100_000
+_NAMES = ("name", "baseline", "label")
 
 
 @dataclass(frozen=True)
@@ -28,18 +29,20 @@ class Score:
     model: str
     set: str
     system: str
-    label: str
     metric: str
     # As `Cell.summary`. For a set without gold: the score entered in the config, or nothing.
     summary: dict[str, Any]
     signature: str | None = None
-    baseline: str | None = None
     delta: float | None = None
     ci: tuple[float, float] | None = None
     p_value: float | None = None
     p_holm: float | None = None
     # Each seed's score, where there are several.
     by_seed: list[float] = field(default_factory=list)
+    # These are not stored: `Cell.name` of the system and of its baseline, and `Cell.label` of the system.
+    name: str = ""
+    baseline: str | None = None
+    label: str = ""
 
     @property
     def stars(self) -> str:
@@ -55,9 +58,9 @@ class Baseline(NamedTuple):
     cell: Cell
     system: str
 
-    def label_from(self, other: Cell) -> str:
-        """The model's name is left out where it is the same."""
-        return self.cell.label(self.system) if other is self.cell else self.cell.full_label(self.system)
+    @property
+    def name(self) -> str:
+        return self.cell.name(self.system)
 
 
 @dataclass
@@ -81,9 +84,15 @@ class Results:
 
     @cached_property
     def scores(self) -> list[Score]:
-        """As `write_comparisons` stored them."""
+        """As `write_comparisons` stored them, under the names that the systems now have."""
         rows, known = read_record(self.layout.record("comparisons", self.name))["results"], fields(Score)
-        return [Score(**{key.name: row[key.name] for key in known if key.name in row}) for row in rows]
+        return [self._named(Score(**{key.name: row[key.name] for key in known if key.name in row})) for row in rows]
+
+    def _named(self, score: Score) -> Score:
+        cell = self.cell(score.model, score.set)
+        baseline = self.baseline_of(cell, score.system) if score.p_value is not None else None
+        name, label = cell.name(score.system), cell.label(score.system)
+        return replace(score, name=name, label=label, baseline=baseline.name if baseline else None)
 
     def main_scores(self, sets: Sequence[str]) -> list[Score]:
         """Each system's first metric on these sets, set by set."""
@@ -114,7 +123,10 @@ class Results:
 
 def write_comparisons(results: Results) -> None:
     scores = _adjusted(_resolved(results, list(_compare(results))))
-    rows = [{key: _rounded(value) for key, value in asdict(score).items() if value != []} for score in scores]
+    rows = [
+        {key: _rounded(value) for key, value in asdict(score).items() if value != [] and key not in _NAMES}
+        for score in scores
+    ]
     path, study = results.layout.record("comparisons", results.name), results.study
     write_record(path, resamples=study.resamples, seed=study.seed, results=rows)
 
@@ -130,8 +142,8 @@ def _rounded(value: Any) -> Any:
 
 def _compare(results: Results) -> Iterator[Score]:
     for cell in results.cells:
-        for name, system in cell.systems.items():
-            identity = cell.model, cell.set, name, system.label
+        for name in cell.systems:
+            identity = cell.model, cell.set, name
             if not cell.metrics:
                 spec = results.study.sets[cell.set]
                 entered = spec.scores.get(cell.model, {}).get(name)
@@ -143,7 +155,7 @@ def _compare(results: Results) -> Iterator[Score]:
                 if baseline := results.baseline_of(cell, name):
                     check_paired(baseline.cell.statistics(baseline.system, metric), runs[0])
                     test = tested(cell.measure(name, metric) - baseline.cell.measure(baseline.system, metric))
-                    score = replace(score, baseline=baseline.label_from(cell), **vars(test))
+                    score = replace(score, **vars(test))
                 yield score
 
 

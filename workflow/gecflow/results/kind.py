@@ -10,11 +10,13 @@ from pydantic import Field
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.setting import Setting
 from gecflow.metrics.statistics import Statistics
+from gecflow.results.cells import Cell
 from gecflow.results.claims import Claim, Evidence
 from gecflow.results.comparisons import Results
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.section import LISTED, Name, Names, Section, Seeds
 from gecflow.results.materials.seeds import runs_of, seed_of
+from gecflow.results.names import Naming
 from gecflow.results.score_tables import starred_scores
 from gecflow.results.systems import Findings, Grid, System, changed
 from gecflow.results.table import Table
@@ -59,8 +61,12 @@ class Kind(Section):
     seeds: Seeds | None = Field(
         default=None, description="Decode with only these of its models' seeds, as for stores that are costly to build."
     )
+    caption: str | None = Field(default=None, description="Your own title for its table and its figure.")
 
+    # What its table is called unless the config gives a `caption`. It must be true of any systems that the kind allows.
     title: ClassVar[str] = "Scores"
+    # What its figure shows, in a sentence or two.
+    figure_note: ClassVar[str] = ""
     claims: ClassVar[tuple[Claim, ...]] = ()
     # These replace the sets' own metrics.
     own_metrics: ClassVar[tuple[str, ...]] = ()
@@ -120,10 +126,30 @@ class Kind(Section):
 
     # What to show
 
+    @property
+    def heading(self) -> str:
+        return self.caption or self.title
+
+    def results(self, study: Materials, name: str, tuner: "Kind | None") -> Results:
+        """Read what the jobs of the experiment with that name have scored."""
+        is_plugin = not type(self).systems.__module__.startswith("gecflow.")
+        cells = []
+        for model in [*self.models, *self.outside]:
+            grids = tuner.grids(model) if tuner and model in tuner.models else ()
+            naming = Naming({grid.family: grid for grid in grids}, keeps_labels=is_plugin)
+            cells += [
+                Cell(study, name, model, one, self.runs(study, model, one), self.analysed_metrics, naming)
+                for one in self.sets
+            ]
+        return Results(study, name, self.kind, cells, self.baseline, self.tuner)
+
     def tables(self, results: Results) -> list[Table]:
         """Its own tables. One with every score and test always follows them."""
-        keys = ["Model", "System"]
-        return [starred_scores(self.title, results, keys, lambda score: f"{score.set} {results.title(score.metric)}")]
+        return [
+            starred_scores(
+                self.heading, results, ["System"], lambda score: f"{score.set} {results.title(score.metric)}"
+            )
+        ]
 
     def draw(self, results: Results, stem: Path) -> None:
         """Its figure, drawn inside `panels`."""

@@ -12,11 +12,9 @@ def paper_tables(title: str, results: Results) -> list[Table]:
     by_row: dict[str, list[Score]] = {}
     rivals: dict[str, list[str]] = {}  # for each baseline, the rows that are tested against it
     for result in results.scores:
-        cell = results.cell(result.model, result.set)
-        name, baseline = cell.full_label(result.system), results.baseline_of(cell, result.system)
-        by_row.setdefault(name, []).append(result)
-        if baseline:
-            rivals.setdefault(baseline.cell.full_label(baseline.system), []).append(name)
+        by_row.setdefault(result.name, []).append(result)
+        if result.baseline:
+            rivals.setdefault(result.baseline, []).append(result.name)
     tables = [
         _table(title, results, {name: by_row[name] for name in [baseline, *names]}, baseline)
         for baseline, names in rivals.items()
@@ -30,18 +28,18 @@ def _table(title: str, results: Results, by_row: dict[str, list[Score]], baselin
     rows: list[Row] = []
     headings: dict[str, Heading] = {}
     metrics: dict[str, str] = {}  # by column
+    shown: list[Score] = []
     for name, found in by_row.items():
         rows.append({"System": name})
         for result in found:
-            # The baseline may have stars of its own, against a system that is not in this table.
-            for heading, score in _scores(results, replace(result, p_holm=None) if name == baseline else result):
+            # A test against another baseline is not this table's.
+            shown.append(result if result.baseline == baseline else replace(result, baseline=None, p_holm=None))
+            for heading, score in _scores(results, shown[-1]):
                 column = " ".join(heading)
                 rows[-1][column], headings[column], metrics[column] = score, heading, result.metric
     for column, metric in metrics.items():
         _mark_best(rows, column, METRICS[metric].higher_is_better if metric in METRICS else True)
-    # The baseline's own test, if it has one, is not in this table.
-    shown = [replace(one, baseline=None) if name == baseline else one for name in by_row for one in by_row[name]]
-    note = f"The best in each column is bold. {stars_note(results, shown, baseline or '')}"
+    note = f"The best in each column is bold. {stars_note(results, shown)}"
     return Table(title, rows, note, in_csv=False, headings=headings)
 
 

@@ -1,22 +1,25 @@
 """Tables of scores that suit any kind of experiment, and the captions that say how they were tested."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any
 
 from gecflow.results.cells import Cell, ScoredRun
 from gecflow.results.comparisons import Results, Score
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.seeds import seed_of
-from gecflow.results.systems import PLAIN, Vote
+from gecflow.results.names import spelt_out
+from gecflow.results.systems import PLAIN
 from gecflow.results.table import PValue, Row, Starred, Table, counted
 
 _QUANTITIES = {"precision": "P", "recall": "R", "tp": "TP", "fp": "FP", "fn": "FN"}
+_IN_COLUMN = "against the baseline in the column Against"
 
 
 def seeds_note(cells: Sequence[Cell]) -> str:
     models: dict[str, dict[str, None]] = {}  # by their number of seeds
     for cell in cells:
-        models.setdefault(cell.seeds, {})[cell.model] = None
+        models.setdefault(cell.seeds, {})[cell.model_name] = None
     listed = "; ".join(f"{seeds} for {', '.join(names)}" for seeds, names in models.items())
     return f"Scores rest on {listed if len(models) > 1 else ''.join(models)}."
 
@@ -31,23 +34,24 @@ def method_note(study: Materials, cells: Sequence[Cell]) -> str:
 
 
 def against(results: Results, scores: Sequence[Score]) -> str:
-    """Names the scores' baseline. If they have several, their table must have the column Against."""
-    compared = [score for score in scores if score.baseline]
-    if len({score.baseline for score in compared}) != 1:
-        return "against the baseline in the column Against"
-    baselines = (results.baseline_of(results.cell(score.model, score.set), score.system) for score in compared)
-    is_one_model = len({baseline.cell.model for baseline in baselines if baseline}) == 1
-    return f"against {compared[0].baseline}{'' if is_one_model else ' of the same model'}"
+    """Names the scores' baseline. If no phrase can, their table must have the column Against."""
+    compared = [(results.cell(score.model, score.set), score) for score in scores if score.baseline]
+    if len(names := {score.baseline for _, score in compared}) == 1:
+        return f"against {names.pop()}"
+    baselines = [(cell, one) for cell, score in compared if (one := results.baseline_of(cell, score.system))]
+    labels = {one.cell.label(one.system) for _, one in baselines}
+    if len(labels) == 1 and all(one.cell is cell for cell, one in baselines):
+        return f"against the same model's {labels.pop()}"
+    return _IN_COLUMN
 
 
-def stars_note(results: Results, scores: Sequence[Score], baseline: str = "") -> str:
+def stars_note(results: Results, scores: Sequence[Score]) -> str:
     """The caption of a table of these scores: their baseline, the adjustment, the seeds and the test."""
     notes = []
     if any(score.baseline for score in scores):
         tests = counted(sum(score.p_holm is not None for score in results.scores), "test")
-        rival = f"against {baseline}" if baseline else against(results, scores)
         notes += [
-            f"One, two and three stars: p < 0.05, 0.01 and 0.001 {rival}, "
+            f"One, two and three stars: p < 0.05, 0.01 and 0.001 {against(results, scores)}, "
             f"after Holm's adjustment for the experiment's {tests}.",
             method_note(results.study, results.cells),
         ]
@@ -63,8 +67,10 @@ def starred(score: Score) -> Starred | None:
 
 
 def starred_scores(title: str, results: Results, keys: Sequence[str], column: Callable[[Score], str]) -> Table:
-    """`keys`, of Model, Set and System, make a row, and `column` says where in it a score goes."""
-    has_several_baselines = len({score.baseline for score in results.scores} - {None}) > 1
+    """`keys`, of Set and System, make a row, and `column` says where in it a score goes."""
+    has_several_baselines = against(results, results.scores) == _IN_COLUMN and any(
+        one.baseline for one in results.scores
+    )
     rows: dict[tuple[Any, ...], Row] = {}
     for score in results.scores:
         identity = {key: _identity(score)[key] for key in keys}
@@ -80,7 +86,8 @@ def details(title: str, results: Results) -> Table:
     has_counts = any(_QUANTITIES.keys() & score.summary for score in results.scores)
     rows = []
     for score in results.scores:
-        row = _identity(score) | {"Metric": results.title(score.metric), "Score": score.summary.get("score")}
+        row: Row = {"Model": score.model} | _identity(score)
+        row |= {"Metric": results.title(score.metric), "Score": score.summary.get("score")}
         if score.by_seed:
             row |= {"SD": score.spread, "By seed": " ".join(f"{value:.2f}" for value in score.by_seed)}
         if has_counts:
@@ -118,7 +125,7 @@ def choices(title: str, tuning: Results, models: Sequence[str] | None = None) ->
         for run in cell.runs if models is None or cell.model in models else []:
             seed = {"Seed": seed_of(tuning.study, run.name)} if len(cell.runs) > 1 else {}
             rows += [
-                {"Model": cell.model, **seed, "Set": cell.set} | _choice(cell, run, choice.system)
+                {"Chosen": cell.name(choice.system), **seed, "Set": cell.set} | _choice(cell, run, choice.system)
                 for choice in run.chosen
             ]
     note = f"The best of the experiment {tuning.name}. The best of a grid is kept even if plain search beats it."
@@ -128,20 +135,37 @@ def choices(title: str, tuning: Results, models: Sequence[str] | None = None) ->
 def _choice(cell: Cell, run: ScoredRun, system: str) -> Row:
     columns = {"Score": system, "Plain search": PLAIN} if PLAIN in cell.systems else {"Score": system}
     scores = {column: run.score(name) for column, name in columns.items()}
-    return {"Chosen": cell.label(system), "Metric": cell.title(), **scores}
+    return {"Metric": cell.title(), **scores}
 
 
-def votes_needed(results: Results) -> Table:
-    """For each ensemble with several `min_votes`, the one that dev chose."""
+def settings(results: Results) -> Table:
+    """Each system's whole setting. One that was tuned has a row for each setting that a set or a seed chose."""
+    places: dict[str, dict[str, list[str]]] = {}  # by name and setting
+    for cell in results.cells:
+        for run, system in product(cell.runs, cell.systems):
+            place = cell.set if len(cell.runs) == 1 else f"{cell.set} seed {seed_of(results.study, run.name)}"
+            places.setdefault(cell.name(system), {}).setdefault(spelt_out(run.systems[system]), []).append(place)
     rows = [
-        {"Ensemble": cell.model, "Set": cell.set, "min_votes": system.origin.min_votes}
-        for cell in results.cells
-        if cell.model in results.study.ensembles and len(results.study.ensembles[cell.model].min_votes) > 1
-        for system in cell.systems.values()
-        if isinstance(system.origin, Vote)
+        {"System": name, "Setting": setting} | ({"For": ", ".join(where)} if len(by_setting) > 1 else {})
+        for name, by_setting in places.items()
+        for setting, where in by_setting.items()
     ]
-    return Table("The votes that an edit needs", rows, "Each was the best on the set's dev set.", in_csv=False)
+    return Table("Each system's whole setting", rows, in_csv=False)
+
+
+def signatures(results: Results) -> Table:
+    names: dict[tuple[str, str], dict[str, list[str]]] = {}  # by set and metric, and by signature
+    for score in results.scores:
+        if score.signature is not None:
+            names.setdefault((score.set, score.metric), {}).setdefault(score.signature, []).append(score.name)
+    rows = [
+        {"Set": set_name, "Metric": results.title(metric), "Signature": signature}
+        | ({"For": "; ".join(systems)} if len(by_signature) > 1 else {})
+        for (set_name, metric), by_signature in names.items()
+        for signature, systems in by_signature.items()
+    ]
+    return Table("The scorers' signatures", rows, in_csv=False)
 
 
 def _identity(score: Score) -> Row:
-    return {"Model": score.model, "Set": score.set, "System": score.label}
+    return {"Set": score.set, "System": score.name}

@@ -40,7 +40,7 @@ class Vote(NamedTuple):
 @dataclass(frozen=True)
 class System:
     name: str  # safe as a file name
-    label: str
+    label: str  # for jobs' logs and records. Readers see `Cell.name`, which takes the label of a plug-in's system
     setting: Setting
     # The system that it is tested against, and that one's model if it is another.
     baseline: str | None = None

@@ -1,6 +1,7 @@
 """A table, and its Markdown, CSV and LaTeX forms. Text stays text in each."""
 
 import csv
+import io
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gecflow.files import atomic_path, write_text
+from gecflow.files import write_text
 from gecflow.results.layout import TABLE_SUFFIXES, with_suffixes
 
 Row = dict[str, Any]
@@ -74,6 +75,18 @@ class Table:
 
         return [list(map(escape, self.columns)), *([show(row.get(name)) for name in self.columns] for row in self.rows)]
 
+    def to_csv(self) -> str:
+        """Numbers have six decimals, and no stars."""
+        text = io.StringIO()
+        writer = csv.DictWriter(text, self.columns, lineterminator="\n")
+        writer.writerow({column: _csv_cell(column) for column in self.columns})
+        writer.writerows({column: _csv_cell(value) for column, value in row.items()} for row in self.rows)
+        return text.getvalue()
+
+    def to_latex(self, label: str = "") -> str:
+        """A whole `table*`, which needs the booktabs package."""
+        return _latex(self, label or _slug(self.title))
+
 
 def write_tables(stem: Path, tables: Sequence[Table], for_paper: Sequence[Table] = ()) -> None:
     """Markdown and CSV hold all `tables`. LaTeX has a file for each, and before them for each of `for_paper`."""
@@ -86,18 +99,15 @@ def write_tables(stem: Path, tables: Sequence[Table], for_paper: Sequence[Table]
         if table.in_csv
         for row in table.rows
     ]
-    with atomic_path(spreadsheet) as scratch, open(scratch, "w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, Table("", rows).columns, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({column: _csv_cell(value) for column, value in row.items()} for row in rows)
+    write_text(spreadsheet, Table("", rows).to_csv())
 
 
 def _write_latex(first: Path, tables: Sequence[Table]) -> None:
     """The first table is NAME.tex, and the others are numbered on in the folder latex/NAME/."""
     name, folder = first.stem, first.parent / "latex" / first.stem
-    write_text(first, "".join(to_latex(table, name) for table in tables[:1]))
+    write_text(first, "".join(table.to_latex(name) for table in tables[:1]))
     for number, table in enumerate(tables[1:], 2):
-        write_text(folder / f"{number}-{_slug(table.title)}.tex", to_latex(table, f"{name}-{number}"))
+        write_text(folder / f"{number}-{_slug(table.title)}.tex", table.to_latex(f"{name}-{number}"))
 
 
 def _slug(title: str) -> str:
@@ -118,8 +128,7 @@ def to_markdown(table: Table) -> str:
     )
 
 
-def to_latex(table: Table, label: str = "") -> str:
-    """Needs the booktabs package."""
+def _latex(table: Table, label: str) -> str:
     header, *rows = (" & ".join(cells) + r" \\" for cells in table.texts(_escape_latex, best=r"\textbf{{{}}}"))
     if table.headings:
         header = _grouped_header([table.headings.get(column, Heading("", column)) for column in table.columns])
@@ -131,7 +140,7 @@ def to_latex(table: Table, label: str = "") -> str:
     size = [r"\centering\small", *([r"\setlength{\tabcolsep}{3pt}"] if len(table.columns) > 7 else [])]
     tabular = [rf"\begin{{tabular}}{{{alignment or 'l'}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
     lines = [r"\begin{table*}", *size, *tabular, r"\end{tabular}", rf"\caption{{{caption}}}"]
-    return "\n".join([*lines, rf"\label{{tab:{label or _slug(table.title)}}}", r"\end{table*}", ""])
+    return "\n".join([*lines, rf"\label{{tab:{label}}}", r"\end{table*}", ""])
 
 
 def _grouped_header(headings: list[Heading]) -> str:

@@ -34,12 +34,12 @@ def _contrasts(compare: Compare, rival: str, evidence: Evidence) -> Iterator[Con
 def _why_not_counted(evidence: Evidence, cell: Cell) -> str:
     """Empty if the model is the one that the claims are about."""
     if _has_supervised_gate(evidence.study, cell.model):
-        return f"{cell.model}, whose gate has a loss of its own"
+        return f"{cell.model_name}, whose gate has a loss of its own"
     if dev := evidence.study.gate_set(cell.set):
         layout = Layout(evidence.study.name)
         auc = fmean(GateRecord.read(layout.record("gates", run.name, dev)).auc for run in cell.runs)
         if auc < _LEAST_AUC:
-            return f"{cell.model}, whose gate does not tell kept tokens from edited ones (AUC {auc:.2f} on {dev})"
+            return f"{cell.model_name}, whose gate does not tell kept tokens from edited ones (AUC {auc:.2f} on {dev})"
     return ""
 
 
@@ -51,7 +51,7 @@ def _has_supervised_gate(study: Materials, model: str) -> bool:
 def _is_nearer_references(cell: Cell, local: str, rival: str) -> Contrast:
     references = cell.measure(local.replace("local", "references"), "word-types")
     own, other = (abs(cell.measure(system, "word-types") - references) for system in (local, rival))
-    what = f"distance from the references' word types: ({cell.label(rival)}) − local"
+    what = f"distance from the references' word types: ({cell.name(rival)}) − ({cell.name(local)})"
     return Contrast(cell.model, cell.set, what, other - own)
 
 

@@ -81,8 +81,8 @@ def _lowers_recall(evidence: Evidence) -> Iterator[Contrast]:
 def _stronger_gain_less(evidence: Evidence) -> Iterator[Contrast]:
     for group in _trained_alike(evidence):
         for weaker, stronger in combinations(group, 2):
-            cell, what = weaker.cell, f"gain of {weaker.cell.model} − gain of {stronger.cell.model}"
-            reason = f"{cell.set}, where neither {cell.model} nor {stronger.cell.model} gains by retrieval"
+            cell, what = weaker.cell, f"gain of {weaker.cell.model_name} − gain of {stronger.cell.model_name}"
+            reason = f"{cell.set}, where neither {cell.model_name} nor {stronger.cell.model_name} gains by retrieval"
             aside = "" if weaker.wins or stronger.wins else reason
             yield Contrast(cell.model, cell.set, what, weaker.gain - stronger.gain, aside=aside)
 
@@ -92,7 +92,7 @@ def _larger_helps(evidence: Evidence) -> Iterator[Contrast]:
         if len(stores) > 1:
             contrast = difference(cell := stores[0].cell, stores[-1].system, stores[0].system)
             context = (
-                f"On {cell.set} every store lowers {cell.model}'s score, so there larger stores at best hurt less."
+                f"On {cell.set} every store lowers {cell.model_name}'s score, so there larger stores at best hurt less."
             )
             yield contrast._replace(context=context) if all(one.loses for one in stores) else contrast
 
@@ -128,7 +128,7 @@ def _false_positives_climb(evidence: Evidence) -> Iterator[Contrast]:
 
 def targeted_tags(cell: Cell) -> dict[str, str]:
     """Each targeted system's tag."""
-    return {system: cell.label(system) for system in cell.systems if system != PLAIN}
+    return {name: system.label for name, system in cell.systems.items() if name != PLAIN}
 
 
 def _added(cell: Cell, system: str, tag: str, quantity: str) -> Measure:
@@ -168,7 +168,7 @@ def _finetuning_wins(evidence: Evidence) -> Iterator[Contrast]:
             for knn in retrieving.systems if retrieving.metrics and has_papers_settings(tuned, PLAIN) else ():
                 if has_papers_settings(retrieving, knn, datastore=store):
                     values = tuned.measure(PLAIN) - retrieving.measure(knn)
-                    yield Contrast(finetuned, set_name, f"plain − ({retrieving.full_label(knn)})", values)
+                    yield Contrast(finetuned, set_name, f"({tuned.name(PLAIN)}) − ({retrieving.name(knn)})", values)
 
 
 def _synthetic_explains(evidence: Evidence) -> Iterator[Contrast]:

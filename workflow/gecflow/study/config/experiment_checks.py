@@ -42,6 +42,20 @@ def experiment_faults(study: Study, name: str) -> Iterator[str]:
     yield from (f"experiments.{name}.{fault}" for fault in _faults(study, name))
 
 
+def label_faults(study: Study) -> Iterator[str]:
+    known = [*study.models, *study.outputs, *study.ensembles]
+    for name, spec in study.experiments.items():
+        known += [f"{model}/{one.name}" for model in spec.models for one in study.foreseen_systems(name, model)]
+    yield from unknown_names("labels", study.labels, known, "model or system")
+    # Tables tell systems apart by their names.
+    shown = Counter(study.labels.get(key, key).strip() for key in dict.fromkeys(known))
+    for key, label in study.labels.items():
+        if not label.strip():
+            yield f"labels.{key}: is empty"
+        if shown[label.strip()] > 1:
+            yield f"labels.{key}: {label!r} would be the name of two systems"
+
+
 def _faults(study: Study, name: str) -> Iterator[str]:
     spec = study.experiments[name]
     if not spec.takes_other_systems and (spec.outside or spec.baseline):
