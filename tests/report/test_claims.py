@@ -145,7 +145,8 @@ def test_a_mixed_verdict_that_no_set_or_model_explains_names_the_exception(monke
     monkeypatch.setitem(COUNTS, "finetuned/local-n10", [(5, 10, 15)] * 2)
     study = STUDY.replace("sizes: [5, 10]", "sets: test, sizes: [5, 10]")
     assert claims(study)["D3"]["Note"] == (
-        "It fails only for finetuned on test with M2 F0.5: (local, n=10) − (plain, n=10) + 1."
+        "It fails only for finetuned on test with M2 F0.5: "
+        "(finetuned, local search, 10-best) − (finetuned, plain search, 10-best) + 1."
     )
 
 
@@ -183,7 +184,9 @@ def test_a_claim_to_be_no_worse_does_not_rest_on_a_rival_that_scores_nothing(mon
     monkeypatch.setitem(RATIOS, "synthetic", (0,))
     found = claims()
     assert [found[number]["Verdict"] for number in ("D3", "K9")] == ["not testable"] * 2
-    assert "finetuned on test, where authentic scores 5.00 and so nothing could fail" in found["K9"]["Note"]
+    assert (
+        "test, where finetuned, kNN with authentic, λ=0.5 scores 5.00 and so nothing could fail" in found["K9"]["Note"]
+    )
 
 
 def test_gains_are_compared_only_between_models_that_were_trained_alike():

@@ -83,7 +83,7 @@ def headline(plan):
 
 def test_dev_alone_chooses_the_model_and_the_method(plan):
     scores, (chosen,), _ = (table.rows for table in headline(plan))
-    assert (chosen["Model"], chosen["System"]) == ("two", "knn, lambda=0.1")
+    assert chosen["System"] == "two, kNN with store, λ=0.1"
     assert (chosen["Dev"], chosen["Test"]) == pytest.approx((51, 57))
     assert [row["test M2 F0.5"] for row in scores] == pytest.approx(
         [60, 55, 58, 62, 59, 54, 57, 61, 57, 47.84, 50.01, 62.11]
@@ -97,16 +97,16 @@ def test_an_ensemble_is_chosen_by_its_dev_score_too(monkeypatch, on_dev, winner,
     monkeypatch.setitem(SCORES, "test", SCORES["test"] | {"vote": 10})
     plan = made_up_plan(study + "ensembles: {vote: {of: [new-methods/one/plain, two], min_votes: 2}}", METHODS)
     (chosen,) = headline(plan)[1].rows
-    assert (chosen["Model"], chosen["Test"]) == (winner, pytest.approx(on_test))
+    assert (chosen["System"].partition(",")[0], chosen["Test"]) == (winner, pytest.approx(on_test))
 
 
 def test_the_best_new_method_and_the_best_retrieval_meet_their_rivals(plan):
     rows = headline(plan)[2].rows[:4]
     assert [(row["System"], row["Against"], round(row["Δ"])) for row in rows] == [
-        ("Best new method: voting, vote=0.5", "knn, tuned on dev", 4),
-        ("Best new method: voting, vote=0.5", "plain", 2),
-        ("Best retrieval: knn, lambda=0.1", "plain", -2),
-        ("Best retrieval: knn, lambda=0.1", "bias, tuned on dev", -12),
+        ("one, best new method on dev", "one, kNN with store, λ=0.1", 4),
+        ("one, best new method on dev", "one, plain search", 2),
+        ("one, kNN with store, λ=0.1", "one, plain search", -2),
+        ("one, kNN with store, λ=0.1", "one, keep_bias=1", -12),
     ]
 
 
@@ -114,7 +114,7 @@ def test_a_method_behind_the_spell_checker_is_not_credited_with_its_gain():
     study = STUDY.replace("voting: {vote: 0.5}", "voting: {vote: 0.5, spell: true}, spelling: {spell: true}")
     methods = METHODS | {"voting": {"vote": 0.5, "spell": True}, "spelling": {"spell": True}}
     rows = headline(made_up_plan(study, methods))[2].rows[1:3]
-    assert [(row["Against"], round(row["Δ"])) for row in rows] == [("spelling, tuned on dev", -1), ("plain", 3)]
+    assert [(row["Against"], round(row["Δ"])) for row in rows] == [("one, spelling", -1), ("one, plain search", 3)]
 
 
 def test_where_seeds_choose_different_methods_the_test_is_of_the_score_that_is_shown():
@@ -130,12 +130,12 @@ def test_where_seeds_choose_different_methods_the_test_is_of_the_score_that_is_s
     save_statistics(statistics, counts | {"best-on-dev/m2": counts["bias-tuned/m2"]})
 
     scores, _, tests = (table.rows for table in headline(plan))
-    assert scores[3] == {"System": "one, the best new method on dev", "test M2 F0.5": pytest.approx((62 + 70) / 2)}
+    assert scores[3] == {"System": "one, best new method on dev", "test M2 F0.5": pytest.approx((62 + 70) / 2)}
     assert [(row["Against"], round(row["Δ"])) for row in tests[:2]] == [
-        ("knn, tuned on dev", 66 - 58),
-        ("spelling, tuned on dev", 66 - 63),
+        ("one, kNN with store, λ=0.1", 66 - 58),
+        ("one, spelling", 66 - 63),
     ]
-    assert tests[0]["System"] == "Best new method: voting, vote=0.5 (1 seed); bias, keep_bias=1, spell=True (1 seed)"
+    assert tests[0]["System"] == "one, best new method on dev"
 
 
 @pytest.mark.parametrize("run", ["one", "one@seed1"])
@@ -148,7 +148,7 @@ def test_retrieval_that_any_seed_takes_beyond_the_paper_is_not_called_knn_gec(ru
         knn["setting"]["retrieval"] = "action"
         path.write_text(json.dumps(record))
     labels = [row["System"] for row in headline(plan)[0].rows]
-    assert [label for label in labels if "kNN-GEC tuned" in label] == ["two, kNN-GEC tuned on dev"]
+    assert [label for label in labels if "λ=0.1" in label] == ["two, kNN with store, λ=0.1"]
 
 
 def test_a_fault_that_many_systems_share_is_one_warning(plan):

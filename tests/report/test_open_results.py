@@ -86,10 +86,10 @@ def test_the_statistics_give_the_committed_scores(plan):
 
 
 def test_the_headline_and_the_full_table_give_the_same_test_against_plain_search(plan):
-    rows = headline_tables(plan.study, plan.study.evidence())[2].rows
-    shown = [[row[column] for column in ("Δ", "Low", "High", "p")] for row in rows if row["Against"] == "plain"]
+    rows, plain = headline_tables(plan.study, plan.study.evidence())[2].rows, "flan, plain search"
+    shown = [[row[column] for column in ("Δ", "Low", "High", "p")] for row in rows if row["Against"] == plain]
     full = [
-        [one.delta, *one.ci, one.p_value] for one in plan.study.results("new-methods").scores if one.baseline == "plain"
+        [one.delta, *one.ci, one.p_value] for one in plan.study.results("new-methods").scores if one.baseline == plain
     ]
     assert len(shown) == 4
     assert all(pytest.approx(row) in full for row in shown)

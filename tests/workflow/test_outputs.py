@@ -86,7 +86,10 @@ def test_files_seeds_and_a_vote_meet_one_baseline_and_break_down_by_error_type()
     assert "83.33" in page and not any(word in page for word in ("not tested", "ublished", "Warning", "school"))
     assert json.loads(plan.layout.dvc_metrics.read_text())["test/m2"]["main/vote/plain"] == 93.75
     latex = Path("results/study/tables/main.tex").read_text()
-    assert r"vote & \textbf{100.00} & \textbf{75.00} & \textbf{93.75}" in latex and "against b, after Holm" in latex
+    assert (
+        r"tuned on dev & \textbf{100.00} & \textbf{75.00} & \textbf{93.75}" in latex
+        and "against b, after Holm" in latex
+    )
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")

@@ -152,6 +152,8 @@ experiments:
     row = read_table(Path(), "study", "main")[-1]
     assert (row["Model"], row["Metric"], row["Score"], row["Δ"]) == ("theirs", "Exact match", "100.0", "100.0")
     assert "| Model | Set | beam 1 | beam 3 |" in Path("results/study/tables/beam-width.md").read_text()
+    table = Path("results/study/tables/main.md").read_text()
+    assert "| tiny, new\\_word\\_penalty tuned on dev |" in table and "kNN" not in table
 
 
 def test_a_fault_in_a_plug_in_names_its_file_and_line(capsys):

@@ -12,6 +12,7 @@ from mlflow import MlflowClient
 from gecflow.cli.main import main
 from tests.workflow.studies import jobs_in, make_study, read_table, run
 
+KNN = "finetuned, kNN with authentic, λ=0.5"
 SOURCES = ["He go to school .", "She has two cat .", "</script><b>bold</b> & 100% =SUM(A1) $(touch hacked) ."]
 REFERENCES = ["He goes to school .", "She has two cats .", SOURCES[2].replace("&", "and")]
 
@@ -75,9 +76,7 @@ def test_the_table_agrees_with_compare_on_the_output_files(study, capsys):
     ]
     assert main(["compare", *map(str, files), "--metric", "gleu", "--resamples", "200", "--json"]) == 0
     (expected,) = json.loads(capsys.readouterr().out)
-    (row,) = (
-        r for r in read_table(study, "tiny", "main") if (r["System"], r["Metric"]) == ("authentic, λ=0.5", "GLEU")
-    )
+    (row,) = (r for r in read_table(study, "tiny", "main") if (r["System"], r["Metric"]) == (KNN, "GLEU"))
     assert [float(row[key]) for key in ("Score", "Δ", "p")] == pytest.approx(
         [expected[key] for key in ("score", "delta", "p_value")], abs=1e-5
     )
@@ -107,10 +106,10 @@ def test_nested_and_joined_stores_share_their_shards(study):
 
 
 def test_the_tuned_system_takes_the_best_setting_on_dev(study):
-    tried = [row for row in read_table(study, "tiny", "tune") if row["System"] != "plain"]
+    tried = [row for row in read_table(study, "tiny", "tune") if "kNN" in row["System"]]
     best = max(tried, key=lambda row: float(row["Score"]))["System"]
     record = json.loads((study / "results/tiny/statistics/decoded/main/finetuned/test.json").read_text())
-    assert best == f"authentic, lambda={record['systems']['authentic-tuned']['setting']['lambda']}"
+    assert best == f"finetuned, kNN with authentic, λ={record['systems']['authentic-tuned']['setting']['lambda']}"
 
 
 def test_each_method_takes_its_best_setting_on_dev_and_the_best_method_meets_knn(study):
@@ -118,10 +117,10 @@ def test_each_method_takes_its_best_setting_on_dev_and_the_best_method_meets_knn
     tried = json.loads((decoded / "precision-recall/finetuned/dev.json").read_text())["systems"]
     final = json.loads((decoded / "new-methods/finetuned/test.json").read_text())["systems"]
     rows = [row for row in read_table(study, "tiny", "precision-recall") if row["Metric"] == "GLEU"]
-    scores = {row["System"]: float(row["Score"]) for row in rows if row["System"] != "plain"}
+    scores = {name: float(row["Score"]) for name, row in zip(tried, rows, strict=True) if name != "plain"}
 
     def score_of(name):
-        return scores[next(one["label"] for one in tried.values() if one["setting"] == final[name]["setting"])]
+        return scores[next(key for key, one in tried.items() if one["setting"] == final[name]["setting"])]
 
     for method in ("keep-bias", "edit-aware", "voting"):
         assert score_of(f"{method}-tuned") == max(score for label, score in scores.items() if label.startswith(method))
@@ -131,11 +130,11 @@ def test_each_method_takes_its_best_setting_on_dev_and_the_best_method_meets_knn
 
 def test_models_and_other_retrievals_are_tested_against_the_first(study):
     first, second = read_table(study, "tiny", "models")
-    assert (first["Against"], second["Against"]) == ("", "finetuned, plain")
+    assert (first["Against"], second["Against"]) == ("", "finetuned, plain search")
     assert float(second["Δ"]) == pytest.approx(float(second["Score"]) - float(first["Score"]), abs=1e-5)
     against = {row["System"]: row["Against"] for row in read_table(study, "tiny", "example-match")}
-    others = ["synthetic-120", "edit-aware, retrieval=action", "knn, examples=search"]
-    assert against == {"authentic": "", **dict.fromkeys(others, "authentic")}
+    others = [KNN.replace("authentic", "synthetic-120"), f"{KNN}, retrieval=action", f"{KNN}, examples=search"]
+    assert against == {KNN: "", **dict.fromkeys(others, KNN)}
 
 
 def test_searching_for_examples_keeps_the_output_and_shows_only_edits(study):
@@ -174,7 +173,7 @@ def test_the_results_page_has_every_claim_and_its_links_lead_somewhere(study):
 def test_mlflow_holds_each_system_once_and_is_rebuilt_when_deleted(study):
     client, runs = runs_in(study)
     system = runs["authentic, λ=0.5, finetuned (main)"].data
-    row = next(row for row in read_table(study, "tiny", "main") if row["System"] == "authentic, λ=0.5")
+    row = next(row for row in read_table(study, "tiny", "main") if row["System"] == KNN)
     assert (system.params["lambda"], system.params["k"], system.metrics["lambda"]) == ("0.5", "16", 0.5)
     assert system.metrics["test M2 F0.5"] == pytest.approx(float(row["Score"]), abs=1e-5)
     assert system.metrics["test M2 F0.5 p"] == pytest.approx(float(row["p"]), abs=1e-5)
@@ -240,12 +239,12 @@ def test_the_page_leads_from_verdicts_to_evidence_shows_examples_and_keeps_text_
     assert browser.locator(".claim").count() == 18
     claim = browser.locator(".claim", has_text="K7.")
     claim.locator("summary").click()
-    assert "(joined, λ=0.5)" in claim.locator("table").inner_text()
+    assert "(finetuned, kNN with joined, λ=0.5)" in claim.locator("table").inner_text()
     claim.get_by_role("link").click()
     assert "#section-targeted-mix?" in browser.url
     assert {"C-score", "DF score", "G-score"} <= set(browser.locator("#section-diversity dt").all_text_contents())
 
-    browser.locator(".forest tr", has_text="finetuned, authentic, λ=0.5").get_by_role("link").first.click()
+    browser.locator(".forest tr", has_text=KNN).get_by_role("link").first.click()
     browser.select_option("[name=show]", "all")
     assert browser.locator("article").count() == len(SOURCES)
     assert "</script><b>bold</b>" in browser.locator("article .references").last.inner_text()
@@ -253,7 +252,7 @@ def test_the_page_leads_from_verdicts_to_evidence_shows_examples_and_keeps_text_
     assert "Example for" in browser.locator("#list").inner_text()
 
     browser.select_option("[name=set]", "dev")
-    browser.select_option("[name=left]", "diversity: finetuned, plain, n=3")
+    browser.select_option("[name=left]", "diversity: finetuned, plain search, 3-best")
     assert browser.locator("[name=judge]").input_value().startswith("ERRANT")
     browser.locator("article summary").first.click()
     candidates = browser.locator("article details li")
