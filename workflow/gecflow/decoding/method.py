@@ -66,6 +66,10 @@ class Method(BeamOptions):
     candidate_count: ClassVar[int] = 32
     # Options that have no bearing on the search, so that settings which differ in them alone share one.
     options_outside_search: ClassVar[tuple[str, ...]] = ()
+    # Options that its hooks read from `step.options`, row by row. Settings that differ in them alone are one array.
+    options_by_row: ClassVar[tuple[str, ...]] = ()
+    # A method that reads `step.neighbours`, or decides when they are fetched, is off in a setting with no datastore.
+    needs_datastore: ClassVar[bool] = False
 
     # Where it acts.
 
@@ -89,6 +93,11 @@ class Method(BeamOptions):
     def group_count(self) -> int:
         """On the choice of beams: the beam is split into this many, which choose in turn and see `step.taken`."""
         return 1
+
+    @property
+    def asks_store_below(self) -> float:
+        """On retrieval: a hypothesis has neighbours only if the model's likeliest token is less probable than this."""
+        return np.inf
 
     def rerank(self, finished: Finished) -> list[Hypothesis]:
         """On the finished list: the outputs, best first. The first `nbest` are kept."""
@@ -139,7 +148,8 @@ class Method(BeamOptions):
     def is_switched_on(cls, keys: Mapping[str, Any]) -> bool:
         """`keys` are a setting's, as a config spells them. One that is absent has its default."""
         switch, field = next(iter(cls.options().items()))
-        return keys.get(switch, field.default) != field.default
+        can_act = keys.get("datastore") is not None or not cls.needs_datastore
+        return can_act and keys.get(switch, field.default) != field.default
 
     @classmethod
     def from_keys(cls, keys: Mapping[str, Any]) -> Self:
@@ -153,7 +163,7 @@ class Method(BeamOptions):
 
     @classmethod
     def acts_on_search(cls) -> bool:
-        return any(map(cls.has_hook, ("propose", "rescore", "prefer", "group_count")))
+        return any(map(cls.has_hook, ("propose", "rescore", "prefer", "group_count", "asks_store_below")))
 
 
 class OptionType(NamedTuple):

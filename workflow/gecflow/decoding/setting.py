@@ -70,6 +70,8 @@ class Setting(_OurKeys):
                 switch, *others = method.options()
                 # They all need the switch. Where the method names the value that it must have, keep that wording.
                 needs |= {key: f"`{switch}`" for key in others if f"`{switch}`" not in needs.get(key, "")}
+                if method.needs_datastore and self.datastore is None:
+                    needs |= dict.fromkeys(method.options(), "`datastore`")
         return {key: needs[key] for key in keys if key in needs}
 
     # What its methods ask for together. `Method` explains each.
