@@ -41,7 +41,7 @@ TUNED |= {"experiments.two": TUNED["experiments.one"]}
 
 CHANGES = {
     **each("Materials", "", "overview", about="A study.", caveats=["It is small."], papers=True),
-    **each("Materials", "", "overview", labels={"tiny": "Tiny"}),
+    **each("Materials", "", "table/main", labels={"tiny": "Tiny"}),
     **each("Materials", "", TRAIN, seed=1, seeds=[0, 1]),
     **each("Materials", "", "keys/tiny", precision="bfloat16", pairs_per_key_shard=4),
     **each("Materials", "", "score/main/theirs", retokenize="theirs", as_is="theirs"),
@@ -105,7 +105,7 @@ CHANGES = {
     **each("Ensemble", "ensembles.vote.", "score/models/vote", of="theirs", min_votes=2),
     **each("Kind", "experiments.models.", "compare/models", models=["given", "tiny"], systems="theirs",
            baseline="vote"),
-    **each("Kind", "experiments.models.", "table/models", kind="main"),
+    **each("Kind", "experiments.models.", "table/models", kind="main", caption="Ours"),
     **each("Kind", "experiments.targeted-mix.", "decode/targeted-mix",
            {"seeds": [0, 1], "experiments.targeted-mix.seeds": [0]}, seeds=[0, 1]),
     **each("Kind", "experiments.beam-width.", "decode/beam-width", sets=["dev", "test"], reuses="models"),

@@ -10,7 +10,7 @@ from gecflow.metrics.scorer import METRICS
 from gecflow.models.fairseq.flags import unsupported
 from gecflow.results.materials.section import unknown_names
 from gecflow.study.config.ensembles import choosing_set, voters_of
-from gecflow.study.config.experiment_checks import experiment_faults, unknown_names_in
+from gecflow.study.config.experiment_checks import experiment_faults, label_faults, unknown_names_in
 from gecflow.study.config.schema import Study
 
 
@@ -26,6 +26,7 @@ def faults_of(study: Study) -> Iterator[str]:
     for name in sorted(study.experiments, key=lambda name: study.experiments[name].tuner is not None):
         yield from experiment_faults(study, name)
     yield from _ensemble_faults(study)
+    yield from label_faults(study)
 
 
 def _unknown_names(study: Study) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pydantic import Field, SerializeAsAny
 
 from gecflow.manifest import MANIFEST
-from gecflow.results.cells import Cell, ScoredRun
+from gecflow.results.cells import ScoredRun
 from gecflow.results.claims import Evidence
 from gecflow.results.comparisons import Results
 from gecflow.results.kind import Kind
@@ -53,12 +53,7 @@ class Study(Materials):
     def results(self, experiment: str) -> Results:
         """Read what the experiment's jobs have scored."""
         spec = self.experiments[experiment]
-        cells = [
-            Cell(self, experiment, name, set_name, spec.runs(self, name, set_name), spec.analysed_metrics)
-            for name in [*spec.models, *spec.outside]
-            for set_name in spec.sets
-        ]
-        return Results(self, experiment, spec.kind, cells, spec.baseline, spec.tuner)
+        return spec.results(self, experiment, self.experiments[spec.tuner] if spec.tuner else None)
 
     def evidence(self) -> Evidence:
         return Evidence(self, {name: self.results(name) for name in self.experiments})
