@@ -82,6 +82,9 @@ def test_files_seeds_and_a_vote_meet_one_baseline_and_break_down_by_error_type()
     ]
     assert (rows["M:DET", "b"]["R"], rows["M:DET", "sys_a"]["R"], rows["M:DET", "sys_a"]["P"]) == ("100.0", "0.0", "")
 
+    types = plan.layout.table("error-types.md").read_text()
+    assert "| Error type | Gold edits | sys\\_a | b |\n" in types and "| DET | 2 | 0.00 | 83.33 |" in types
+
     page = plan.layout.summary.read_text()
     assert "83.33" in page and not any(word in page for word in ("not tested", "ublished", "Warning", "school"))
     assert json.loads(plan.layout.dvc_metrics.read_text())["test/m2"]["main/vote/plain"] == 93.75

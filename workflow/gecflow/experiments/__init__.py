@@ -7,6 +7,7 @@ from gecflow.experiments import (  # noqa: F401
     example_match,
     finetune_vs_knn,
     lambda_sweep,
+    lengths,
     main,
     models,
     new_methods,

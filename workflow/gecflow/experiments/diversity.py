@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import product
+from itertools import product, repeat
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Any
@@ -17,7 +17,7 @@ from gecflow.files import read_lines
 from gecflow.metrics.nbest import WordTypeScorer
 from gecflow.results.cells import Cell
 from gecflow.results.comparisons import Results, Score
-from gecflow.results.figures import BLUE, GREEN, PINK, RED, panels, whole_ticks
+from gecflow.results.figures import as_text, panels, styles, whole_ticks
 from gecflow.results.kind import Kind, Outputs
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.section import LISTED, Name
@@ -29,14 +29,6 @@ from gecflow.results.table import PValue, Row, Table
 _LIST_METRICS = ("coverage", "df", "word-types")
 _QUOTED_CANDIDATES = 3
 _ROLES = {PLAIN: Role.PLAIN, "local-tuned": Role.TUNED}
-# For each curve of the figure: its line and its colour.
-_STYLES = {
-    "references": ("*-", "black"),
-    "plain": ("o-", BLUE),
-    "global": ("s-", RED),
-    "local": ("^-", GREEN),
-    "local-tuned": ("v:", PINK),
-}
 
 
 @KINDS.register("diversity")
@@ -118,12 +110,14 @@ class Diversity(Kind):
             for cell, panel in zip(results.cells, axes.flat, strict=True):
                 by_seed = [run.facts["word_types"] for run in cell.runs]
                 curves = {search: np.mean([one[search] for one in by_seed], axis=0) for search in by_seed[0]}
-                for search, curve in curves.items():
-                    line, colour = _STYLES[search]
-                    panel.plot(range(1, len(curve) + 1), curve, line, color=colour, label=search, ms=4)
-                panel.axhline(curves["references"][-1], color="black", linestyle="--", linewidth=0.8)
+                references = curves.pop("references")
+                panel.plot(range(1, len(references) + 1), references, "*-", color="black", label="references")
+                for (search, curve), style in zip(curves.items(), styles(results.study, repeat(None)), strict=False):
+                    label = as_text(cell.label(f"{search}-n{max(self.sizes)}"))
+                    panel.plot(range(1, len(curve) + 1), curve, label=label, ms=4, **style)
+                panel.axhline(references[-1], color="black", linestyle="--", linewidth=0.8)
                 panel.set(xlabel="The first n candidates or references", ylabel="Word types per sentence")
-                panel.set_title(f"{cell.model_name} on {cell.set}")
+                panel.set_title(f"{as_text(cell.model_name)} on {cell.set}")
                 whole_ticks(panel.xaxis)
 
     def quotations(self, results: Results) -> list[Table]:

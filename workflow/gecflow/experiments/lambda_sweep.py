@@ -8,7 +8,7 @@ from pydantic import Field
 from gecflow.experiments.papers import knn_claims
 from gecflow.experiments.shared import KINDS, KindWithStores, Lambdas
 from gecflow.results.comparisons import Results
-from gecflow.results.figures import BLUE, RED, panels, whole_ticks
+from gecflow.results.figures import as_text, panels, store_colours, whole_ticks
 from gecflow.results.systems import Findings, System, knn_system, plain_system
 from gecflow.results.table import Table
 
@@ -42,10 +42,16 @@ class Lambda(KindWithStores):
                     by_lambda = knn_claims.systems_by_lambda(cell, store)
                     counts = {share: cell.summary(name) for share, name in by_lambda.items()}
                     true, false = ([summary[key] for summary in counts.values()] for key in ("tp", "fp"))
-                    panel.plot(list(counts), true, "o-", color=BLUE, label="True positives")
-                    panel.plot(list(counts), false, "s--", color=RED, label="False positives")
+                    colour = store_colours(results.study)[store]
+                    panel.plot(list(counts), true, "o-", color=colour)
+                    panel.plot(list(counts), false, "s--", color=colour, mfc="white")
+                    # The panels share a legend, although their stores differ in colour.
+                    panel.plot([], [], "o-", color="black", label="True positives")
+                    panel.plot([], [], "s--", color="black", mfc="white", label="False positives")
                     panel.set(
-                        title=f"{cell.model_name} with {store}\non {cell.set}", xlabel="λ", ylabel="Edits (ERRANT)"
+                        title=f"{as_text(cell.model_name)}, kNN with {store}\non {cell.set}",
+                        xlabel="λ",
+                        ylabel="Edits (ERRANT)",
                     )
                     whole_ticks(panel.yaxis)
                 row[0].set_ylim(bottom=0)

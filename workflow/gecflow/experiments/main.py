@@ -14,7 +14,7 @@ from gecflow.metrics.seeds import tested
 from gecflow.results.cells import Cell
 from gecflow.results.claims import Claim, Evidence
 from gecflow.results.comparisons import Results
-from gecflow.results.figures import COLOURS, panels
+from gecflow.results.figures import as_text, panels, styles
 from gecflow.results.kind import Kind
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.section import Name
@@ -31,7 +31,7 @@ def _draw_published(panel: Any, study: Materials, set_name: str) -> None:
         panel.plot(list(scores), list(scores.values()), f"{marker}-", color="grey", ms=4, label=f"published: {model}")
         panel.hlines(plain, min(scores) / 2, max(scores) * 2, "grey", "dotted", linewidth=1)
     if published:
-        panel.plot([], [], color="grey", linestyle="dotted", linewidth=1, label="published: no datastore")
+        panel.plot([], [], color="grey", linestyle="dotted", linewidth=1, label="published: plain search")
 
 
 @KINDS.register("main")
@@ -75,21 +75,24 @@ class Main(KindWithStores):
         return f"{name}-store-size" if has_sizes else None
 
     def draw(self, results: Results, stem: Path) -> None:
-        """Score against the store's size. The bars are the 95% interval of the difference from plain search."""
         models = [model for model in self.models if len(self.datastores_for(model)) > 1]
         sets = [name for name in self.sets if results.study.has_gold(name)]
         with panels(stem, len(models), max(len(sets), 1), (4.8, 3.6)) as axes:
             for (model, set_name), panel in zip(product(models, sets), axes.flat, strict=False):
                 cell = results.cell(model, set_name)
                 plain = cell.score(PLAIN)
-                panel.axhline(plain, color="black", linestyle="--", linewidth=1, label="no datastore")
-                for (label, line), colour in zip(self._by_size(results, cell).items(), cycle(COLOURS)):
+                panel.axhline(plain, color="black", linestyle="--", linewidth=1, label=as_text(cell.label(PLAIN)))
+                lines = self._by_size(results, cell)
+                stores = (cell.systems[next(iter(line.values()))].setting.datastore for line in lines.values())
+                for (label, line), style in zip(lines.items(), styles(results.study, stores), strict=True):
                     tests = [tested(cell.measure(system) - cell.measure(PLAIN)) for system in line.values()]
-                    panel.plot(list(line), [plain + test.delta for test in tests], "o-", color=colour, label=label)
-                    panel.vlines(list(line), *([plain + test.ci[end] for test in tests] for end in (0, 1)), colour)
+                    panel.plot(list(line), [plain + test.delta for test in tests], label=label, **style)
+                    panel.vlines(
+                        list(line), *([plain + test.ci[end] for test in tests] for end in (0, 1)), style["color"]
+                    )
                 if results.study.papers:
                     _draw_published(panel, results.study, set_name)
-                panel.set(title=f"{cell.model_name} on {set_name}{cell.seed_caveat}", ylabel=cell.title())
+                panel.set(title=f"{as_text(cell.model_name)} on {set_name}{cell.seed_caveat}", ylabel=cell.title())
                 panel.set(xlabel="Sentence pairs in the datastore", xscale="log")
 
     def _by_size(self, results: Results, cell: Cell) -> dict[str, dict[int, str]]:
@@ -97,6 +100,6 @@ class Main(KindWithStores):
         lines: dict[str, dict[int, str]] = {}
         for store, share in product(self.datastores_for(cell.model), filter(None, self.lambdas)):
             system = knn_system(self.decoding, store, share).name
-            label = f"{results.study.datastores[store].data or store}, λ={share:g}"
+            label = f"kNN with {results.study.datastores[store].data or store}, λ={share:g}"
             lines.setdefault(label, {})[cell.store_record(system).pairs] = system
         return {label: dict(sorted(line.items())) for label, line in lines.items()}

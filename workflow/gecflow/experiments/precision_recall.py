@@ -1,7 +1,6 @@
 """A grid for each of several methods, drawn as precision against recall."""
 
 from collections.abc import Iterator, Sequence
-from itertools import cycle
 from pathlib import Path
 
 from pydantic import Field
@@ -10,7 +9,7 @@ from gecflow.batching import chunks
 from gecflow.decoding.setting import KNN_KEYS
 from gecflow.experiments.shared import KINDS
 from gecflow.results.comparisons import Results
-from gecflow.results.figures import COLOURS, panels
+from gecflow.results.figures import as_text, panels, styles
 from gecflow.results.kind import Kind
 from gecflow.results.materials.section import Name
 from gecflow.results.score_tables import choices
@@ -54,13 +53,16 @@ class PrecisionRecall(Kind):
             for cell, panel in zip(results.cells, axes.flat, strict=True):
                 summaries = {system: cell.summary(system, "errant") for system in cell.systems}
                 points = {system: (summary["recall"], summary["precision"]) for system, summary in summaries.items()}
-                for grid, colour, marker in zip(self.grids(cell.model), cycle(COLOURS), cycle("os^vD")):
+                grids = list(self.grids(cell.model))
+                for grid, style in zip(grids, styles(results.study, (one.datastore for one in grids)), strict=True):
                     *_, last_values = grid.values.values()
                     for number, line in enumerate(chunks(grid.systems(self.decoding), len(last_values))):
                         recalls, precisions = zip(*(points[system.name] for system in line), strict=True)
                         label = None if number else grid.method
-                        panel.plot(recalls, precisions, marker=marker, color=colour, ms=4, label=label)
-                panel.plot(*points[PLAIN], "*", color="black", ms=11, label=cell.label(PLAIN))
+                        panel.plot(recalls, precisions, ms=5, label=label, **style)
+                panel.plot(*points[PLAIN], "*", color="black", ms=11, label=as_text(cell.label(PLAIN)))
                 panel.set(
-                    title=f"{cell.model_name} on {cell.set}", xlabel="Recall (ERRANT)", ylabel="Precision (ERRANT)"
+                    title=f"{as_text(cell.model_name)} on {cell.set}",
+                    xlabel="Recall (ERRANT)",
+                    ylabel="Precision (ERRANT)",
                 )

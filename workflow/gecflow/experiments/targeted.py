@@ -10,7 +10,7 @@ from gecflow.experiments.papers import knn_claims
 from gecflow.experiments.shared import KINDS
 from gecflow.results.cells import Cell
 from gecflow.results.comparisons import Results
-from gecflow.results.figures import BLUE, RED, panels, whole_ticks
+from gecflow.results.figures import as_text, panels, store_colours, whole_ticks
 from gecflow.results.kind import Kind
 from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.section import Name
@@ -62,15 +62,18 @@ class Targeted(Kind):
 
     def draw(self, results: Results, stem: Path) -> None:
         width = max(5.5, 1.5 + 0.24 * len(knn_claims.targeted_tags(results.cells[0])))
+        colour = store_colours(results.study)[self.datastore]
         with panels(stem, len(results.cells), 1, (width, 4.2)) as axes:
             for cell, panel in zip(results.cells, axes.flat, strict=True):
                 rows = list(changes_by_tag(cell))
                 places = np.arange(len(rows))
-                panel.bar(places - 0.2, [row["ΔTP"] for row in rows], 0.4, color=BLUE, label="True positives")
-                panel.bar(places + 0.2, [row["ΔFP"] for row in rows], 0.4, color=RED, label="False positives")
+                panel.bar(places - 0.2, [row["ΔTP"] for row in rows], 0.4, color=colour, label="True positives")
+                panel.bar(
+                    places + 0.2, [row["ΔFP"] for row in rows], 0.4, fc="white", ec=colour, label="False positives"
+                )
                 panel.set_xticks(places, [row["Tag"] for row in rows], rotation=90, fontsize=8)
                 panel.axhline(0, color="black", linewidth=0.8)
                 panel.set(xlabel="The datastore's tag", ylabel="Change in edits of that tag")
-                panel.set_title(f"{cell.model_name} on {cell.set}")
+                panel.set_title(f"{as_text(cell.model_name)} on {cell.set}")
                 panel.margins(x=0.01)
                 whole_ticks(panel.yaxis)

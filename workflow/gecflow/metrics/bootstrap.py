@@ -116,9 +116,9 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def resamples_for(tests: int) -> int:
-    """So many that the smallest p-value, 1 / (resamples + 1), is still well below 0.001 after Holm's adjustment."""
-    return round(2 * tests / min(_STAR_LEVELS))
+def resamples_for(tests: int, level: float = min(_STAR_LEVELS)) -> int:
+    """So many that the smallest p-value, 1 / (resamples + 1), is still well below `level` after Holm's adjustment."""
+    return round(2 * tests / level)
 
 
 def stars(p_value: float) -> str:

@@ -3,17 +3,21 @@
 from gecflow.experiments.papers.published import published_tables
 from gecflow.results.comparisons import Results, write_comparisons
 from gecflow.results.paper_tables import paper_tables
-from gecflow.results.score_tables import choices, details, seeds_note, settings, signatures
+from gecflow.results.score_tables import choices, details, seeds_note, settings, signatures, ties
 from gecflow.results.table import Table, write_tables
 from gecflow.study.config.schema import Study
 from gecflow.study.plan.plan import Plan
 
 
 def experiment_tables(study: Study, results: Results) -> list[Table]:
-    """The kind's first table, the published one beside it, the kind's others, what dev chose, every test, and the
-    settings and signatures."""
+    """Those for people to read."""
+    return [table for table in _all_tables(study, results) if table.in_text]
+
+
+def _all_tables(study: Study, results: Results) -> list[Table]:
+    """The kind's first table has the published one beside it. The last three are for looking things up."""
     kind = study.experiments[results.name]
-    tables = [*kind.tables(results), *_tuned(study, results)]
+    tables = [*kind.tables(results), *(ties(results) if kind.ranks_systems else []), *_tuned(study, results)]
     published = published_tables(kind.kind) if results.study.papers else []
     tables.append(details("Every score and test" if tables else kind.heading, results))
     return [tables[0], *published, *tables[1:], settings(results), signatures(results)]
@@ -32,7 +36,7 @@ def compare_experiment(plan: Plan, name: str) -> None:
 def write_experiment_tables(plan: Plan, name: str) -> None:
     kind, results = plan.study.experiments[name], plan.study.results(name)
     for_paper = [] if kind.is_sweep else paper_tables(kind.heading, results)
-    write_tables(plan.layout.table(name), experiment_tables(plan.study, results), for_paper)
+    write_tables(plan.layout.table(name), _all_tables(plan.study, results), for_paper)
 
 
 def write_figure(plan: Plan, figure: str) -> None:

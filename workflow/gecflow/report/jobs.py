@@ -7,6 +7,7 @@ from pathlib import Path
 from gecflow.experiments import KINDS
 from gecflow.metrics.scorer import METRICS
 from gecflow.report.mlflow.store import store_identity
+from gecflow.results.figures import store_colours
 from gecflow.results.layout import FIGURE_SUFFIXES, OVERVIEW_TABLES, TABLE_SUFFIXES, with_suffixes
 from gecflow.results.materials.seeds import owner_of
 from gecflow.study.plan.artifact_jobs import using_model, whole_set, whole_store
@@ -52,7 +53,7 @@ def _compare(plan: Plan, name: str) -> Job:
     study, spec = plan.study, plan.study.experiments[name]
     config = {
         "systems": plan.runs_and_sets(name),
-        "baseline": spec.baseline,
+        "baseline": [spec.baseline, *map(study.dev_of, spec.sets)],
         "scores": [[study.sets[one].scores, study.sets[one].metrics[0]] for one in spec.sets],
         "resamples": study.resamples,
         "seed": study.seed,
@@ -69,7 +70,7 @@ def _table(plan: Plan, name: str) -> Job:
 @stage("figure", "figure", f"{_EXPERIMENT}:write_figure", is_report=True)
 def _figure(plan: Plan, figure: str) -> Job:
     writes = with_suffixes(plan.layout.figure(figure), FIGURE_SUFFIXES)
-    return _showing(plan, plan.figures()[figure]) + Job(writes=writes)
+    return _showing(plan, plan.figures()[figure]) + Job({"colours": store_colours(plan.study)}, writes=writes)
 
 
 @stage(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gecflow.experiments import KINDS
-from gecflow.metrics.bootstrap import LEVEL, Comparison, holm
+from gecflow.metrics.bootstrap import LEVEL, Comparison, holm, resamples_for
 from gecflow.metrics.seeds import tested
 from gecflow.results.claims import Claim, Contrast, Evidence
 from gecflow.results.score_tables import method_note
@@ -84,7 +84,7 @@ def _contrasts(study: Study, evidence: Evidence, claim: Claim) -> list[Contrast]
     """Those on test sets. If there are none, those on dev sets are shown and not counted."""
     found = list(claim.contrasts(evidence))
     # With fewer resamples even the smallest p-value would not be significant once it is adjusted.
-    if study.resamples < (needed := round(2 * len(found) / LEVEL)):
+    if study.resamples < (needed := resamples_for(len(found), LEVEL)):
         found = list(claim.contrasts(study.model_copy(update={"resamples": needed}).evidence()))
     on_test = [one for one in found if study.sets[one.set].role == "test"]
     return on_test or [one._replace(aside=one.aside or "comparisons on dev sets") for one in found]

@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from gecflow.decoding.setting import Setting
+from gecflow.errors import GecflowError
 from gecflow.manifest import MANIFEST
 from gecflow.metrics.scorer import METRICS
 from gecflow.metrics.seeds import Measure, measure
@@ -72,7 +73,7 @@ class Cell:
         set_name: str,
         runs: list[str],
         titles: Mapping[str, str],
-        naming: Naming = Naming(),  # noqa: B008
+        naming: Naming,
     ) -> None:
         """`titles` are those of the metrics that the experiment measures itself."""
         self.model, self.set, self._study, self._own_titles = model, set_name, study, titles
@@ -92,6 +93,13 @@ class Cell:
     def seed_caveat(self) -> str:
         """To end a phrase with, if the experiment has only some of the model's seeds."""
         return f", with {self.seeds}" if len(self.runs) < len(runs_of(self._study, self.model, self.set)) else ""
+
+    @property
+    def lengths(self) -> list[int]:
+        """Each source sentence's number of tokens."""
+        if "lengths" not in self.runs[0].facts:
+            raise GecflowError(f"{self.model} was scored on {self.set} before lengths were stored; score it again")
+        return list(map(int, self.runs[0].facts["lengths"].split()))
 
     def title(self, metric: str = "") -> str:
         metric = metric or self.metrics[0]
@@ -138,6 +146,11 @@ class Cell:
     def score(self, system: str, metric: str = "") -> float:
         return float(self.summary(system, metric)["score"])
 
+    def merit(self, system: str) -> float:
+        """Its score by the first metric, turned so that higher is better."""
+        is_lower_better = self.metrics[0] in METRICS and METRICS[self.metrics[0]].higher_is_better is False
+        return -self.score(system) if is_lower_better else self.score(system)
+
     def measure(self, system: str, metric: str = "", quantity: str = "score", tags: Sequence[str] = ()) -> Measure:
         """The observed value and then its resamples.
 
@@ -145,7 +158,10 @@ class Cell:
         """
         key = (system, metric or self.metrics[0], quantity, *tags)
         if key not in self._measured:
-            runs, study = self.by_seed(system, metric, tags), self._study
-            weights = tuple(run.name for run in self.runs)
-            self._measured[key] = measure(runs, weights, study.resamples, study.seed, quantity)
+            self._measured[key] = self.measure_of(self.by_seed(system, metric, tags), quantity)
         return self._measured[key]
+
+    def measure_of(self, by_seed: Sequence[Statistics], quantity: str = "score", resamples: int = 0) -> Measure:
+        """`measure` of any statistics from these seeds, such as a slice's. It may ask for more resamples."""
+        weights, study = tuple(run.name for run in self.runs), self._study
+        return measure(by_seed, weights, max(resamples, study.resamples), study.seed, quantity)

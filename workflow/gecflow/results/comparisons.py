@@ -19,6 +19,8 @@ from gecflow.results.systems import PLAIN
 _DECIMALS = 9
 # The most resamples that a test is given beyond the study's own, in order to find its p-value exactly enough.
 _MOST_FURTHER_RESAMPLES = 100_000
+# As an experiment's `baseline`: the system with the best score on each set's dev set.
+BEST = "best"
 _NAMES = ("name", "baseline", "label")
 
 
@@ -105,9 +107,28 @@ class Results:
     def title(self, metric: str) -> str:
         return self.cells[0].title(metric)
 
+    def systems_on(self, set_name: str) -> list[tuple[Cell, str]]:
+        return [(cell, system) for cell in self.cells if cell.set == set_name for system in cell.systems]
+
+    @property
+    def has_best_as_baseline(self) -> bool:
+        """A system that is itself called "best" has the first right to that word."""
+        return self.baseline == BEST and all(cell.model != BEST for cell in self.cells)
+
+    @cached_property
+    def _best_on_dev(self) -> dict[str, Baseline]:
+        """By set. Of equals the first wins."""
+        winners = {}
+        for name in self.sets:
+            dev, system = max(self.systems_on(str(self.study.dev_of(name))), key=lambda one: one[0].merit(one[1]))
+            winners[name] = Baseline(self.cell(dev.model, name), system)
+        return winners
+
     def baseline_of(self, cell: Cell, system: str) -> Baseline | None:
         """The experiment's `baseline`; or else the one that the kind gave; or, for an outside system, the first."""
-        if self.baseline:
+        if self.has_best_as_baseline:
+            baseline = self._best_on_dev[cell.set]
+        elif self.baseline:
             model, _, name = self.baseline.partition("/")
             baseline = Baseline(self.cell(model, cell.set), name or PLAIN)
         elif cell.is_model:

@@ -52,7 +52,8 @@ class Kind(Section):
         default_factory=list, alias="systems", description="Names under `outputs` or `ensembles`, to show beside them."
     )
     baseline: str | None = Field(
-        default=None, description="The system to test all others against: one of `systems`, MODEL or MODEL/SYSTEM."
+        default=None,
+        description="The system to test all others against: one of `systems`, MODEL, MODEL/SYSTEM, or `best` on dev.",
     )
     decoding: Setting = Field(default=Setting(), description="The decoding keys that all its systems share.")
     reuses: Name | None = Field(
@@ -129,6 +130,11 @@ class Kind(Section):
     @property
     def heading(self) -> str:
         return self.caption or self.title
+
+    @property
+    def ranks_systems(self) -> bool:
+        """Whether its question is which system scores best. If so it shows ties, and feeds the page's main table."""
+        return self.takes_other_systems and not (self.is_sweep or self.own_metrics or self.analysed_metrics)
 
     def results(self, study: Materials, name: str, tuner: "Kind | None") -> Results:
         """Read what the jobs of the experiment with that name have scored."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from gecflow.decoding.method import METHODS, option_type
 from gecflow.decoding.setting import Setting, decoding_keys
+from gecflow.results.records import shown_path
 from gecflow.results.systems import Grid, OutputFile, Role, System
 
 _SYMBOLS = {"lambda": "λ"}
@@ -54,6 +55,8 @@ def _key(key: str, value: Any) -> str:
 
 def spelt_out(system: System) -> str:
     """Every key that has an effect, with its value; or where an outside system's output comes from."""
+    if isinstance(system.origin, OutputFile):
+        return f"file={shown_path(system.origin.file)}"
     keys = system.origin._asdict() if system.origin else system.setting.effective()
     return ", ".join(_key(key, value) for key, value in keys.items() if value is not None)
 

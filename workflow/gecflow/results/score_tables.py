@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any
 
+from gecflow.metrics.ties import all_pairs, groups, resamples_for_pairs
 from gecflow.results.cells import Cell, ScoredRun
 from gecflow.results.comparisons import Results, Score
 from gecflow.results.materials.materials import Materials
@@ -24,13 +25,13 @@ def seeds_note(cells: Sequence[Cell]) -> str:
     return f"Scores rest on {listed if len(models) > 1 else ''.join(models)}."
 
 
-def method_note(study: Materials, cells: Sequence[Cell]) -> str:
+def method_note(study: Materials, cells: Sequence[Cell], resamples: int = 0) -> str:
     """The number of seeds behind the cells' scores, and the test that follows from it."""
     if all(len(cell.runs) == 1 for cell in cells):
         test = "The test is a paired bootstrap of the sentences"
     else:
         test = "Several seeds are averaged, and tested by a t test over seeds and sentences"
-    return f"{seeds_note(cells)} {test} ({study.resamples:,} resamples)."
+    return f"{seeds_note(cells)} {test} ({resamples or study.resamples:,} resamples)."
 
 
 def against(results: Results, scores: Sequence[Score]) -> str:
@@ -55,6 +56,8 @@ def stars_note(results: Results, scores: Sequence[Score]) -> str:
             f"after Holm's adjustment for the experiment's {tests}.",
             method_note(results.study, results.cells),
         ]
+        if results.has_best_as_baseline:
+            notes.append("The baseline has the best score on dev, so a test on dev itself favours it.")
     if any(score.by_seed for score in scores):
         notes.append("The standard deviation over seeds follows ±, or stands under SD.")
     if any(score.signature is None for score in scores):
@@ -76,9 +79,37 @@ def starred_scores(title: str, results: Results, keys: Sequence[str], column: Ca
         identity = {key: _identity(score)[key] for key in keys}
         row = rows.setdefault(tuple(identity.values()), identity)
         if has_several_baselines:
-            row["Against"] = row.get("Against") or score.baseline
+            add_baseline(row, score.baseline)
         row[column(score)] = starred(score)
     return Table(title, list(rows.values()), stars_note(results, results.scores), in_csv=False)
+
+
+def add_baseline(row: Row, name: str | None) -> None:
+    """A row that spans several sets may have another baseline on each."""
+    listed = row["Against"].split("; ") if row.get("Against") else []
+    row["Against"] = "; ".join(dict.fromkeys(filter(None, [*listed, name])))
+
+
+def ties(results: Results) -> list[Table]:
+    """For each set with three systems or more: their ranking by its first metric, in groups that do not differ."""
+    tables = []
+    for set_name in results.sets:
+        scored = [(cell, system) for cell, system in results.systems_on(set_name) if cell.metrics]
+        if len(scored) < 3:
+            continue
+        ranked = sorted(scored, key=lambda one: -one[0].merit(one[1]))
+        resamples = max(results.study.resamples, resamples_for_pairs(len(ranked)))
+        pairs = all_pairs([cell.measure_of(cell.by_seed(system), resamples=resamples) for cell, system in ranked])
+        rows = [
+            {"System": cell.name(system), cell.title(): cell.score(system), "Groups": " ".join(letters)}
+            for (cell, system), letters in zip(ranked, groups(pairs, len(ranked)), strict=True)
+        ]
+        note = (
+            "Systems that share a letter cannot be told apart: no two of them have p < 0.05, after Holm's adjustment "
+            f"for all {len(pairs):,} pairs. {method_note(results.study, [cell for cell, _ in ranked], resamples)}"
+        )
+        tables.append(Table(f"Ties on {set_name}", rows, note, in_csv=False))
+    return tables
 
 
 def details(title: str, results: Results) -> Table:

@@ -14,6 +14,8 @@ from gecflow.results.layout import TABLE_SUFFIXES, with_suffixes
 
 Row = dict[str, Any]
 
+# About as many as fit across a page, once the columns have their margins.
+_LINE_CHARACTERS = 80
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "]": "{]}"}
@@ -26,6 +28,22 @@ _LATEX = str.maketrans(
 class PValue(float):
     def __str__(self) -> str:
         return "<0.0001" if self < 0.00005 else f"{self:.4f}"
+
+
+class Quoted(float):
+    """A published score, which is shown with no more decimals than it was given."""
+
+    def __str__(self) -> str:
+        return f"{self:g}"
+
+
+@dataclass(frozen=True)
+class Bounded:
+    """A value with its 95% interval."""
+
+    score: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -53,6 +71,8 @@ class Table:
     in_csv: bool = True
     # For LaTeX, by column.
     headings: Mapping[str, Heading] = field(default_factory=dict)
+    # False for one that is too long to read, and goes to the CSV file alone.
+    in_text: bool = True
 
     @property
     def columns(self) -> list[str]:
@@ -69,8 +89,10 @@ class Table:
                 score = best.format(show(value.score)) if value.is_best else show(value.score)
                 spread = "" if value.spread is None else escape(f" ± {value.spread:.2f}")
                 return score + spread + star * len(value.stars)
+            if isinstance(value, Bounded):
+                return escape(f"{value.score:z.2f} [{value.low:z.2f}, {value.high:z.2f}]")
             if isinstance(value, float):
-                return escape(str(value)) if isinstance(value, PValue) else f"{value:z.2f}"
+                return escape(str(value)) if isinstance(value, PValue | Quoted) else f"{value:z.2f}"
             return "" if value is None else f"{value:,}" if isinstance(value, int) else escape(str(value))
 
         return [list(map(escape, self.columns)), *([show(row.get(name)) for name in self.columns] for row in self.rows)]
@@ -91,8 +113,9 @@ class Table:
 def write_tables(stem: Path, tables: Sequence[Table], for_paper: Sequence[Table] = ()) -> None:
     """Markdown and CSV hold all `tables`. LaTeX has a file for each, and before them for each of `for_paper`."""
     markdown, spreadsheet, latex = with_suffixes(stem, TABLE_SUFFIXES)
-    write_text(markdown, "\n".join(map(to_markdown, tables)))
-    _write_latex(latex, [*for_paper, *tables])
+    readable = [table for table in tables if table.in_text]
+    write_text(markdown, "\n".join(map(to_markdown, readable)))
+    _write_latex(latex, [*for_paper, *readable])
     rows = [
         {"origin": "published" if table.is_published else "measured", **row}
         for table in tables
@@ -132,6 +155,8 @@ def _latex(table: Table, label: str) -> str:
     header, *rows = (" & ".join(cells) + r" \\" for cells in table.texts(_escape_latex, best=r"\textbf{{{}}}"))
     if table.headings:
         header = _grouped_header([table.headings.get(column, Heading("", column)) for column in table.columns])
+    elif len("".join(table.columns)) > _LINE_CHARACTERS:
+        header = _wrapped_header(table)
     widths = {column: max(len(str(row.get(column, ""))) for row in table.rows) for column in table.columns}
     alignment = "".join(
         "r" if table.is_numeric(column) else "l" if widths[column] < 50 else r"p{0.3\linewidth}" for column in widths
@@ -141,6 +166,18 @@ def _latex(table: Table, label: str) -> str:
     tabular = [rf"\begin{{tabular}}{{{alignment or 'l'}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
     lines = [r"\begin{table*}", *size, *tabular, r"\end{tabular}", rf"\caption{{{caption}}}"]
     return "\n".join([*lines, rf"\label{{tab:{label}}}", r"\end{table*}", ""])
+
+
+def _wrapped_header(table: Table) -> str:
+    """Long names over columns of numbers, such as systems', would push the table off the page."""
+    share = 0.75 / len(table.columns)
+    cells = [
+        rf"\parbox[b]{{{share:.3f}\linewidth}}{{\raggedleft\hspace{{0pt}}{_escape_latex(column)}}}"
+        if table.is_numeric(column) and len(column) > _LINE_CHARACTERS * share
+        else _escape_latex(column)
+        for column in table.columns
+    ]
+    return " & ".join(cells) + r" \\"
 
 
 def _grouped_header(headings: list[Heading]) -> str:
@@ -163,7 +200,7 @@ def _escape_markdown(text: str) -> str:
 
 
 def _csv_cell(value: Any) -> Any:
-    if isinstance(value, Starred):
+    if isinstance(value, Starred | Bounded):
         value = value.score
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{value}"  # or a spreadsheet would run it as a formula

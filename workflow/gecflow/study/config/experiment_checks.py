@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from gecflow.decoding.setting import decoding_keys
 from gecflow.metrics.scorer import METRICS
+from gecflow.results.comparisons import BEST
 from gecflow.results.kind import Kind
 from gecflow.results.layout import OVERVIEW_TABLES
 from gecflow.results.materials.section import unknown_names
@@ -73,7 +74,14 @@ def _faults(study: Study, name: str) -> Iterator[str]:
         for grid in spec.grids(model):
             yield from _grid_faults(study, spec, grid)
         yield from _system_faults(study, name, model)
-    if spec.baseline:
+    if spec.baseline == BEST and BEST not in [*spec.models, *spec.outside]:
+        for set_name in spec.sets:
+            dev = study.dev_of(set_name)
+            if dev is None or not study.has_gold(dev):
+                yield f"baseline: the best system is chosen on dev, so {set_name} needs `dev:` to name a set with gold"
+            if dev not in spec.sets:
+                yield f"baseline: the best system for {set_name} is chosen on {dev}; add that to `sets`"
+    elif spec.baseline:
         decoded = [f"{model}/{one.name}" for model in spec.models for one in study.foreseen_systems(name, model)]
         plain = [model for model in spec.models if f"{model}/{PLAIN}" in decoded]
         yield from unknown_names("baseline", [spec.baseline], [*spec.outside, *plain, *decoded], "system")
