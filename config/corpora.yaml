@@ -225,6 +225,20 @@ cweb-test:
       url: https://raw.githubusercontent.com/SimonHFL/CWEB/08d1da0ff2b78885b1f060b4fa11460a98eb9218/data/m2/CWEB-S.test.m2
       sha256: 9e63a88b946c400199ef14c80eeb127b39650570c864ea9ac481c69259f763a0
 
+ua-gec-test:
+  format: m2
+  language: uk
+  size: 2696
+  annotators: 2
+  headers: '# \d{4}'
+  description: 2,696 Ukrainian sentences, corrected for grammar alone by 2 annotators
+  terms: CC BY 4.0
+  citation: "Syvokon et al. 2023. UA-GEC: Grammatical Error Correction and Fluency Corpus for the Ukrainian Language"
+  files:
+    - path: ua-gec/gec-only.test.m2
+      url: https://raw.githubusercontent.com/grammarly/ua-gec/4757f72f192c4a41e4c8fb1d9690a948f87cf6d6/data/gec-only/test/gec-only.test.m2
+      sha256: bcac703d891986c2f325f9ec1e03e3f59aed4a513b7cf1a2e7e3dbc4e04983b9
+
 zaebuc-train:
   format: essays
   size: 2500

@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from gecflow.cli.options import Commands, print_lines
-from gecflow.files import read_lines
+from gecflow.cli.options import Commands, add_language_options, print_lines, read_language
 
 
 def register(commands: Commands) -> None:
@@ -19,17 +18,22 @@ def register(commands: Commands) -> None:
     combine.add_argument("--source", type=Path, required=True, metavar="SRC", help="one tokenised sentence per line")
     combine.add_argument("--min-votes", type=int, required=True, metavar="N", help="the systems that an edit needs")
     combine.add_argument("--as-is", action="store_true", help="let a spoiled output vote")
+    add_language_options(combine)
     combine.set_defaults(run=_combine)
 
 
 def _combine(arguments: argparse.Namespace) -> None:
     from gecflow.decoding.ensemble import combine
-    from gecflow.metrics.line_checks import Remedies, check_lengths, without_blank_end
+    from gecflow.metrics.gold import read_sources
+    from gecflow.metrics.line_checks import Remedies, check_lengths
     from gecflow.metrics.outputs import read_hypotheses
 
-    sources, outputs = without_blank_end(read_lines(arguments.source)), []
+    language, remedies = read_language(arguments), Remedies("--as-is")
+    sources, outputs = read_sources(arguments.source, language), []
     for path in arguments.outputs:
-        lines = read_hypotheses(path, sources, arguments.source, as_is=arguments.as_is, remedies=Remedies("--as-is"))
+        lines = read_hypotheses(
+            path, sources, arguments.source, as_is=arguments.as_is, remedies=remedies, language=language
+        )
         check_lengths(path, lines, sources)
         outputs.append(lines)
     print_lines(combine(sources, outputs, arguments.min_votes, check=False))

@@ -4,9 +4,12 @@ import argparse
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from gecflow.errors import GecflowError
+
+if TYPE_CHECKING:
+    from gecflow.text.language import Language
 
 
 class CommandParser(argparse.ArgumentParser):
@@ -50,6 +53,21 @@ def add_plugin_option(parser: argparse.ArgumentParser) -> None:
     """`main` loads the files before it builds the parser, since a plug-in can add flags."""
     meaning = "a Python file with your own metric, decoding method or model family; may be repeated"
     parser.add_argument("--plugin", type=Path, action="append", default=[], metavar="FILE", help=meaning)
+
+
+def add_language_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--language", default="en", metavar="CODE", help="the text's, such as de or zh (default: en)")
+    parser.add_argument(
+        "--tokens",
+        choices=("words", "characters"),
+        help="what counts as a token (default: words, but characters in a language without spaces)",
+    )
+
+
+def read_language(arguments: argparse.Namespace) -> "Language":
+    from gecflow.text.language import Language
+
+    return Language(arguments.language, arguments.tokens)
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gecflow.cli.options import add_language_options, read_language
 from gecflow.errors import GecflowError
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def add_pair_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--no-change", metavar="TEXT", help="a target that means that the source is correct")
     parser.add_argument("--tokenize", action="store_true", help="the pairs are prose: tokenise them as `correct` does")
+    add_language_options(parser)
 
 
 def open_pairs(arguments: argparse.Namespace) -> Iterator["Pair"]:
@@ -32,7 +34,12 @@ def open_pairs(arguments: argparse.Namespace) -> Iterator["Pair"]:
     from gecflow.corpora.pair_files import iter_pairs
 
     read = partial(
-        iter_pairs, arguments.pairs, arguments.columns, tokenize=arguments.tokenize, no_change=arguments.no_change
+        iter_pairs,
+        arguments.pairs,
+        arguments.columns,
+        tokenize=arguments.tokenize,
+        no_change=arguments.no_change,
+        language=read_language(arguments),
     )
     if not sum(1 for _ in read()):
         raise GecflowError(f"{arguments.pairs}: no sentence pairs in this file")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gecflow.cli.options import add_plugin_option
+from gecflow.cli.options import add_language_options, add_plugin_option, read_language
 from gecflow.errors import GecflowError
 from gecflow.metrics.registry import METRICS
 
@@ -31,6 +31,7 @@ def add_scoring_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--retokenize", action="store_true", help="the output is prose, or tokenised another way")
     parser.add_argument("--as-is", action="store_true", help="score a spoiled output as the official scorer would")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    add_language_options(parser)
     add_plugin_option(parser)
     _add_metrics_own_options(parser)
 
@@ -98,6 +99,7 @@ def _scorer(arguments: argparse.Namespace) -> "Scorer[Any, Any]":
     """Another metric's option is refused, not silently ignored."""
     from gecflow.metrics.gold import Gold
     from gecflow.metrics.scorer import EditScorer
+    from gecflow.text.annotation import EditAnnotator
 
     scorer_class: Any = METRICS[arguments.metric]
     takes_edits = issubclass(scorer_class, EditScorer)
@@ -115,8 +117,12 @@ def _scorer(arguments: argparse.Namespace) -> "Scorer[Any, Any]":
         foreign.append("gold")
     if foreign:
         raise GecflowError(f"{_flag(foreign[0])} does not apply to --metric {arguments.metric}")
+    language = read_language(arguments)
     if not takes_edits:
-        return scorer_class(arguments.source, arguments.refs, **options)
+        return scorer_class.of_text(arguments.source, arguments.refs, language=language, **options)
     if arguments.gold and (arguments.source or arguments.refs):
         raise GecflowError("give either --gold, or --source and --refs")
-    return scorer_class(arguments.gold or Gold.from_references(arguments.source, arguments.refs), **options)
+    if arguments.gold:
+        return scorer_class(Gold.read(arguments.gold, language=language), **options)
+    annotator = EditAnnotator(language=language)
+    return scorer_class(Gold.from_references(arguments.source, arguments.refs, annotator), **options)

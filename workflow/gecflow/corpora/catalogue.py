@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
+from gecflow.text.language import Language, Tokens
 from gecflow.yaml_files import read_yaml
 
 CorpusFormat = Literal[
@@ -27,6 +28,8 @@ CorpusFormat = Literal[
     "fairseq_model",
 ]
 CLEAN_TEXT_FORMATS = ("text", "wikisplit", "onestop", "wikiextractor")
+# The layouts and the noise of particular English corpora.
+_ENGLISH_FORMATS = ("wikisplit", "onestop", "wikiextractor", "c4_200m", "c4_200m_edits")
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 _MOST_SHARDS = 10_000
 # A study folder keeps its own copy of the catalogue, and copies from before `reextract` lack the key for CoNLL.
@@ -79,6 +82,11 @@ class Corpus(BaseModel):
 
     format: CorpusFormat = Field(description="How its files are laid out.")
     files: list[CorpusFile] = Field(min_length=1, description="Paths, or entries that say where to fetch each file.")
+    language: str = Field(default="en", pattern="^[a-z]{2,3}$", description="Its ISO 639 code, such as de or zh.")
+    tokens: Tokens | None = Field(
+        default=None,
+        description="What counts as a token. By default words, but characters in a language without spaces.",
+    )
     tokenized: bool = Field(
         default=True, description="With false, `parallel`, `pairs` and `source_only` files are tokenised when read."
     )
@@ -86,6 +94,9 @@ class Corpus(BaseModel):
         default=None,
         ge=1,
         description="For M2 files: how many annotators saw every sentence, so that one with no line found no error.",
+    )
+    headers: re.Pattern[str] | None = Field(
+        default=None, description="A regular expression for the lines that head a document, and are no sentences."
     )
     columns: list[str | int] | None = Field(
         default=None,
@@ -112,6 +123,10 @@ class Corpus(BaseModel):
         default=None,
         description="Whether its text may go to a server or into git. By default only an open, published corpus's may.",
     )
+
+    @property
+    def written_in(self) -> Language:
+        return Language(self.language, self.tokens)
 
     @property
     def is_published(self) -> bool:
@@ -141,17 +156,20 @@ class Corpus(BaseModel):
     @property
     def needs_reextraction(self) -> bool:
         """Whether ERRANT's gold is extracted from the corrected sentences. If not, it is the M2 file's own edits."""
-        if not self.has_own_edits:
+        if not (self.has_own_edits and self.written_in.is_english):
             return True
         if self.reextract is None:
             return any(file.sha256 in _CONLL_CHECKSUMS for file in self.files)
         return self.reextract
 
+    def is_header(self, source: str) -> bool:
+        return bool(self.headers and self.headers.fullmatch(source))
+
     def reading_options(self) -> dict[str, Any]:
         """All that decides the sentences, apart from the files' bytes and names, for the signature of a job."""
         # Later keys count only where they are set, so that a release with a new key reruns nothing.
-        later = self.model_dump(include={"columns", "merge_repeats", "no_change"}, exclude_defaults=True)
-        return self.model_dump(include={"format", "tokenized", "annotators"}) | later
+        later = self.model_dump(include={"columns", "merge_repeats", "no_change", "headers"}, exclude_defaults=True)
+        return self.model_dump(include={"format", "tokenized", "annotators"}) | later | self.written_in.settings
 
     @field_validator("files", mode="before")
     @classmethod
@@ -175,6 +193,10 @@ class Corpus(BaseModel):
             raise ValueError("merge_repeats belongs to the formats pairs and parallel")
         if self.reextract is False and not self.has_own_edits:
             raise ValueError(f"reextract cannot be false, since format {self.format} keeps no edits of its own")
+        if self.reextract is False and not self.written_in.is_english:
+            raise ValueError("reextract cannot be false, since outside English the edits are always extracted anew")
+        if self.format in _ENGLISH_FORMATS and not self.written_in.is_english:
+            raise ValueError(f"format {self.format} is for English words; use format text or pairs")
         return self
 
 

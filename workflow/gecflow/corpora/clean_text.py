@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from itertools import zip_longest
 
+from gecflow.text.language import ENGLISH, Language
 from gecflow.text.sentences import sentences_of
 from gecflow.text.tokenising import tokenize
 
@@ -32,14 +33,12 @@ _ONESTOP_NOISE = re.compile(
 _WIKIEXTRACTOR_NOISE = re.compile(r"\s\s|\s[,.;:)]|\([\s,;)]|\"\"")
 
 
-def clean_sentences(lines: Iterable[str]) -> Iterator[str]:
-    """Tokenise one sentence a line, and keep the first copy of each that looks whole."""
+def clean_sentences(lines: Iterable[str], language: Language = ENGLISH) -> Iterator[str]:
+    """Tokenise one sentence a line, and keep the first copy of each. English ones must look whole."""
     seen: set[int] = set()
     for line in lines:
-        plain = line.translate(_PLAIN_MARKS).replace("``", '"').replace("''", '"')
-        # One Billion Word cuts "don't" after the n.
-        sentence = tokenize(plain.replace("n 't ", "n't "))
-        if not _looks_whole(sentence):
+        sentence = tokenize(_plain_english(line) if language.is_english else line, language)
+        if not sentence or (language.is_english and not _looks_whole(sentence)):
             continue
         digest = int.from_bytes(blake2b(sentence.lower().encode(), digest_size=7).digest())
         if digest not in seen:
@@ -74,6 +73,11 @@ def wikiextractor_sentences(lines: Iterable[str]) -> Iterator[str]:
                 if following.lstrip('"')[:1].isupper() and not _WIKIEXTRACTOR_NOISE.search(sentence):
                     yield sentence
         is_title = line.startswith("<doc")
+
+
+def _plain_english(line: str) -> str:
+    plain = line.translate(_PLAIN_MARKS).replace("``", '"').replace("''", '"')
+    return plain.replace("n 't ", "n't ")  # One Billion Word cuts "don't" after the n.
 
 
 def _with_apostrophe(contraction: re.Match[str]) -> str:

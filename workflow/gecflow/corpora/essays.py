@@ -10,6 +10,7 @@ from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from gecflow.text.language import ENGLISH, Language
 from gecflow.text.pair import LEAST_RESEMBLANCE, Pair, resemblance
 from gecflow.text.sentences import sentences_of
 
@@ -35,8 +36,8 @@ class _Place(NamedTuple):
 
 
 class _Text:
-    def __init__(self, prose: str) -> None:
-        sentences = sentences_of(_QUOTED_WORDS.sub(lambda match: match[1].replace('""', '"'), prose))
+    def __init__(self, prose: str, language: Language) -> None:
+        sentences = sentences_of(_QUOTED_WORDS.sub(lambda match: match[1].replace('""', '"'), prose), language)
         self.tokens = [token.text for sentence in sentences for token in sentence]
         self.sentence_of = [number for number, sentence in enumerate(sentences) for _ in sentence]
         # Each sentence's first token, and then the text's length.
@@ -49,8 +50,8 @@ class _Text:
         return len(set(self.sentence_of[start:end]))
 
 
-def align_texts(text: str, correction: str) -> Alignment:
-    source, target = _Text(text), _Text(correction)
+def align_texts(text: str, correction: str, language: Language = ENGLISH) -> Alignment:
+    source, target = _Text(text, language), _Text(correction, language)
     anchors = _anchors(source.tokens, target.tokens)
 
     def pair(start: _Place, end: _Place) -> Pair:

@@ -15,6 +15,7 @@ from gecflow.corpora.pair_warnings import warn_of_form, warning_of_blanks
 from gecflow.corpora.tables import SAMPLE_ROWS, WITH_NAMES, TableRow, extension, iter_rows
 from gecflow.errors import GecflowError
 from gecflow.text import tokenising
+from gecflow.text.language import ENGLISH, Language, words_of
 from gecflow.text.m2 import is_m2, iter_m2
 from gecflow.text.pair import (
     LEAST_RESEMBLANCE,
@@ -54,13 +55,14 @@ def iter_pairs(
     tokenize: bool = False,
     quiet: bool = False,
     no_change: str | None = None,
+    language: Language = ENGLISH,
 ) -> Iterator[Pair]:
     """Stream a table's pairs, one for each distinct reference, or an M2 file's as its first annotator corrected them.
 
     `columns` has the source's column and then the references', by name or by number from 1. With `tokenize` the file
     is prose. `quiet` leaves out the warnings. A target that reads `no_change` means that the source is correct.
     """
-    path = Path(path)
+    path, tokenize = Path(path), tokenize or language.by_characters
     if not is_m2(path):
         sentences = iter_table(path, columns, no_change, is_prose=tokenize, quiet=quiet)
     elif columns:
@@ -69,7 +71,8 @@ def iter_pairs(
         sentences = (CorpusSentence(sentence.source, (sentence.corrected(),)) for sentence in iter_m2(path))
     for source, references in sentences:
         for target in dict.fromkeys(references):
-            yield Pair(*map(tokenising.tokenize, (source, target))) if tokenize else Pair(source, target)
+            pair = Pair(source, target)
+            yield Pair(*(tokenising.tokenize(side, language) for side in pair)) if tokenize else pair
 
 
 def iter_table(
@@ -130,7 +133,7 @@ def without_stand_ins(paths: Sequence[Path], numbered: Numbered, no_change: str 
                     uses[path, text].append((line, source))
         for (path, text), rows in uses.items():
             if len({source for _, source in rows}) > 1:
-                lines = [line for line, source in rows if len(source.split()) > 2 and _is_unrelated(source, text)]
+                lines = [line for line, source in rows if len(words_of(source)) > 2 and _is_unrelated(source, text)]
                 # In a large corpus a few sentences are rewritten as the same short one, such as "Thanks .".
                 if len(lines) >= max(2, len(block) / 100):
                     raise GecflowError(

@@ -1,6 +1,7 @@
 """One way to read every corpus format."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -16,6 +17,7 @@ from gecflow.corpora.pair_warnings import warn_of_form, warning_of_blanks
 from gecflow.corpora.tables import SAMPLE_ROWS
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
+from gecflow.text.language import words_of
 from gecflow.text.m2 import M2Sentence, is_m2, iter_m2, join_annotators, read_m2
 from gecflow.text.pair import CorpusSentence
 from gecflow.text.tokenising import tokenize
@@ -23,6 +25,8 @@ from gecflow.text.tokenising import tokenize
 log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
+
+_ESSAY_HEADER = re.compile(r"#+ ")
 
 
 def iter_sentences(
@@ -33,6 +37,10 @@ def iter_sentences(
     As the reading goes on, `tally` counts the rows that are `skipped` and the sentences that are `unaligned`.
     """
     sentences = _read(corpus, paths, Counter() if tally is None else tally)
+    if corpus.headers:
+        sentences = (sentence for sentence in sentences if not corpus.is_header(sentence.source))
+    if corpus.written_in.by_characters:
+        sentences = _prepared(((one.source, *one.references) for one in sentences), corpus.written_in.spaced)
     return _merged_repeats(sentences) if corpus.merge_repeats else sentences
 
 
@@ -54,9 +62,8 @@ def gold_sentences(corpus: Corpus, paths: Sequence[Path]) -> list[M2Sentence] | 
     """The annotators' own edits for each of the corpus's sentences, or None if its format keeps no edits."""
     if not corpus.has_own_edits:
         return None
-    if corpus.format == "m2_annotators":
-        return join_annotators(paths)
-    return [sentence for path in paths for sentence in read_m2(path)]
+    gold = join_annotators(paths) if corpus.format == "m2_annotators" else chain.from_iterable(map(read_m2, paths))
+    return [sentence for sentence in gold if not corpus.is_header(sentence.source)]
 
 
 def _read(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterator[CorpusSentence]:
@@ -75,7 +82,7 @@ def _read(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterato
         case "source_only":
             return _tokenised(corpus, each_file(lambda path: _line_sentences(corpus, [path])))
         case "pairs" | "tsv":
-            read = partial(iter_table, choice=corpus.columns, no_change=corpus.no_change, is_prose=not corpus.tokenized)
+            read = partial(iter_table, choice=corpus.columns, no_change=corpus.no_change, is_prose=_is_prose(corpus))
             return _tokenised(corpus, each_file(read))
         case "essays":
             return _essay_sentences(corpus, paths, tally)
@@ -86,7 +93,7 @@ def _read(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterato
             pairs = (c4_200m.iter_from_edits(edits, targets, tally) for edits, targets in shards)
             return _prepared(chain.from_iterable(pairs), tokenize)
         case "text":
-            return map(CorpusSentence, clean_sentences(each_file(iter_lines)))
+            return map(CorpusSentence, clean_sentences(each_file(iter_lines), corpus.written_in))
         case "wikisplit":
             return map(CorpusSentence, clean_sentences(wikisplit_sentences(each_file(iter_lines))))
         case "onestop":
@@ -111,31 +118,38 @@ def _line_sentences(corpus: Corpus, paths: Sequence[Path]) -> Iterator[CorpusSen
         return sentences
     numbered = without_stand_ins(paths, enumerate(sentences, start=1), corpus.no_change)
     sample = list(islice(numbered, SAMPLE_ROWS))
-    warn_of_form(paths[0], [sentence for _, sentence in sample], will_be_tokenised=not corpus.tokenized)
+    warn_of_form(paths[0], [sentence for _, sentence in sample], will_be_tokenised=_is_prose(corpus))
     return warning_of_blanks(paths, chain(sample, numbered))
 
 
+def _is_prose(corpus: Corpus) -> bool:
+    return not corpus.tokenized or corpus.written_in.by_characters
+
+
 def _tokenised(corpus: Corpus, sentences: Iterator[CorpusSentence]) -> Iterator[CorpusSentence]:
-    return sentences if corpus.tokenized else _prepared(((one.source, *one.references) for one in sentences), tokenize)
+    if corpus.tokenized:
+        return sentences
+    rows = ((one.source, *one.references) for one in sentences if not corpus.is_header(one.source))
+    return _prepared(rows, partial(tokenize, language=corpus.written_in))
 
 
 def _essay_sentences(corpus: Corpus, paths: Sequence[Path], tally: Counter[str]) -> Iterator[CorpusSentence]:
     if len(paths) == 1:
         texts = iter_table(paths[0], corpus.columns, corpus.no_change, is_prose=True)
     else:
-        texts = _prepared(_parallel_lines(*paths), _single_spaced)
+        texts = _prepared(_texts_under_headers(corpus, *paths) or _parallel_lines(*paths), _single_spaced)
     unaligned: Counter[int] = Counter()  # by the text's number
     for number, (text, corrections) in enumerate(texts, start=1):
         if len(corrections) > 1:
             raise GecflowError(f"{paths[0]}: text {number} has several corrections; choose one with `columns`")
         if text.startswith("#") and text == corrections[0]:
             raise GecflowError(
-                f"{paths[0]}: text {number} is the header line {text[:40]!r}; remove such lines, and give each text "
-                "on one line"
+                f"{paths[0]}: text {number} is the header line {text[:40]!r}; a file with such lines must begin "
+                "with one, and a table must have none"
             )
-        if max(len(side.split()) for side in (text, *corrections)) > essays.MAX_WORDS:
+        if max(len(words_of(side)) for side in (text, *corrections)) > essays.MAX_WORDS:
             raise GecflowError(f"{paths[0]}: text {number} has over {essays.MAX_WORDS:,} words; cut it into parts")
-        alignment = essays.align_texts(text, corrections[0])
+        alignment = essays.align_texts(text, corrections[0], corpus.written_in)
         tally["unaligned"] += alignment.unaligned
         unaligned += Counter({number: alignment.unaligned})
         yield from (CorpusSentence(pair.source, (pair.target,)) for pair in alignment.pairs)
@@ -144,6 +158,27 @@ def _essay_sentences(corpus: Corpus, paths: Sequence[Path], tally: Counter[str])
             "%s: %d sentences in %d texts could not be aligned, the first in text %d; their words stay in the pairs",
             *(paths[0], unaligned.total(), len(unaligned), min(unaligned)),
         )
+
+
+def _texts_under_headers(corpus: Corpus, *paths: Path) -> list[tuple[str, ...]]:
+    """Each essay's lines joined, beside its correction's. Empty unless both files begin with a header."""
+    is_header = corpus.headers.fullmatch if corpus.headers else _ESSAY_HEADER.match
+    files: list[dict[str, list[str]]] = []  # each essay's lines, by its header
+    for path in paths:
+        files.append({})
+        for number, line in enumerate(map(_single_spaced, iter_lines(path)), 1):
+            if is_header(line):
+                if line in files[-1]:
+                    raise GecflowError(f"{path}:{number}: the header {line[:40]!r} stands twice")
+                lines = files[-1][line] = []
+            elif files[-1]:
+                lines.append(line)
+            elif line:
+                return []
+    for path, own, other in zip(paths, files, reversed(files), strict=True):
+        if missing := [header for header in other if header not in own]:
+            raise GecflowError(f"{path}: no essay under {missing[0][:40]!r}, which the other file has")
+    return [tuple(" ".join(file[header]) for file in files) for header in files[0]]
 
 
 def _single_spaced(text: str) -> str:

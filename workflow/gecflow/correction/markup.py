@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gecflow.correction.prose import Splice
+from gecflow.text.language import is_unsegmented
 
 _FENCE = re.compile(r"[\s>]*(`{3,}|~{3,}|\$\$(?=\s*$))[^`~]*")
 _YAML_LINE = re.compile(r"[\w-]+:(\s|$)|\s|- |$")
@@ -43,6 +44,12 @@ class Passage:
     is_fragment: bool = False
     text: str = ""
     _origins: list[_Origin] = field(default_factory=list)
+
+    @property
+    def has_grammar(self) -> bool:
+        """One word in a cell or a heading has none, and a model would make a sentence of it."""
+        is_one_word = len(self.text.split()) == 1 and not is_unsegmented(self.text)
+        return any(map(str.isalpha, self.text)) and not (self.is_fragment and is_one_word)
 
     def add(self, text: str, start: int) -> None:
         self.text += text
@@ -92,12 +99,7 @@ class MarkupReader:
             _add_inline(passages, text, line.start() + len(markers), line.end())
             if passages[-1].is_fragment:
                 passages.append(Passage())
-        # One word in a cell or a heading has no grammar, and a model would make a sentence of it.
-        return [
-            passage
-            for passage in passages
-            if any(map(str.isalpha, passage.text)) and not (passage.is_fragment and len(passage.text.split()) == 1)
-        ]
+        return [passage for passage in passages if passage.has_grammar]
 
     def _is_front_matter(self, line: str) -> bool:
         """A document may also start with a rule, so the block ends at the first line that is not like YAML."""

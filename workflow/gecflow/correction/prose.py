@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 from gecflow.text.detokenising import CLITIC, CLOSING, OPENING
 from gecflow.text.edits import Edit
+from gecflow.text.language import ENGLISH, Language
 from gecflow.text.sentences import Token, sentences_of
 
+_QUOTES = frozenset('"«»„“”‹›')
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
+_ADDRESS = re.compile(r"(?:https?://|www\.)[!-~]+|[\w.+-]{1,64}@[\w.-]+", re.ASCII)
 _ADDRESS_OR_MARKUP = re.compile(r"://|^www\.|\w@\w|[][*_|~^<>{}#=\\]|^`+$")
 
 
@@ -23,8 +26,10 @@ class Splice:
     replacement: str
 
 
-def split_sentences(line: str) -> list[list[Token]]:
-    """The tokens have straight quotation marks, as in the corpora."""
+def split_sentences(line: str, language: Language = ENGLISH) -> list[list[Token]]:
+    """English tokens have straight quotation marks, as in the corpora."""
+    if not language.is_english:
+        return sentences_of(line, language)
     return [[token._replace(text=token.text.translate(_STRAIGHT)) for token in tokens] for tokens in sentences_of(line)]
 
 
@@ -33,15 +38,31 @@ def split_tokenised(line: str) -> list[Token]:
     return [Token(match[0], *match.span()) for match in re.finditer(r"\S+", line)]
 
 
-def is_editable(tokens: Sequence[Token], edit: Edit) -> bool:
-    """False for an edit that removes or writes an address, markup, an emoji or a script other than Latin."""
+def is_editable(tokens: Sequence[Token], edit: Edit, language: Language = ENGLISH) -> bool:
+    """False for an edit that removes or writes an address, markup, an emoji or, in English, another script."""
     touched = [token.text for token in tokens[edit.start : edit.end]] + edit.replacement.split()
-    return not any(_ADDRESS_OR_MARKUP.search(text) or not all(map(_is_english, text)) for text in touched)
+    is_text = _is_english if language.is_english else _is_no_picture
+    return not any(_ADDRESS_OR_MARKUP.search(text) or not all(map(is_text, text)) for text in touched)
 
 
-def splices(line: str, tokens: Sequence[Token], edits: Sequence[Edit], tokenized: bool = False) -> list[Splice]:
+def touches_address(line: str, splice: Splice) -> bool:
+    """For tokens that are characters, of which none shows that it is part of an address."""
+    return any(splice.start < found.end() and found.start() < splice.end for found in _ADDRESS.finditer(line))
+
+
+def is_in_another_script(text: str) -> bool:
+    """Whether most of its letters are such that no edit of English may touch them."""
+    letters = list(filter(str.isalpha, text))
+    return sum(map(_is_english, letters)) < len(letters) / 2
+
+
+def splices(
+    line: str, tokens: Sequence[Token], edits: Sequence[Edit], tokenized: bool = False, language: Language = ENGLISH
+) -> list[Splice]:
     """One splice for each edit of a sentence, with the spaces around it that prose needs and no others."""
-    typed = [_typed_piece(line, token) for token in tokens]
+    if language.by_characters and not tokenized:
+        return [_unspaced_splice(tokens, edit) for edit in edits]
+    typed = [_typed_piece(line, token, language) for token in tokens]
     if tokenized:  # no token clings to another, not even the first to a word that is put before it
         typed = [_Piece(piece.text, "word", piece.space_before or " ") for piece in typed]
     made: list[Splice] = []
@@ -58,7 +79,7 @@ def splices(line: str, tokens: Sequence[Token], edits: Sequence[Edit], tokenized
         old, text = typed[edit.start : edit.end], ""
         words = edit.replacement.split()
         for number, word in enumerate(words):
-            piece = _Piece(word, "word") if tokenized else _written_piece(word, before, line)
+            piece = _Piece(word, "word") if tokenized else _written_piece(word, before, line, language)
             replaced = old[0] if old and number == 0 else None
             text += _space(before, piece, replaced, keeps=replaced is not None and replaced.role == piece.role)
             text += piece.text
@@ -84,28 +105,37 @@ class _Piece(NamedTuple):
     space_before: str = " "
 
 
-def _role(text: str) -> str:
-    if CLITIC.fullmatch(text) or CLOSING.fullmatch(text):
+def _unspaced_splice(tokens: Sequence[Token], edit: Edit) -> Splice:
+    end = tokens[edit.end - 1].end if edit.end else tokens[0].start
+    return Splice(tokens[edit.start].start if edit.start < edit.end else end, end, edit.replacement.replace(" ", ""))
+
+
+def _role(text: str, language: Language) -> str:
+    if CLOSING.fullmatch(text) or text in "،؛؟۔।" or (language.is_english and CLITIC.fullmatch(text)):
         return "closes"
-    return "opens" if OPENING.fullmatch(text) else "word"
+    return "opens" if OPENING.fullmatch(text) or text in "¿¡" else "word"
 
 
-def _typed_piece(line: str, token: Token) -> _Piece:
+def _typed_piece(line: str, token: Token, language: Language) -> _Piece:
     head = line[: token.start]
     space = head[len(head.rstrip()) :]
     clings_left = bool(head) and not space and head[-1] not in "([{"
     clings_right = line[token.end : token.end + 1].strip() != ""
-    role = _role(token.text)
-    if token.text in ('"', "'"):
+    role = _role(token.text, language)
+    if token.text in ('"', "'") or (token.text in _QUOTES and not language.is_english):
         role = "closes" if clings_left else "opens" if clings_right else "word"
     elif token.text in ("-", "--", "–", "—", "/") and clings_left and clings_right:
         role = "joins"
     return _Piece(line[token.start : token.end], role, space)
 
 
-def _written_piece(word: str, before: Sequence[_Piece], line: str) -> _Piece:
-    """Quotation marks follow the line's own style."""
-    role = _role(word)
+def _written_piece(word: str, before: Sequence[_Piece], line: str, language: Language) -> _Piece:
+    """In English, quotation marks follow the line's own style. Elsewhere they are the model's choice."""
+    role = _role(word, language)
+    if not language.is_english:
+        if word in _QUOTES:  # Which mark opens differs between languages, but they take turns in all.
+            role = "closes" if sum(piece.text in _QUOTES for piece in before) % 2 else "opens"
+        return _Piece(word, "joins" if word == "-" else role)
     if word == '"':
         role = "closes" if sum(piece.text in '"“”' for piece in before) % 2 else "opens"
         word = word if {"“", "”"}.isdisjoint(line) else "”" if role == "closes" else "“"
@@ -136,6 +166,11 @@ def _trimmed(line: str, start: int, end: int, text: str) -> Splice:
     while start < end and text[-1:].isspace() and text[-1] == line[end - 1]:
         end, text = end - 1, text[:-1]
     return Splice(start, end, text)
+
+
+def _is_no_picture(character: str) -> bool:
+    """Emoji and their modifiers are symbols, and so is the mark for a byte that could not be read."""
+    return character in "№°" or unicodedata.category(character) not in ("So", "Sk")
 
 
 def _is_english(character: str) -> bool:

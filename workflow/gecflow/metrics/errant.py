@@ -53,11 +53,13 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
         annotator: EditAnnotator | None = None,
     ) -> None:
         self.beta = checked_beta(beta)
-        self._annotator = annotator or EditAnnotator()
         gold = gold_path if isinstance(gold_path, Gold) else Gold.read(gold_path)
+        self._annotator = annotator or EditAnnotator(language=gold.language)
         tags = (edit.tag for sentence in gold.sentences for edits in sentence.edits.values() for edit in edits)
-        if reextract:
-            gold = Gold(gold.path, self._annotator.reextract(gold.sentences), "reextracted")
+        if not gold.language.is_english:  # No corpus's own spans are those of our neutral alignment.
+            gold = gold.reextracted(self._annotator) if gold.origin == "given" else gold
+        elif reextract:
+            gold = gold.reextracted(self._annotator)
         elif (foreign := next((tag for tag in tags if not ERRANT_TAG.fullmatch(tag)), None)) is not None:
             log.warning(
                 "%s: the tag %r is not ERRANT's, so the spans are probably hand-made and the score too low; "
@@ -73,6 +75,10 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
         return [] if edit.tag == "UNK" else [(edit.start, edit.end, edit.replacement)]
 
     def prepare(self, outputs: Sequence[str | M2Sentence]) -> list[Proposals]:
+        if not self.language.is_english:
+            outputs = list(map(self._tokens, outputs))
+        elif any(isinstance(output, str) for output in outputs):
+            self._annotator.check_language(self.path, self.sources)
         texts = zip(self.sources, outputs, strict=True)
         extracted = iter(
             self._annotator.annotate(Pair(source, text) for source, text in texts if isinstance(text, str))
@@ -130,6 +136,9 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
         versions = super().versions()
         versions["model"] = f"{SPACY_MODEL}-{versions.pop(SPACY_MODEL)}"
         return versions
+
+    def _tools(self) -> dict[str, str]:
+        return self.versions() if self.language.is_english else {}
 
     def _answers(self) -> object:
         return list(map(_all_edits, self.gold))

@@ -9,6 +9,7 @@ import numpy as np
 from gecflow.metrics.formulas import ORDERS, Values, divide, ngram_set
 from gecflow.metrics.scorer import METRICS, ReferenceScorer
 from gecflow.metrics.statistics import Counts
+from gecflow.text.language import ENGLISH, Language
 
 ROUNDS = 500
 _ROUNDS_PER_PRODUCT = 50
@@ -19,8 +20,10 @@ class GleuScorer(ReferenceScorer[str, Counts]):
     title = "GLEU"
     meaning = "Rewards the n-grams shared with a reference, and penalises those that should have been changed."
 
-    def __init__(self, source_path: Path, reference_paths: Sequence[Path]) -> None:
-        super().__init__(source_path, reference_paths, order=max(ORDERS), rounds=ROUNDS, draws="python2")
+    def __init__(self, source_path: Path, reference_paths: Sequence[Path], *, language: Language = ENGLISH) -> None:
+        super().__init__(
+            source_path, reference_paths, language=language, order=max(ORDERS), rounds=ROUNDS, draws="python2"
+        )
 
     def count(self, index: int, output: str) -> Counts:
         """For each reference: the output's length, its own, the credited 1- to 4-grams, and all 1- to 4-grams."""

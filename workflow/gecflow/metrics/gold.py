@@ -8,9 +8,10 @@ from typing import Literal, NamedTuple
 
 from gecflow.errors import GecflowError
 from gecflow.files import read_lines
-from gecflow.metrics.line_checks import check_lengths, check_references, without_blank_end
+from gecflow.metrics.line_checks import check_lengths, check_references, check_segmented, without_blank_end
 from gecflow.text.annotation import MAX_TOKEN_PAIRS, EditAnnotator
 from gecflow.text.edits import Edit
+from gecflow.text.language import ENGLISH, Language
 from gecflow.text.m2 import M2Sentence, join_annotators
 
 log = logging.getLogger(__name__)
@@ -34,36 +35,57 @@ class Gold(NamedTuple):
     path: Path
     sentences: list[M2Sentence]
     origin: Origin = "given"
+    language: Language = ENGLISH
 
     @classmethod
-    def read(cls, paths: Path | Sequence[Path], origin: Origin = "given") -> "Gold":
+    def read(cls, paths: Path | Sequence[Path], origin: Origin = "given", language: Language = ENGLISH) -> "Gold":
         """One M2 file, or the annotators of several. `origin` tells the signature of edits converted earlier."""
         files = [paths] if isinstance(paths, Path | str) else paths
-        return cls(files[0], read_edits(*files), origin)
+        gold = cls(files[0], read_edits(*files), origin, language)
+        if any(source != language.spaced(source) for source in gold.sources):  # Its spans count words.
+            return gold.reextracted(EditAnnotator(language=language))
+        check_segmented(gold.path, gold.sources)
+        return gold
 
     @classmethod
     def from_references(
         cls, source_path: Path, reference_paths: Sequence[Path], annotator: EditAnnotator | None = None
     ) -> "Gold":
-        """The edits that `errant_parallel` finds, with one annotator for each reference file."""
-        sources, references = read_parallel(source_path, reference_paths)
+        """The edits that `annotator` finds in its language, by default as `errant_parallel` does."""
+        annotator = annotator or EditAnnotator()
+        sources, references = read_parallel(source_path, reference_paths, annotator.language)
         for path, lines in zip(reference_paths, zip(*references, strict=True), strict=True):
             check_lengths(path, lines, sources, MAX_TOKEN_PAIRS)
-        return cls(source_path, (annotator or EditAnnotator()).annotate_references(sources, references), "extracted")
+        annotator.check_language(source_path, sources)
+        return cls(source_path, annotator.annotate_references(sources, references), "extracted", annotator.language)
+
+    @property
+    def sources(self) -> list[str]:
+        return [sentence.source for sentence in self.sentences]
+
+    def reextracted(self, annotator: EditAnnotator) -> "Gold":
+        annotator.check_language(self.path, self.sources)
+        return Gold(self.path, annotator.reextract(self.sentences), "reextracted", self.language)
 
 
-def read_parallel(source_path: Path, reference_paths: Sequence[Path]) -> ParallelText:
+def read_sources(path: Path, language: Language, at_least: int = 0) -> list[str]:
+    """Blank lines at the end are no sentences, unless the file is known to have `at_least` so many."""
+    sources = list(map(language.spaced, without_blank_end(read_lines(path), keep=at_least)))
+    if not sources:
+        raise GecflowError(f"{path}: no sentences in this file")
+    check_segmented(path, sources)
+    return sources
+
+
+def read_parallel(source_path: Path, reference_paths: Sequence[Path], language: Language = ENGLISH) -> ParallelText:
     if not reference_paths:
         raise GecflowError(f"{source_path} needs at least one reference file")
     files = [read_lines(path) for path in reference_paths]
-    longest = max(len(without_blank_end(lines)) for lines in files)
-    sources = _single_spaced(without_blank_end(read_lines(source_path), keep=longest))
-    if not sources:
-        raise GecflowError(f"{source_path}: no sentences in this file")
+    sources = read_sources(source_path, language, at_least=max(len(without_blank_end(lines)) for lines in files))
     files = [without_blank_end(lines, keep=len(sources)) for lines in files]
     for path, lines in zip(reference_paths, files, strict=True):
-        check_references(path, lines, sources, source_path)
-    return ParallelText(sources, list(zip(*map(_single_spaced, files), strict=True)))
+        check_references(path, lines, sources, source_path, language)
+    return ParallelText(sources, [tuple(map(language.spaced, row)) for row in zip(*files, strict=True)])
 
 
 def read_edits(*paths: Path) -> list[M2Sentence]:
@@ -105,7 +127,3 @@ def _without_repeats(sentence: M2Sentence, whatever_the_tag: bool) -> M2Sentence
         edits[annotator] = [edit for edit, _ in kept]
         alternatives |= {(annotator, at): tuple(others) for at, (_, (_, *others)) in enumerate(kept) if others}
     return sentence if edits == sentence.edits else replace(sentence, edits=edits, alternatives=alternatives)
-
-
-def _single_spaced(lines: Sequence[str]) -> list[str]:
-    return [" ".join(line.split()) for line in lines]

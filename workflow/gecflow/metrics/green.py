@@ -9,6 +9,7 @@ import numpy as np
 from gecflow.metrics.formulas import ORDERS, Ngram, Values, divide, f_measure, ngram_set
 from gecflow.metrics.scorer import METRICS, ReferenceScorer, checked_beta
 from gecflow.metrics.statistics import Counts
+from gecflow.text.language import ENGLISH, Language
 
 
 @METRICS.register("green")
@@ -17,9 +18,11 @@ class GreenScorer(ReferenceScorer[str, Counts]):
     meaning = "An F-score of the n-grams that output and reference both delete, insert or keep."
     options: ClassVar = {"beta": "the weight of recall"}
 
-    def __init__(self, source_path: Path, reference_paths: Sequence[Path], beta: float = 2.0) -> None:
+    def __init__(
+        self, source_path: Path, reference_paths: Sequence[Path], beta: float = 2.0, *, language: Language = ENGLISH
+    ) -> None:
         self.beta = checked_beta(beta)
-        super().__init__(source_path, reference_paths, beta=self.beta, order=max(ORDERS))
+        super().__init__(source_path, reference_paths, language=language, beta=self.beta, order=max(ORDERS))
 
     def count(self, index: int, output: str) -> Counts:
         """tp, fp and fn for n = 1, then for n = 2 and so on, against the first reference that scores best."""

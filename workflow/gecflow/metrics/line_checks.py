@@ -19,6 +19,7 @@ from rapidfuzz.fuzz import ratio
 
 from gecflow.errors import GecflowError
 from gecflow.text.detokenising import is_prose
+from gecflow.text.language import ENGLISH, SENTENCE_ENDS, Language, is_unsegmented, words_of
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +77,11 @@ _WRAPPED = Fault(
 _CUT_SHORT = Fault("are cut short of their source's end", "decode with a higher length limit", usual_share=0.01)
 _ONE_CASE = Fault("are all in lower case or all in upper case, unlike their sources", "keep the case", 0.01)
 _TOKENISED_OTHERWISE = Fault("are untokenised, or tokenised otherwise than their sources", _RETOKENIZE, 0.02)
-_UNSEGMENTED = Fault("are not cut into tokens", "put spaces between the words or the characters, in every file")
+_UNSEGMENTED = Fault(
+    "are not cut into tokens",
+    "score by characters, with --tokens characters or `tokens: characters` in a study's corpus, or put spaces "
+    "between the words in every file",
+)
 _OTHER_UNICODE = Fault("are in another Unicode form than their sources", "save both files in one form, such as NFC")
 _OTHER_SENTENCES = Fault(
     "do not resemble their sources, and look like other sentences",
@@ -88,7 +93,9 @@ _NO_STOP = Fault("lack the stop that ends their source", "keep the punctuation",
 _NOISE = Fault("have nothing to do with their sources", "check that the model is trained", poor_model_share=1)
 
 # Characters that tools write and that corrections do not add.
-_MARK = re.compile(r"[*#@_\[\]{}<>|\\&`~^=“”‘’▁Ġ⁇\x00-\x08\x1b\u200b\ufeff\ufffd]|-[LR][RSC]B-|Ã[\x80-\xbf]|â€")
+_MARK = re.compile(r"[*#@_\[\]{}<>|\\&`~^=▁Ġ⁇\x00-\x08\x1b\u200b\ufeff\ufffd]|-[LR][RSC]B-|Ã[\x80-\xbf]|â€")
+# The English corpora have straight quotation marks. Elsewhere a curly one is often the correction.
+_MARK_IN_ENGLISH = re.compile(f"{_MARK.pattern}|[“”‘’]")
 # These find no fault. They give a better name to one that was found, where the tool that made it is a common one.
 _KNOWN_FORMS = {
     r"""^\[?\{\s*["']|^\[["']""": Fault("are JSON", _PLAIN),
@@ -100,12 +107,6 @@ _KNOWN_FORMS = {
     r"&#?\w+;|-[LR][RSC]B-|``|[“”‘’]": Fault("have escaped or typographic marks", _RETOKENIZE, usual_share=0.01),
 }
 
-# Chinese, Japanese, Thai, Lao, Burmese and Khmer are written without spaces. Each character counts as a word.
-_UNSPACED_SCRIPTS = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
-_UNSPACED_RUN = re.compile(rf"[{_UNSPACED_SCRIPTS}]{{5}}")
-_SPACE_IN_SCRIPT = re.compile(rf"[{_UNSPACED_SCRIPTS}] [{_UNSPACED_SCRIPTS}]")
-_WORD = re.compile(rf"[{_UNSPACED_SCRIPTS}]|[^\W{_UNSPACED_SCRIPTS}]+")
-_STOPS = (".", "!", "?", "。", "！", "？")
 # Where a sentence can begin or end inside a longer line.
 _BOUNDARY = re.compile(r"[.!?:。！？：\t]|^[\W\d]+")
 _WORD_WITH_MARK = re.compile(r"\w[^\w\s]|[^\w\s]\w")
@@ -122,12 +123,13 @@ def check_lines(
     is_in_order: bool = False,
     as_is: bool = False,
     remedies: Remedies = IN_PYTHON,
+    language: Language = ENGLISH,
 ) -> None:
     """Refuse a wrong number of lines, and faults that touch many. With `as_is`, such faults are only warned of.
 
     `is_in_order` is for lines that gecflow decoded itself. Their faults are the model's own, so none is refused.
     """
-    reports = _reports(name, lines, sources, source_path, is_in_order, remedies.retokenize)
+    reports = _reports(name, lines, sources, source_path, language, is_in_order, remedies.retokenize)
     # One line is never enough to refuse a file, however short that is.
     grave = [report for report in reports if report.lines > max(1, report.fault.poor_model_share * len(lines))]
     spoiled = sum(report.lines for report in grave)
@@ -138,12 +140,24 @@ def check_lines(
         log.warning("%s", report.message)
 
 
-def check_references(name: Name, lines: Sequence[str], sources: Sequence[str], source_path: Name) -> None:
+def check_references(
+    name: Name, lines: Sequence[str], sources: Sequence[str], source_path: Name, language: Language
+) -> None:
     """References define the task, whatever their form. So only a wrong number or order of lines is refused."""
-    for report in _reports(name, lines, sources, source_path):
+    for report in _reports(name, lines, sources, source_path, language):
         if report.fault == _MISPLACED and report.lines > max(1, REFUSED_SHARE * len(lines)):
             raise GecflowError(report.message)
         log.warning("%s", report.message)
+
+
+def check_segmented(name: Name, sources: Sequence[str]) -> None:
+    """A test set whose every sentence is one token gives no output a score that means anything."""
+    uncut = [number for number, source in enumerate(sources, 1) if is_unsegmented(source)]
+    if len(uncut) > REFUSED_SHARE * len(sources):
+        raise GecflowError(
+            f"{name}: {len(uncut)} of {len(sources)} sentences {_UNSEGMENTED.cause}, first sentence {uncut[0]}; "
+            f"{_UNSEGMENTED.remedy}"
+        )
 
 
 def check_lengths(
@@ -180,11 +194,12 @@ def _reports(
     lines: Sequence[str],
     sources: Sequence[str],
     source_path: Name,
+    language: Language,
     is_in_order: bool = False,
     retokenize: str = "",
 ) -> list[_Report]:
     """The faults that are worth a message, the commonest first."""
-    faults, size = _Checker(lines, sources, is_in_order).faults(), len(lines)
+    faults, size = _Checker(lines, sources, language, is_in_order).faults(), len(lines)
     if size != len(sources):
         hint = "each sentence needs exactly one line"
         if lines and sources and (form := _known_form(lines[0], sources[0])):
@@ -205,7 +220,10 @@ def _reports(
 class _Checker:
     """Finds each line's fault. Some faults show only beside the other lines or the other sources."""
 
-    def __init__(self, lines: Sequence[str], sources: Sequence[str], is_in_order: bool) -> None:
+    def __init__(self, lines: Sequence[str], sources: Sequence[str], language: Language, is_in_order: bool) -> None:
+        if language.by_characters:
+            lines, sources = list(map(language.spaced, lines)), list(map(language.spaced, sources))
+        self._marks = _MARK_IN_ENGLISH if language.is_english else _MARK
         self._lines = [line.strip()[:_COMPARED_CHARACTERS] for line in lines]
         self._sources = [source.strip()[:_COMPARED_CHARACTERS] for source in sources]
         self._is_in_order = is_in_order
@@ -236,13 +254,13 @@ class _Checker:
 
     def _fault_of_form(self, line: str, source: str) -> Fault | None:
         """For a line that holds its sentence."""
-        if _UNSPACED_RUN.search(line) and not _SPACE_IN_SCRIPT.search(line):
+        if is_unsegmented(line):
             return _UNSEGMENTED
-        if marks := _fault_of_marks(line, source):
+        if marks := _fault_of_marks(line, source, self._marks):
             return marks
         if _is_wrapped(line, source):
             return _known_form(line, source) or _WRAPPED
-        lacks_stop = source.endswith(_STOPS) and not line.endswith(_STOPS)
+        lacks_stop = source.endswith(SENTENCE_ENDS) and not line.endswith(SENTENCE_ENDS)
         if (lacks_stop or len(line) < 0.6 * len(source)) and _is_beginning_of(line, source):
             return _CUT_SHORT
         if lacks_stop and source[-1] not in line:
@@ -257,12 +275,12 @@ class _Checker:
         return None
 
     def _fault_of_unrelated(self, line: str, source: str) -> Fault | None:
-        if marks := _fault_of_marks(line, source):
+        if marks := _fault_of_marks(line, source, self._marks):
             return marks
         is_repeated = self._repeats[line] > self._source_repeats[source]
         if not line or is_repeated or (" " not in line and len(source.split()) > 3):
             return _MISSING
-        is_sentence = not line[0].islower() and line.endswith(_STOPS) and not _is_looping(line)
+        is_sentence = not line[0].islower() and line.endswith(SENTENCE_ENDS) and not _is_looping(line)
         return _OTHER_SENTENCES if is_sentence and not self._is_in_order else None
 
     def _is_misplaced(self, line: str, source: str) -> bool:
@@ -303,8 +321,8 @@ def _is_related(line: str, source: str) -> bool:
     return len(shared) > 1 and len(shared) >= 0.4 * min(len(set(words)), len(set(source_words)))
 
 
-def _fault_of_marks(line: str, source: str) -> Fault | None:
-    mark = next((mark for mark in _MARK.findall(line) if mark not in source), None)
+def _fault_of_marks(line: str, source: str, marks: re.Pattern[str]) -> Fault | None:
+    mark = next((mark for mark in marks.findall(line) if mark not in source), None)
     if mark is None:
         return None
     return _known_form(line, source) or Fault(f"have the mark {mark!r}, which their sources lack", _PLAIN, 0.002)
@@ -357,4 +375,4 @@ def _is_composed(text: str) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
+    return words_of(text.lower())

@@ -10,6 +10,7 @@ from gecflow.errors import GecflowError
 from gecflow.metrics.formulas import ORDERS, Ngram, Values, ngram_set, ratio
 from gecflow.metrics.scorer import METRICS, NbestScorer
 from gecflow.metrics.statistics import Statistics
+from gecflow.text.language import ENGLISH, Language
 
 # A sentence's DF is kept in billionths, so that statistics stay integers.
 _DF_UNIT = 10**9
@@ -24,9 +25,15 @@ class CoverageScorer(NbestScorer):
     options: ClassVar = {"ignore_case_punctuation": "match references whatever their case and punctuation"}
 
     def __init__(
-        self, source_path: Path, reference_paths: Sequence[Path], ignore_case_punctuation: bool = False
+        self,
+        source_path: Path,
+        reference_paths: Sequence[Path],
+        ignore_case_punctuation: bool = False,
+        *,
+        language: Language = ENGLISH,
     ) -> None:
-        super().__init__(source_path, reference_paths, match="loose" if ignore_case_punctuation else "exact")
+        match = "loose" if ignore_case_punctuation else "exact"
+        super().__init__(source_path, reference_paths, language=language, match=match)
         self._ignore_case_punctuation = ignore_case_punctuation
 
     def count(self, index: int, output: tuple[str, ...]) -> tuple[int, int]:
@@ -52,8 +59,8 @@ class DfScorer(NbestScorer):
     title = "DF score"
     meaning = "How much an n-best list keeps of the source text that the references keep too, from 0 to 100."
 
-    def __init__(self, source_path: Path, reference_paths: Sequence[Path]) -> None:
-        super().__init__(source_path, reference_paths, order=max(ORDERS))
+    def __init__(self, source_path: Path, reference_paths: Sequence[Path], *, language: Language = ENGLISH) -> None:
+        super().__init__(source_path, reference_paths, language=language, order=max(ORDERS))
         self._weights = [self._document_frequencies(index) for index in range(len(self.sources))]
 
     def count(self, index: int, output: tuple[str, ...]) -> tuple[int, int]:

@@ -5,6 +5,7 @@ statistics and the bootstrap follow from that. docs/examples/exact_match.py is a
 """
 
 import hashlib
+import inspect
 import json
 import math
 from abc import ABC, abstractmethod
@@ -12,7 +13,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -25,8 +26,8 @@ from gecflow.metrics.line_checks import IN_PYTHON, Name, Remedies, check_lengths
 from gecflow.metrics.outputs import check_sources, first_candidates, read_hypotheses, read_nbest, read_proposed_edits
 from gecflow.metrics.statistics import Counts, Statistics
 from gecflow.plugins import Registry
-from gecflow.text.annotation import warn_unless_english
 from gecflow.text.edits import Edit
+from gecflow.text.language import ENGLISH, Language
 from gecflow.text.m2 import M2Sentence, is_m2
 
 Output = TypeVar("Output", bound=Hashable)
@@ -67,17 +68,30 @@ class Scorer(ABC, Generic[Output, Result]):
     # Kept with the statistics, for `quantities`.
     beta = 0.5
 
-    def __init__(self, path: Path, sources: list[str], answers: object, **settings: object) -> None:
+    def __init__(
+        self, path: Path, sources: list[str], answers: object, *, language: Language = ENGLISH, **settings: object
+    ) -> None:
         """`answers` is the gold as JSON data. The signature hashes that, so how its file was saved plays no part."""
         if not hasattr(self, "metric"):
             raise GecflowError(f'{type(self).__name__} has no name; put @METRICS.register("NAME") above the class')
         self.path = path
         self.sources = sources
+        self.language = language
         digest = hashlib.sha256(json.dumps([sources, answers]).encode()).hexdigest()[:10]
         plugin = {"plugin": code} if (code := registry.METRICS.code_of(self.metric)) else {}
-        parts = {**settings, **self.versions(), **plugin, "data": digest, "gecflow": __version__}
+        parts = {**settings, **language.settings, **self._tools(), **plugin, "data": digest, "gecflow": __version__}
         self.signature = "|".join([self.metric, *(f"{name}:{value}" for name, value in parts.items())])
         self._results: dict[tuple[int, Output], Result] = {}
+
+    @classmethod
+    def of_text(cls, *files: Any, language: Language, **options: Any) -> Self:
+        """For a metric whose `__init__` takes files of text. One that takes no `language` is for English."""
+        if language.is_english:
+            return cls(*files, **options)
+        if "language" not in inspect.signature(cls).parameters:
+            fault = "is for English alone, unless its __init__ takes `language` and passes it on"
+            raise registry.METRICS.fault(cls.metric, fault)
+        return cls(*files, language=language, **options)
 
     @abstractmethod
     def count(self, index: int, output: Output) -> Result:
@@ -102,7 +116,7 @@ class Scorer(ABC, Generic[Output, Result]):
         if len(hypotheses) != len(self.sources):
             raise GecflowError(f"{len(hypotheses)} outputs for the {len(self.sources)} sentences of {self.path}")
         if self.max_token_pairs:
-            check_lengths(name, map(_text, hypotheses), self.sources, self.max_token_pairs)
+            check_lengths(name, map(self._tokens, hypotheses), self.sources, self.max_token_pairs)
         if check:
             self.check(hypotheses, name, as_is)
         keys = list(enumerate(self.prepare(hypotheses)))
@@ -119,20 +133,20 @@ class Scorer(ABC, Generic[Output, Result]):
     ) -> Sequence[Any]:
         """An output file's content, checked, for `statistics`."""
         if not is_m2(path):
-            return read_hypotheses(path, self.sources, self.path, retokenize, as_is, remedies)
+            return read_hypotheses(path, self.sources, self.path, retokenize, as_is, remedies, self.language)
         if retokenize:
             raise GecflowError(f"{path}: edits cannot be retokenised; give the corrected text instead")
-        return read_proposed_edits(path, self.sources, self.path)
+        return read_proposed_edits(path, self.sources, self.path, self.language)
 
     def check(self, outputs: Sequence[Any], name: Name, as_is: bool) -> None:
         if all(isinstance(output, M2Sentence) for output in outputs):
             check_sources(name, outputs, self.sources, self.path)
         else:
-            check_lines(name, list(map(_text, outputs)), self.sources, self.path, as_is=as_is)
+            check_lines(name, list(map(_text, outputs)), self.sources, self.path, as_is=as_is, language=self.language)
 
     def prepare(self, outputs: Sequence[Any]) -> Sequence[Any]:
         """All the outputs as `count` gets them. Work that is faster in batches belongs here."""
-        return [" ".join(_text(output).split()) for output in outputs]
+        return list(map(self._tokens, outputs))
 
     def assemble(self, results: Sequence[Result]) -> Statistics:
         """The statistics from every sentence's `count`. A choice that depends on other sentences belongs here."""
@@ -186,15 +200,26 @@ class Scorer(ABC, Generic[Output, Result]):
         except metadata.PackageNotFoundError as error:
             raise registry.METRICS.fault(cls.metric, f"needs {error.name}, which is not installed") from None
 
+    def _tools(self) -> dict[str, str]:
+        """What the signature says of the software that counts."""
+        return self.versions()
+
+    def _tokens(self, output: object) -> str:
+        return self.language.spaced(_text(output))
+
 
 class ReferenceScorer(Scorer[Output, Result]):
     """A metric whose gold is parallel text. `references[i]` holds every reference of sentence i."""
 
     needs: ClassVar[Needs] = "references"
 
-    def __init__(self, source_path: Path, reference_paths: Sequence[Path], **settings: object) -> None:
-        sources, self.references = read_parallel(source_path, reference_paths)
-        super().__init__(source_path, sources, self.references, **settings, refs=len(reference_paths))
+    def __init__(
+        self, source_path: Path, reference_paths: Sequence[Path], *, language: Language = ENGLISH, **settings: object
+    ) -> None:
+        sources, self.references = read_parallel(source_path, reference_paths, language)
+        super().__init__(
+            source_path, sources, self.references, language=language, **settings, refs=len(reference_paths)
+        )
 
 
 class NbestScorer(ReferenceScorer[tuple[str, ...], Sequence[float]]):
@@ -212,13 +237,13 @@ class NbestScorer(ReferenceScorer[tuple[str, ...], Sequence[float]]):
     def read(
         self, path: Path, retokenize: bool = False, as_is: bool = False, remedies: Remedies = IN_PYTHON
     ) -> list[list[str]]:
-        return read_nbest(path, self.sources, self.path, retokenize, as_is, remedies)
+        return read_nbest(path, self.sources, self.path, retokenize, as_is, remedies, self.language)
 
     def check(self, outputs: Sequence[Sequence[str]], name: Name, as_is: bool) -> None:
         super().check(first_candidates(outputs), name, as_is)
 
     def prepare(self, outputs: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
-        return [tuple(" ".join(text.split()) for text in candidates) for candidates in outputs]
+        return [tuple(map(self._tokens, candidates)) for candidates in outputs]
 
 
 class EditScorer(Scorer[Output, Result]):
@@ -229,9 +254,9 @@ class EditScorer(Scorer[Output, Result]):
     def __init__(self, gold_path: Path | Sequence[Path] | Gold, **settings: object) -> None:
         gold = gold_path if isinstance(gold_path, Gold) else Gold.read(gold_path)
         self.gold = gold.sentences
-        super().__init__(gold.path, [sentence.source for sentence in self.gold], self._answers(), **settings)
-        if self.needs == "errant edits" or gold.origin != "given":
-            warn_unless_english(self.path, self.sources)
+        if not gold.language.is_english and gold.origin != "given":
+            settings["edits"] = "neutral"
+        super().__init__(gold.path, gold.sources, self._answers(), language=gold.language, **settings)
 
     def judge(self, hypotheses: Sequence[Any]) -> list[Judgement]:
         """For each sentence, the edits that `statistics` counts, against the annotator that it chooses."""

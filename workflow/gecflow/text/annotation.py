@@ -1,24 +1,22 @@
-"""Extracting and tagging edits with ERRANT (Bryant, Felice and Briscoe 2017)."""
+"""Extracting and tagging edits with ERRANT (Bryant, Felice and Briscoe 2017), or outside English without it."""
 
-import logging
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import metadata
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gecflow.errors import GecflowError
-from gecflow.text.edits import DETECTION_TAGS, Edit
+from gecflow.text.edits import DETECTION_TAGS, Edit, neutral_edits
+from gecflow.text.language import ENGLISH, Language
 from gecflow.text.m2 import M2Sentence
 from gecflow.text.pair import Pair
 
 if TYPE_CHECKING:
-    from spacy.language import Language
+    from spacy.language import Language as Pipeline
     from spacy.tokens import Doc, Span
-
-log = logging.getLogger(__name__)
 
 SPACY_MODEL = "en_core_web_sm"
 # ERRANT's alignment, in Python, needs some seconds for a source and a target of 1,000 tokens each.
@@ -31,7 +29,7 @@ _ENOUGH_LETTERS = 40
 _SAMPLED_SENTENCES = 500
 
 
-def load_spacy() -> "Language":
+def load_spacy() -> "Pipeline":
     """A new English pipeline, set up as ERRANT sets it up."""
     import spacy
 
@@ -43,31 +41,22 @@ def load_spacy() -> "Language":
         ) from None
 
 
-def warn_unless_english(name: Path | str, sentences: Sequence[str]) -> None:
-    sample = sentences[:: len(sentences) // _SAMPLED_SENTENCES + 1]
-    words = [word.lower() for sentence in sample for word in sentence.split() if word.isalpha()]
-    letters = sum(map(len, words))
-    if letters >= _ENOUGH_LETTERS and (share := _english_letters(words) / letters) < _ENGLISH_SHARE:
-        log.warning(
-            "%s: the text does not look English (%.0f%% of its letters are in English words), and ERRANT's edits and "
-            "tags are for English only; GLEU, GREEN, and M2 with a corpus's own gold file work for any language",
-            name,
-            100 * share,
-        )
-
-
 def _english_letters(words: Sequence[str]) -> int:
-    # ERRANT's own spelling list, found without importing ERRANT, which would load spaCy.
+    return sum(len(word) for word in words if word in _english_words())
+
+
+@cache
+def _english_words() -> frozenset[str]:
+    """ERRANT's own spelling list, found without importing ERRANT, which would load spaCy."""
     word_list = metadata.distribution("errant").locate_file("errant/en/resources/en_GB-large.txt")
-    known = set(words).intersection(Path(str(word_list)).read_text(encoding="utf-8").lower().split())
-    return sum(len(word) for word in words if word in known)
+    return frozenset(Path(str(word_list)).read_text(encoding="utf-8").lower().split())
 
 
 class Errant:
     """spaCy's parser and ERRANT's annotator, as they come. Both are loaded on first use."""
 
     @cached_property
-    def nlp(self) -> "Language":
+    def nlp(self) -> "Pipeline":
         return load_spacy()
 
     @cached_property
@@ -99,16 +88,30 @@ PLAIN_ERRANT = Errant()
 class EditAnnotator:
     """Annotates tokenised pairs. It remembers the most recently used parses and pairs, up to the given numbers."""
 
-    def __init__(self, max_parses: int = 20_000, max_pairs: int = 200_000) -> None:
+    def __init__(self, max_parses: int = 20_000, max_pairs: int = 200_000, language: Language = ENGLISH) -> None:
+        self.language = language
         self._max_parses = max_parses
         self._max_pairs = max_pairs
         self._parses: OrderedDict[str, Doc] = OrderedDict()
         self._edits: OrderedDict[Pair, tuple[Edit, ...]] = OrderedDict()
 
+    def check_language(self, name: Path | str, sentences: Sequence[str]) -> None:
+        """Refuse text that is plainly not the English that it is taken for, since ERRANT would tag it wrongly."""
+        sample = sentences[:: len(sentences) // _SAMPLED_SENTENCES + 1] if self.language.is_english else []
+        words = [word.lower() for sentence in sample for word in sentence.split() if word.isalpha()]
+        letters = sum(map(len, words))
+        if letters >= _ENOUGH_LETTERS and (share := _english_letters(words) / letters) < _ENGLISH_SHARE:
+            raise GecflowError(
+                f"{name}: the text is not English ({share:.0%} of its letters are in English words); name its "
+                "language with --language, or with `language` in a study's corpus or in Python"
+            )
+
     def annotate(self, pairs: Iterable[Pair], errant: Errant = PLAIN_ERRANT) -> list[list[Edit]]:
         """Each pair's tagged edits, from left to right. Synthesis passes a quicker `errant`."""
+        remaining = (Pair(*map(self.language.spaced, pair)) for pair in pairs)
+        if not self.language.is_english:
+            return [neutral_edits(source.split(), target.split()) for source, target in remaining]
         annotated: list[list[Edit]] = []
-        remaining = (Pair(" ".join(source.split()), " ".join(target.split())) for source, target in pairs)
         while chunk := list(islice(remaining, _PAIRS_PER_CHUNK)):
             new = [pair for pair in dict.fromkeys(chunk) if _is_changed(pair) and pair not in self._edits]
             if new:
@@ -139,11 +142,12 @@ class EditAnnotator:
         extracted = iter(self.annotate(pairs))
         converted = []
         for sentence in sentences:
-            edits = {}
+            edits, source = {}, self.language.spaced(sentence.source)
             for who in sentence.annotators:
                 detections = [edit._replace(tag="UNK") for edit in sentence.edits[who] if edit.tag in DETECTION_TAGS]
-                edits[who] = sorted(detections + next(extracted), key=lambda edit: (edit.start, edit.end))
-            converted.append(M2Sentence(sentence.source, edits))
+                kept = detections if source == sentence.source else []  # Spans of words do not fit characters.
+                edits[who] = sorted(kept + next(extracted), key=lambda edit: (edit.start, edit.end))
+            converted.append(M2Sentence(source, edits))
         return converted
 
     def _parse(self, texts: Iterable[str], errant: Errant) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from enum import Flag, auto
 from itertools import pairwise
 
+from gecflow.text.language import ENGLISH, Language
+
 PENN_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 CLITIC = re.compile(r"n['’]t|['’](?:s|m|d|re|ve|ll)", re.IGNORECASE)
 CLOSING = re.compile(r"[,;:!?%)\]}…]|\.+")
@@ -16,6 +18,8 @@ _PENN_MARKS = PENN_BRACKETS | {"``": '"', "''": '"'}
 _CLAUSE_OPENERS = re.compile(
     r"i|you|he|she|it|we|they|there|this|that|these|those|a|an|the|and|but|or|so|which|who|what|if|as|is|are|not", re.I
 )
+# The spaces that go in any language: before a stop or a closing bracket, and after an opening one.
+_NEEDLESS_SPACE = re.compile(r" (?=[,.;:!?…)\]}،؛؟۔।，。！？]+(?: |$))|(?<=[(\[{¿¡]) ")
 _ATTACHED_PUNCTUATION = re.compile(r"[^\W\d_]{2}[,;!?](?:\s|$)|[^\W\d_]{2}\.[\"”]?\s*$")
 _DETACHED_PUNCTUATION = re.compile(r"\s[,;!?](?:\s|$)|\s\.(?:\s[\"”])?\s*$")
 
@@ -26,9 +30,13 @@ class _Clings(Flag):
     RIGHT = auto()
 
 
-def detokenize(sentence: str) -> str:
-    """Only spaces go, and the Penn Treebank's spellings of brackets and quotation marks."""
+def detokenize(sentence: str, language: Language = ENGLISH) -> str:
+    """Only spaces go and, in English, the Penn Treebank's spellings of brackets and quotation marks."""
     tokens = sentence.split()
+    if language.by_characters or not language.has_spaces:
+        return "".join(tokens)
+    if not language.is_english:
+        return _NEEDLESS_SPACE.sub("", " ".join(tokens))
     quotes = _quotation_marks(tokens)
     prose, wants_space = "", False
     for index, token in enumerate(tokens):

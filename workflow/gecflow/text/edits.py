@@ -1,12 +1,16 @@
-"""Token-span edits, and applying them to a sentence."""
+"""Token-span edits: applying them to a sentence, and finding them without a parser."""
 
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from rapidfuzz.distance import Indel
+
 # These mark a span without correcting it: ERRANT's "unknown", NUCLE's "unclear meaning", and "no error".
 DETECTION_TAGS = frozenset({"UNK", "Um", "noop"})
 ERRANT_TAG = re.compile(r"[MRU]:[A-Z:]+|UNK")
+# Missing, replaced and unnecessary: the tags of a language that ERRANT cannot type.
+OPERATIONS = ("M", "R", "U")
 
 
 class Edit(NamedTuple):
@@ -41,3 +45,25 @@ def apply_edits(tokens: Sequence[str], edits: Iterable[Edit]) -> list[str]:
             position = edit.end
     corrected += tokens[position:]
     return corrected
+
+
+def word_edits(source: Sequence[str], output: Sequence[str]) -> list[Edit]:
+    """The stretches between the tokens of a longest common subsequence. It needs no parser, so any language will do."""
+    edits, source_at, output_at = [], 0, 0
+    for kept in Indel.opcodes(source, output).as_matching_blocks():  # The last is empty, at the end of both.
+        if (kept.a, kept.b) != (source_at, output_at):
+            edits.append(Edit(source_at, kept.a, " ".join(output[output_at : kept.b])))
+        source_at, output_at = kept.a + kept.size, kept.b + kept.size
+    return edits
+
+
+def neutral_edits(source: Sequence[str], output: Sequence[str]) -> list[Edit]:
+    """`word_edits`, tagged by operation. A stretch that keeps its length is an edit for each token."""
+    edits = []
+    for start, end, replacement, _ in word_edits(source, output):
+        tokens = replacement.split()
+        if len(tokens) == end - start:
+            edits += [Edit(place, place + 1, token, "R") for place, token in enumerate(tokens, start)]
+        else:
+            edits.append(Edit(start, end, replacement, "M" if start == end else "R" if tokens else "U"))
+    return edits

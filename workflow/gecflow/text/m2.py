@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines, write_lines
-from gecflow.text.edits import ERRANT_TAG, Edit, apply_edits
+from gecflow.text.edits import ERRANT_TAG, OPERATIONS, Edit, apply_edits
 
 log = logging.getLogger(__name__)
 
@@ -226,7 +226,8 @@ def _replacements(correction: str, tag: str) -> tuple[str, ...]:
     """
     texts = correction.split("||")
     if len(texts) > 1:
-        if ERRANT_TAG.fullmatch(tag) and all(set(word) == {"|"} for word in correction.split() if "||" in word):
+        is_extracted = ERRANT_TAG.fullmatch(tag) or tag in OPERATIONS
+        if is_extracted and all(set(word) == {"|"} for word in correction.split() if "||" in word):
             texts = [correction]
         elif "|||" in correction:
             return ()

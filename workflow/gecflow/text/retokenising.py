@@ -2,7 +2,8 @@
 
 Output and source are cut into atoms, which no tokeniser cuts further: runs of letters, and single marks. What is left
 to decide is whether a space stands before each atom. Where the output repeats the source, the source decides. Where
-it is new, our tokeniser does, amended by the conventions that the sources show as a whole.
+it is new, our tokeniser does, amended by the conventions that the sources show as a whole. Outside English
+the atoms are characters, the tokeniser is spaCy's, and no conventions are learnt.
 """
 
 import html
@@ -10,7 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from rapidfuzz.distance import Indel
 
@@ -23,6 +24,7 @@ from gecflow.text.detokenising import (
     is_word_ending,
     joins_words,
 )
+from gecflow.text.language import ENGLISH, Language
 from gecflow.text.tokenising import LETTER, tokenize, tokenize_with_offsets
 
 __all__ = ["detokenize", "retokenize"]
@@ -35,18 +37,47 @@ _TORN_CLITIC = re.compile(r"(?<=\w) ['’] (?:s|t|m|d|re|ve|ll)\b|(?<=\wn) ['’
 _MISSING_SPACE = re.compile(r"[^\W\d]{2}\.[^\W\d]{2}")
 
 
-def retokenize(outputs: Sequence[str], sources: Sequence[str]) -> list[str]:
+def retokenize(outputs: Sequence[str], sources: Sequence[str], language: Language = ENGLISH) -> list[str]:
     """Each output, prose or tokenised in any way, as its source is tokenised. No word changes.
 
     Give the whole set, since its conventions are learnt from all its sentences.
     """
     if isinstance(outputs, str) or isinstance(sources, str):
         raise TypeError("retokenize takes lists of sentences, not one string")
+    tokens = " ".join(sources).split()
+    are_characters = all(len(token) == 1 for token in tokens) and not "".join(tokens).isascii()
+    if language.by_characters or are_characters:
+        return list(map(Language(language.code, "characters").spaced, outputs))
+    if not language.is_english:
+        if is_prose(sources):
+            return list(outputs) if is_prose(outputs) else [detokenize(output, language) for output in outputs]
+        return [_cut_as_source(output, source, language) for output, source in zip(outputs, sources, strict=True)]
     outputs = [_unescaped(output, source) for output, source in zip(outputs, sources, strict=True)]
     if is_prose(sources):
         return outputs if is_prose(outputs) else [detokenize(output) for output in outputs]
     wanted, found = _Conventions.of(sources), _Conventions.of(outputs)
     return [_retokenized(output, source, wanted, found) for output, source in zip(outputs, sources, strict=True)]
+
+
+def _cut_as_source(output: str, source: str, language: Language) -> str:
+    """A space between two letters, or after a stop, is the system's own, since it may be a correction."""
+    text, source_text = "".join(output.split()), "".join(source.split())
+    written, source_cuts, cuts = map(_cuts, (output, source, tokenize(output, language)))
+    for block in Indel.opcodes(source_text, text).as_matching_blocks():
+        for step in range(1, block.size):
+            place = block.b + step
+            neighbours = text[place - 1 : place + 1]
+            if block.a + step not in source_cuts:
+                if place not in written or not set(neighbours).isdisjoint("-/'’"):
+                    cuts.discard(place)
+            elif not re.fullmatch(f"{LETTER}+", neighbours):
+                cuts.add(place)
+    return "".join(f" {character}" if place in cuts else character for place, character in enumerate(text))
+
+
+def _cuts(text: str) -> set[int]:
+    """Where its tokens end, counted without the spaces."""
+    return set(accumulate(map(len, text.split())))
 
 
 @dataclass

@@ -1,10 +1,14 @@
 """Splitting prose into sentences, also where a learner left out the space or the capital after a stop."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cache
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from gecflow.text.detokenising import CLOSING
+from gecflow.text.language import ENGLISH, Language
 from gecflow.text.tokenising import tokenize_with_offsets
 
 _SENTENCE_END = re.compile(r"[!?…。！？]|\.+")
@@ -16,6 +20,8 @@ _SHORT_OPENERS = re.compile(
     "|you|your"
 )
 _LONGEST_NAME_ENDING = 4
+# A character, or a number or an address, whose stops end no sentence.
+_UNBROKEN = re.compile(r"[A-Za-z\d](?:[!-~]*[A-Za-z\d])?|\S")
 
 
 class Token(NamedTuple):
@@ -24,8 +30,50 @@ class Token(NamedTuple):
     end: int
 
 
-def sentences_of(text: str) -> list[list[Token]]:
+def sentences_of(text: str, language: Language = ENGLISH) -> list[list[Token]]:
     """Every token is a slice of `text`, and only white space is left out."""
+    if language.is_english:
+        return _english_sentences(text)
+    if not language.by_characters:
+        return _spacy_sentences([Token(*token) for token in tokenize_with_offsets(text, language)])
+    return [
+        [Token(text[at], at, at + 1) for run in runs for at in range(run.start, run.end)]
+        for runs in _spacy_sentences([Token(run[0], *run.span()) for run in _UNBROKEN.finditer(text)])
+    ]
+
+
+def _spacy_sentences(tokens: list[Token]) -> list[list[Token]]:
+    from spacy.tokens import Doc
+
+    nlp = _sentencizer()
+    doc = nlp(Doc(nlp.vocab, [token.text for token in tokens]))
+    starts = []
+    for start in (sentence.start for sentence in doc.sents):
+        if start and tokens[start].text[0].islower():  # The stop was an abbreviation's, or that of a quotation.
+            continue
+        # spaCy leaves all marks with the sentence before, also those that open the next.
+        while start > 1 and _opens(*tokens[start - 2 : start + 1]):
+            start -= 1
+        starts.append(start)
+    return [tokens[start:end] for start, end in pairwise([*starts, len(tokens)])]
+
+
+@cache
+def _sentencizer() -> Any:
+    import spacy
+
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("sentencizer")
+    return nlp
+
+
+def _opens(before: Token, mark: Token, after: Token) -> bool:
+    category = unicodedata.category(mark.text[0])
+    is_quote = mark.text in "\"'" or category == "Pf"
+    return mark.end == after.start and (category in ("Ps", "Pi") or (is_quote and before.end < mark.start))
+
+
+def _english_sentences(text: str) -> list[list[Token]]:
     tokens = list(_tokens(text))
     sentences: list[list[Token]] = []
     ending = ""  # the marks that would end the sentence so far, such as `?"`

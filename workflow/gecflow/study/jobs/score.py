@@ -20,8 +20,9 @@ from gecflow.results.systems import choose
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.outside import hold_vote, own_edits, read_output_file
 from gecflow.study.jobs.restore import save_output_edits
-from gecflow.study.jobs.scorers import merit, open_scorer, statistics_of
+from gecflow.study.jobs.scorers import language_of, merit, open_scorer, statistics_of
 from gecflow.study.plan.plan import Plan
+from gecflow.text.language import Language
 
 if TYPE_CHECKING:
     from gecflow.models.model import Model
@@ -64,17 +65,17 @@ def score_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
 def _join_shards(plan: Plan, experiment: str, model: str, set_name: str) -> Decoded:
     decoded, source = Decoded.joined(plan.decoded_shards(experiment, model, set_name)), plan.layout.source(set_name)
     decoded.facts.pop("causes", None)
-    sources = read_lines(source)
+    sources, language = read_lines(source), language_of(plan, set_name)
     form = TextForm(*plan.prose_sides(model))
     decoded.hypotheses = {name: form.outputs(lists, sources) for name, lists in decoded.hypotheses.items()}
     for name, lists in decoded.hypotheses.items():
-        _warn_of_faults(f"{model}, {decoded.systems[name].label}, on {set_name}", lists, sources, source)
+        _warn_of_faults(f"{model}, {decoded.systems[name].label}, on {set_name}", lists, sources, source, language)
     return decoded
 
 
-def _warn_of_faults(system: str, lists: Lists, sources: list[str], source: Path) -> None:
+def _warn_of_faults(system: str, lists: Lists, sources: list[str], source: Path, language: Language) -> None:
     best = [found[0] for found in lists]
-    check_lines(system, [hypothesis.text for hypothesis in best], sources, source, is_in_order=True)
+    check_lines(system, [hypothesis.text for hypothesis in best], sources, source, is_in_order=True, language=language)
     if cut_off := sum(hypothesis.cut_off for hypothesis in best):
         log.warning("%s: %d of %d outputs ran to the length limit", system, cut_off, len(best))
     if too_long := sum(hypothesis.passed_through for hypothesis in best):

@@ -8,9 +8,11 @@ from gecflow.corpora.reading import gold_sentences, iter_block
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path, read_lines, sha256_of, write_lines
 from gecflow.manifest import MANIFEST
+from gecflow.metrics.line_checks import check_segmented
 from gecflow.results.layout import DATA, corpus_paths
 from gecflow.results.materials.specs import Part
 from gecflow.results.records import read_record, write_record
+from gecflow.study.jobs.scorers import language_of
 from gecflow.study.plan.plan import Plan
 from gecflow.text.annotation import EditAnnotator
 from gecflow.text.m2 import read_m2, write_m2
@@ -33,6 +35,7 @@ def prepare_set(plan: Plan, name: str) -> None:
         raise GecflowError(f"sets.{name}: {spec.corpus} has no sentences in {list(spec.sentences)}")
     if corpus.has_references and not corpus.has_own_edits and not any(file.is_fetchable for file in corpus.files):
         warn_of_repeated_sources(f"sets.{name}", records)
+    check_segmented(f"sets.{name}", [record.source for record in records])
     references = _columns(records)
     own = len(references)
     for other in spec.more_references or []:
@@ -47,16 +50,20 @@ def prepare_set(plan: Plan, name: str) -> None:
         if (gold := gold_sentences(corpus, corpus_paths(corpus))) is not None:
             write_m2(folder / "gold.m2", gold[slice(*spec.sentences)])
         hashes = {path.name: sha256_of(path) for path in sorted(folder.iterdir())}
-        write_record(folder / MANIFEST, sentences=len(records), own=own, references=len(references), files=hashes)
+        sizes = {"sentences": len(records), "own": own, "references": len(references)}
+        # With its language, so that whatever reads the whole set is done again when that changes.
+        write_record(folder / MANIFEST, **sizes, files=hashes, **corpus.written_in.settings)
 
 
 def extract_errant_gold(plan: Plan, name: str) -> None:
-    annotator, gold = EditAnnotator(), plan.layout.set(name) / "gold.m2"
+    annotator, gold = EditAnnotator(language=language_of(plan, name)), plan.layout.set(name) / "gold.m2"
+    sources = read_lines(plan.layout.source(name))
+    annotator.check_language(f"sets.{name}", sources)
     if gold.name in read_record(gold.with_name(MANIFEST))["files"]:
         sentences = annotator.reextract(read_m2(gold))
     else:
         references = zip(*map(read_lines, plan.layout.references(name)), strict=True)
-        sentences = annotator.annotate_references(read_lines(plan.layout.source(name)), list(references))
+        sentences = annotator.annotate_references(sources, list(references))
     write_m2(plan.layout.errant_gold(name), sentences)
 
 
