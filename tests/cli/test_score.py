@@ -325,11 +325,44 @@ def test_a_doubled_gold_edit_counts_once_with_a_warning(run, result):
     assert json.loads(out) == clean and "duplicate edit in 1 of 5 sentences" in err
 
 
-def test_errant_says_when_the_text_is_not_english_and_gleu_does_not_mind(run, result):
-    write("src.txt", ["Der kleine Hund laufen jeden Morgen durch unseren schönen Garten ."] * 6)
-    write("ref.txt", ["Der kleine Hund läuft jeden Morgen durch unseren schönen Garten ."] * 6)
-    assert "English" in run(f"score ref.txt --metric errant {PARALLEL}")[2]
+def test_german_edits_are_typed_by_operation_and_never_as_english(run, result, error):
+    write("src.txt", ["Jeden Morgen sehen wir ein kleinen Hund durch unseren schönen Garten laufen ."])
+    write("ref.txt", ["Jeden Morgen sehen wir einen kleinen Hund durch unseren schönen Garten laufen ."])
+    for command in (f"score ref.txt --metric errant {PARALLEL}", f"annotate {PARALLEL}"):
+        assert "not English" in error(command) and "--language" in error(command)
     assert result(f"score ref.txt {GLEU}")["score"] == pytest.approx(100)
+    assert run(f"annotate {PARALLEL} --language de")[1].splitlines()[1] == f"A 4 5|||R|||einen{TAIL}"
+    found = result(f"score ref.txt --metric errant {PARALLEL} --language de --by tag")
+    assert (found["score"], list(found["by_tag"])) == (100, ["R"])
+    assert found["signature"].startswith("errant|beta:0.5|gold:extracted|edits:neutral|language:de|tokens:words|data:")
+
+
+@pytest.fixture
+def _chinese():
+    write("src.txt", ["他今天买了两个报纸。", "妹妹唱的很好听。"])
+    write("ref.txt", ["他今天买了两份报纸。", "妹妹唱得很好听。"])
+    write("half.txt", ["他今天买了两份报纸。", "妹妹唱的很好听。"])
+    blocks = "S {}\nA {}|||S|||{}" + TAIL + "\n\nS {}\nA {}|||S|||得" + TAIL + "\n"
+    write("gold.m2", blocks.format(" ".join("他今天买了两个报纸。"), "6 7", "份", " ".join("妹妹唱的很好听。"), "3 4"))
+    write("words.m2", blocks.format("他 今天 买 了 两个 报纸 。", "4 5", "两份", "妹妹 唱 的 很 好听 。", "2 3"))
+
+
+@pytest.mark.usefixtures("_chinese")
+@pytest.mark.parametrize("metric", ["m2", "errant"])
+@pytest.mark.parametrize("gold", ["--gold gold.m2", "--gold words.m2", PARALLEL])
+def test_chinese_edits_are_counted_by_characters(result, metric, gold):
+    found = result(f"score half.txt --metric {metric} {gold} --language zh")
+    assert (found["tp"], found["fp"], found["fn"]) == (1, 0, 1) and "|tokens:characters|" in found["signature"]
+
+
+@pytest.mark.usefixtures("_chinese")
+def test_text_without_spaces_is_never_scored_as_words(run, result, error):
+    combine = "combine ref.txt half.txt --source src.txt --min-votes 2"
+    for command in (f"score ref.txt {GLEU} --as-is", f"score ref.txt {M2}", f"annotate {PARALLEL}", combine):
+        assert "--tokens characters" in error(command)
+    for options in (f"{GLEU} --tokens characters", f"--metric green {PARALLEL} --language zh", f"{M2} --retokenize"):
+        assert result(f"score ref.txt {options}")["score"] == pytest.approx(100)
+    assert run(f"{combine} --language zh")[1].replace(" ", "") == Path("half.txt").read_text(encoding="utf-8")
 
 
 def test_what_would_take_too_long_is_refused(error):

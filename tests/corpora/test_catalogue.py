@@ -44,6 +44,7 @@ def test_the_mirror_matches_the_checksums(mirror):
         ("jfleg-test", 747, 4),
         ("cweb-dev", 6729, 2),
         ("cweb-test", 6845, 2),
+        ("ua-gec-test", 2696, 2),
         ("zaebuc-dev", 510, 1),
     ],
 )
@@ -88,7 +89,7 @@ def test_a_faulty_entry_is_named(tmp_path, entry, message):
 
 
 def test_only_conll_is_reextracted_also_in_a_catalogue_without_the_key():
-    m2 = {name: corpus for name, corpus in CATALOGUE.items() if corpus.has_own_edits}
+    m2 = {name: corpus for name, corpus in CATALOGUE.items() if corpus.has_own_edits and corpus.language == "en"}
     without_key = {name: Corpus(**corpus.model_dump(exclude={"reextract"})) for name, corpus in m2.items()}
     for catalogue in (m2, without_key):
         reextracted = [name for name, corpus in catalogue.items() if corpus.needs_reextraction]

@@ -124,7 +124,9 @@ def test_c4_200m_edits_are_byte_offsets_into_the_clean_line(read, caplog):
         ("m2_annotators", [block("a") * 2, block("a")], "1.m2: 1 sentences, but"),
         ("m2_annotators", [block("a"), block("a", source="We go")], "1.m2: sentence 1 differs"),
         ("parallel", ["We go home .\nIt is late .\n", "OK\nOK\n"], "1.txt: the unrelated target 'OK' stands in 2"),
-        ("essays", ["### id = 1\nWe goes.\n", "### id = 1\nWe go.\n"], "text 1 is the header line .* on one line"),
+        ("essays", ["Hi.\n# 1\nWe goes.\n", "Hi.\n# 1\nWe go.\n"], "text 2 is the header line"),
+        ("essays", ["# 1\nWe goes.\n# 2\nIt are.\n", "# 1\nWe go.\n"], "1.txt: no essay under '# 2'"),
+        ("essays", ["# 1\nWe goes.\n# 1\nIt are.\n", "# 1\nWe go.\n"], "0.txt:3: the header '# 1' stands twice"),
         ("c4_200m", ["no tab\n"], "0.txt:1: expected a source, a tab and a target"),
         ("c4_200m_edits", [f"{SECOND}\t0\t1\ta\n{FIRST}\t0\t1\ta\n", ""], "0.txt:2: the rows are not sorted"),
         ("c4_200m_edits", [f"{FIRST}\tclean\n", ""], "0.txt:1: expected md5, byte start"),
@@ -197,3 +199,22 @@ def test_essays_come_as_two_files_or_one_table_and_count_what_is_unaligned(read,
     assert "1 sentences in 1 texts could not be aligned, the first in text 1" in caplog.text
     with pytest.raises(GecflowError, match="text 1 has over 10,000 words"):
         read("essays", "word " * 10_001, "Word.")
+
+
+def test_essays_are_paired_by_their_headers_wherever_their_lines_break(read):
+    texts = "### id = 1\nWe has a boat. It are red.\n\n### id = 2\nThe lake are cold.\n"
+    corrections = "### id = 2\nThe lake is cold.\n### id = 1\nWe have a boat.\nIt is red.\n"
+    assert read("essays", texts, corrections) == [
+        ["We has a boat .", "We have a boat ."],
+        ["It are red .", "It is red ."],
+        ["The lake are cold .", "The lake is cold ."],
+    ]
+
+
+def test_a_corpus_is_cut_as_its_language_is(read, caplog):
+    assert read("pairs", "他跑的快。\t他跑得快。\n", language="zh") == [["他 跑 的 快 。", "他 跑 得 快 。"]]
+    assert read("source_only", "# 0001\nЦе м'ясо, так.\n", language="uk", tokenized=False, headers=r"# \d+") == [
+        ["Це м'ясо , так ."]
+    ]
+    assert read("text", "他跑得快。\n\n他跑得快。\n", language="zh") == [["他 跑 得 快 。"]]
+    assert not caplog.messages

@@ -4,11 +4,12 @@ from hypothesis import strategies as st
 
 from gecflow.correction.prose import apply_splices, is_editable, splices, split_sentences, split_tokenised
 from gecflow.text.edits import Edit, apply_edits
+from gecflow.text.language import ENGLISH, Language
 
 
-def edited(line, *edits):
-    (tokens,) = split_sentences(line)
-    return apply_splices(line, splices(line, tokens, [Edit(*edit) for edit in edits]))
+def edited(line, *edits, language=ENGLISH):
+    (tokens,) = split_sentences(line, language)
+    return apply_splices(line, splices(line, tokens, [Edit(*edit) for edit in edits], language=language))
 
 
 @pytest.mark.parametrize(
@@ -40,6 +41,20 @@ def edited(line, *edits):
 )
 def test_only_the_edited_spans_change(line, edits, expected):
     assert edited(line, *edits) == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "line", "edits", "expected"),
+    [
+        ("uk", "Він сказав «я іти» вчора.", [(2, 2, ":"), (3, 4, "Я"), (4, 5, "йду")], "Він сказав: «Я йду» вчора."),
+        ("uk", "Це будь який день.", [(2, 2, "-")], "Це будь-який день."),
+        ("de", 'Sie las "Momo" vor.', [(2, 3, "„"), (4, 5, "“")], "Sie las „Momo“ vor."),
+        ("es", "Pues qué hora es?", [(1, 1, ", ¿")], "Pues, ¿qué hora es?"),
+        ("zh", "他用 Git 写的很快。", [(0, 0, "而"), (6, 7, "得"), (7, 8, "非 常")], "而他用 Git 写得非常快。"),
+    ],
+)
+def test_other_languages_keep_their_own_spacing_and_marks(code, line, edits, expected):
+    assert edited(line, *edits, language=Language(code)) == expected
 
 
 @pytest.mark.parametrize(

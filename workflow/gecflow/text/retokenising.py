@@ -11,7 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 
 from rapidfuzz.distance import Indel
 
@@ -60,24 +60,23 @@ def retokenize(outputs: Sequence[str], sources: Sequence[str], language: Languag
 
 
 def _cut_as_source(output: str, source: str, language: Language) -> str:
-    """A space between two letters, or after a stop, is the system's own, since it may be a correction."""
+    """The source decides where the output repeats it. But a change of spacing among letters is a correction."""
     text, source_text = "".join(output.split()), "".join(source.split())
     written, source_cuts, cuts = map(_cuts, (output, source, tokenize(output, language)))
     for block in Indel.opcodes(source_text, text).as_matching_blocks():
-        for step in range(1, block.size):
-            place = block.b + step
-            neighbours = text[place - 1 : place + 1]
-            if block.a + step not in source_cuts:
-                if place not in written or not set(neighbours).isdisjoint("-/'’"):
-                    cuts.discard(place)
-            elif not re.fullmatch(f"{LETTER}+", neighbours):
-                cuts.add(place)
-    return "".join(f" {character}" if place in cuts else character for place, character in enumerate(text))
+        bounds = [block.b + step for step in range(block.size + 1) if block.a + step in source_cuts]
+        inner = [place for place in bounds if block.b < place < block.b + block.size]
+        cuts.update(place for place in inner if not re.fullmatch(f"{LETTER}+", text[place - 1 : place + 1]))
+        for start, end in pairwise(bounds):  # each whole token of the source
+            inside = range(start + 1, end)
+            if written.isdisjoint(inside) or not set(text[start:end]).isdisjoint("-/'’"):
+                cuts.difference_update(inside)
+    return "".join(f" {character}" if place in cuts else character for place, character in enumerate(text)).strip()
 
 
 def _cuts(text: str) -> set[int]:
-    """Where its tokens end, counted without the spaces."""
-    return set(accumulate(map(len, text.split())))
+    """Where its tokens begin and end, counted without the spaces."""
+    return set(accumulate(map(len, text.split()), initial=0))
 
 
 @dataclass
