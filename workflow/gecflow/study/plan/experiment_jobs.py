@@ -14,7 +14,7 @@ from gecflow.study.plan.plan import Plan
 
 _JOBS = "gecflow.study.jobs"
 # These keys of an experiment say which jobs it has, and do not change what one of them writes.
-_KEYS_OF_JOBS = {"models", "sets", "outside", "baseline", "reuses", "datastores", "seeds", "caption", "ties"}
+_KEYS_OF_JOBS = {"models", "sets", "outside", "baseline", "reuses", "datastores", "seeds", "caption"}
 
 
 @stage("decode", "experiment model set shard", f"{_JOBS}.decode:decode_shard", is_costly=True, sees_its_stamp=True)

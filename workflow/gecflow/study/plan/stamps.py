@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from gecflow import __version__
 from gecflow.datastore.formats import content_digest
 from gecflow.errors import GecflowError
-from gecflow.files import write_text
+from gecflow.files import remove, write_text
 from gecflow.hashes import content_hash, digest
 from gecflow.manifest import MANIFEST
 from gecflow.study.plan.code import Code, relative
@@ -64,6 +64,10 @@ class Stamps:
         folder = STAGES[name[0]].stamps
         return (folder(self.plan.layout) if folder else self.plan.layout.stamps) / f"{title(name)}.json"
 
+    def local_path(self, name: JobName) -> Path:
+        """Of the stamp of a run on this machine that gave the same files as the run whose stamp is in git."""
+        return self.plan.layout.artifacts / "stamps" / "repeated" / f"{title(name)}.json"
+
     def causes(self, name: JobName, job: Job | None = None) -> Causes:
         """As they are now. Give `job` to describe only a part of the job's work, as the key of a cache."""
         job = job or self.job(name)
@@ -76,7 +80,10 @@ class Stamps:
         )
 
     def write(self, name: JobName, stamp: Stamp) -> None:
-        write_text(self.path(name), stamp.model_dump_json(indent=1) + "\n")
+        """New code that gives the same files changes nothing in git."""
+        is_repeat = self._repeats(name, stamp, read_stamp(self.path(name)))
+        remove(self.local_path(name))
+        write_text(self.local_path(name) if is_repeat else self.path(name), stamp.model_dump_json(indent=1) + "\n")
         self.stamp.cache_clear()
         self.files.cache_clear()
 
@@ -131,9 +138,15 @@ class Stamps:
         return changes
 
     def made_by_other_code(self, name: JobName) -> str | None:
-        """The version of gecflow that made a job's files, if that was not with the present code."""
-        stamp = self.stamp(name)
-        return stamp.made_by if stamp and (stamp.accepted or self.code_changes(name)) else None
+        """The version of gecflow that made a job's files, if they come from other versions of it or of a library.
+
+        An edit within one version does not count, or it would change every results page.
+        """
+        if (stamp := self.stamp(name)) is None:
+            return None
+        now = self.causes(name).code
+        libraries = set(_differing(stamp.code, now)) & stamp.code.keys() & now.keys() - {"gecflow", "defaults"}
+        return stamp.made_by if stamp.accepted or libraries or stamp.made_by != __version__ else None
 
     def _changes(self, name: JobName) -> list[str]:
         """Why the job's stamp does not hold. Empty if it does."""
@@ -146,7 +159,17 @@ class Stamps:
         return stage.describe(self if stage.sums_up else self.plan, *name[1:])
 
     def _read(self, name: JobName) -> Stamp | None:
-        return read_stamp(self.path(name))
+        shared, local = read_stamp(self.path(name)), read_stamp(self.local_path(name))
+        return local if local and self._repeats(name, local, shared) else shared
+
+    def _repeats(self, name: JobName, stamp: Stamp, shared: Stamp | None) -> bool:
+        """Whether `shared` may stay in git although `stamp` has replaced it here."""
+        stage = STAGES[name[0]]
+        if shared is None or stamp == shared or stamp.accepted or stage.is_costly or stage.stamps:
+            return False
+        # A clone runs a report's job again at no cost. For any other, it must be able to tell that nothing has changed.
+        is_alike = stage.is_report or (stamp.config, stamp.inputs) == (shared.config, shared.inputs)
+        return is_alike and stamp.files == shared.files
 
     def _files(self, name: JobName) -> dict[Path, str | None]:
         stamp = self.stamp(name)

@@ -72,7 +72,12 @@ def tidy(stamps: Stamps, live: Collection[JobName]) -> None:
         _remove_files(stamps, left - in_use)
         write_lines(file_list(stamps, name), sorted(map(stamps.key_of, filter(Path.is_file, stamps.files(name)))))
     for name in abandoned_jobs(stamps, live):
-        files = [*sorted(_owned(stamps, name) - in_use), stamps.path(name), file_list(stamps, name)]
+        files = [
+            *sorted(_owned(stamps, name) - in_use),
+            stamps.path(name),
+            stamps.local_path(name),
+            file_list(stamps, name),
+        ]
         if STAGES[name[0]].is_costly:
             folder = _set_aside(stamps, title(name))
             remove(folder)
