@@ -117,6 +117,7 @@ CHANGES = {
     **each("Main", "experiments.main.", DECODE, lambdas=[0.1], tuned_by=None),
     **each("Tune", "experiments.tune.", DECODE, grid={"lambda": [0.9, 0.2]}, metric="gleu"),
     **each("BeamWidth", "experiments.beam-width.", "decode/beam-width", widths=[2, 1]),
+    **of_kind("Lengths", "lengths", {}, "table", up_to=[5]),
     **of_kind("Lambda", "lambda", {"datastores": "authentic"}, lambdas=[0.3]),
     **of_kind("Targeted", "targeted", {"datastore": "targeted"}, datastore="other",
               given={"datastores.other": {"data": "authentic", "per_tag": 2}}),
