@@ -111,7 +111,7 @@ CHANGES = {
     **each("Kind", "experiments.beam-width.", "decode/beam-width", sets=["dev", "test"], reuses="models"),
     **each("Setting", "experiments.main.decoding.", DECODE, beam=2, nbest=2, length_penalty=2, stop="fairseq", k=2,
            temperature=1, retrieval="action", edit_weight=2, lambda_by="distance", examples="search", search="global",
-           strength=1, beta=0.5, groups=5, keep_bias=1, spell=True, vote=0.5, new_word_penalty=1),
+           strength=1, beta=0.5, groups=5, keep_bias=1, skip_from=0.9, spell=True, vote=0.5, new_word_penalty=1),
     **of_kind("Setting", "finetune-vs-knn", {"models": ["tiny", "given"], **STORE}, **{"decoding.lambda": 0.1}),
     **each("KindWithStores", "experiments.main.", DECODE, datastores="authentic"),
     **each("Main", "experiments.main.", DECODE, lambdas=[0.1], tuned_by=None),

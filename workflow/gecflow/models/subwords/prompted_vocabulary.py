@@ -125,11 +125,13 @@ class PromptedVocabulary(Vocabulary):
 
     def restrict(self, log_probs: "Tensor", last_tokens: NDArray[np.int64]) -> None:
         """The end token stands for the likeliest way to end, and nothing else follows a subword such as ".\\n"."""
+        from gecflow.transfers import to_device  # imports torch
+
         endings, closing = self._line_breaks
         self._merge_into_end(log_probs, endings)
-        closed = np.flatnonzero(np.isin(last_tokens, closing))
-        log_probs[closed] = -np.inf
-        log_probs[closed, self.end] = 0
+        closed = to_device(np.flatnonzero(np.isin(last_tokens, closing)), log_probs.device)
+        log_probs.index_fill_(0, closed, -np.inf)
+        log_probs[:, self.end].index_fill_(0, closed, 0)
 
     def framing(self) -> list[Any]:
         return [self.opening, self.ends, self._gap, self._around.prefix, self._around.suffix]

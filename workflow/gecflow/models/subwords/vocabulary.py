@@ -122,8 +122,11 @@ class Vocabulary:
 
     def _merge_into_end(self, log_probs: "Tensor", endings: NDArray[np.int64]) -> None:
         """Give `end` the probability of the likeliest of `endings`, and rule out the others."""
-        likeliest = log_probs[:, endings].amax(1)
-        log_probs[:, endings] = -np.inf
+        from gecflow.transfers import to_device  # imports torch
+
+        columns = to_device(endings, log_probs.device)
+        likeliest = log_probs[:, columns].amax(1)
+        log_probs.index_fill_(1, columns, -np.inf)
         log_probs[:, self.end] = likeliest
 
     def _survives_round_trip(self, word: str) -> bool:
