@@ -11,6 +11,7 @@ from gecflow.correction.markup import MarkupReader
 from gecflow.correction.segments import MAX_SEGMENT_TOKENS, loses_passage, prose_segments
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.errors import GecflowError
+from gecflow.text.language import Language
 
 
 def teacher(sentence):
@@ -174,3 +175,14 @@ def test_one_string_is_not_a_list_of_lines(make):
 def test_a_model_that_copies_what_it_reads_makes_no_edit(line):
     for segment in prose_segments(MarkupReader().passages(line)):
         assert segment.fitted(segment.reading) == segment.source
+
+
+def test_other_languages_are_corrected_once_they_are_named(make, caplog):
+    def mend(sentence):
+        return sentence.replace("ходить", "ходять").replace("跑 的", "跑 得").replace("e x a", "e a")
+
+    ukrainian, chinese = "Діти ходить до школи. «Так?»", "- 他跑的很快，见 www.example.org。她也跑的快。"
+    assert corrected(make(mend), ukrainian) == ukrainian and "--language" in caplog.text
+    result = make(mend, language=Language("uk")).correct(ukrainian)
+    assert (result.correction, [edit.type for edit in result.edits]) == ("Діти ходять до школи. «Так?»", ["R"])
+    assert corrected(make(mend, language=Language("zh")), chinese) == chinese.replace("跑的", "跑得")

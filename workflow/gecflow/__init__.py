@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from gecflow.metrics.nbest import CoverageScorer, DfScorer
     from gecflow.models.model import load_model
     from gecflow.plugins import load_plugin
+    from gecflow.text.language import Language
     from gecflow.text.pair import Pair
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "ErrantScorer",
     "GecflowError",
     "GleuScorer",
+    "Language",
     "M2Scorer",
     "Pair",
     "Setting",
@@ -50,6 +52,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Language": "text.language",
     "Pair": "text.pair",
     "iter_pairs": "corpora.pair_files",
     "Corrector": "correction.corrector",

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from gecflow.cli.decoding_options import add_decoding_flags, read_setting
 from gecflow.cli.model_options import add_model_options, open_model, read_text_form
-from gecflow.cli.options import Commands, complete_on_use
+from gecflow.cli.options import Commands, add_language_options, complete_on_use
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
 
@@ -28,6 +28,7 @@ def register(commands: Commands) -> None:
     )
     correct.add_argument("file", type=Path, nargs="?", metavar="FILE", help="UTF-8 text (default: standard input)")
     add_model_options(correct)
+    add_language_options(correct)
     correct.add_argument("--tokenized", action="store_true", help="each line is one tokenised sentence")
     lossy = "drop unpromising hypotheses early, which is faster but changes some outputs"
     correct.add_argument("--lossy", action="store_true", help=lossy)
@@ -55,6 +56,7 @@ def _correct(arguments: argparse.Namespace) -> None:
         reads_prose=form.reads_prose,
         writes_prose=form.writes_prose,
         shortcuts=LOSSY_SEARCH if arguments.lossy else EXACT_SEARCH,
+        language=form.language,
     )
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from gecflow.cli.options import add_plugin_option
+from gecflow.cli.options import add_plugin_option, read_language
 
 if TYPE_CHECKING:
     from gecflow.decoding.text_form import TextForm
@@ -31,7 +31,9 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 def read_text_form(arguments: argparse.Namespace) -> "TextForm":
     from gecflow.decoding.text_form import TextForm
 
-    return TextForm(arguments.reads == "prose", (arguments.writes or arguments.reads) == "prose")
+    return TextForm(
+        arguments.reads == "prose", (arguments.writes or arguments.reads) == "prose", read_language(arguments)
+    )
 
 
 def open_model(arguments: argparse.Namespace) -> "Model":

@@ -8,7 +8,7 @@ from pathlib import Path
 from gecflow.correction.example_search import search_examples
 from gecflow.correction.examples import Example, find_examples
 from gecflow.correction.markup import MarkupReader
-from gecflow.correction.prose import Splice, apply_splices, splices, split_tokenised
+from gecflow.correction.prose import Splice, apply_splices, is_in_another_script, splices, split_tokenised
 from gecflow.correction.segments import Segment, loses_passage, prose_segments
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
@@ -21,6 +21,7 @@ from gecflow.models.model import Model
 from gecflow.progress import progress_bar
 from gecflow.text.annotation import EditAnnotator
 from gecflow.text.edits import Edit
+from gecflow.text.language import ENGLISH, Language
 from gecflow.text.pair import Pair
 from gecflow.text.voting import are_rivals
 
@@ -76,20 +77,26 @@ class Corrector:
         reads_prose: bool = False,
         writes_prose: bool | None = None,
         shortcuts: Shortcuts | None = None,
+        language: Language = ENGLISH,
     ) -> None:
         setting = setting or Setting()
         folder = _store_folder(setting, datastore)
-        self._model, self._tokenized = model, tokenized
-        self._form = TextForm(reads_prose, reads_prose if writes_prose is None else writes_prose)
+        self._model, self._tokenized, self._language = model, tokenized, language
+        self._form = TextForm(reads_prose, reads_prose if writes_prose is None else writes_prose, language)
         self._needs_whole_input = tokenized and self._form.writes_prose  # to learn its tokenisation from
         self._store = None if folder is None else Datastore(folder, model)
         self._setting = setting.model_copy(update={"datastore": _STORE if self._store else None})
         stores = {_STORE: self._store} if self._store else {}
+        self._annotator = EditAnnotator(max_parses=2_000, max_pairs=2_000, language=language)
         self._decoder = Decoder(
-            model, stores, shortcuts=shortcuts, show_progress=self._needs_whole_input, warn_of_cut_offs=False
+            model,
+            stores,
+            shortcuts=shortcuts,
+            show_progress=self._needs_whole_input,
+            warn_of_cut_offs=False,
+            annotator=self._annotator,
         )
         self._decoder.check([self._setting])
-        self._annotator = EditAnnotator(max_parses=2_000, max_pairs=2_000)
 
     def correct(self, line: str) -> Correction:
         return next(self.correct_lines([line]))
@@ -114,6 +121,8 @@ class Corrector:
 
     def _correct_tokenised(self, lines: dict[int, str]) -> Iterator[Correction]:
         """The model's outputs as they are, with a warning for the faulty ones."""
+        if self._language.by_characters:
+            lines = {number: self._language.spaced(line) for number, line in lines.items()}
         sources = list(lines.values())
         lists = self._form.outputs(self._decode(sources), sources)
         best = {number: found[0] for number, found in zip(lines, lists, strict=True)}
@@ -129,7 +138,14 @@ class Corrector:
             yield Correction(line, pair.target, [Candidate(one.text, one.score) for one in found], explained)
 
     def _correct_prose(self, lines: dict[int, str], markup: MarkupReader) -> Iterator[Correction]:
-        segments = [(number, one) for number, line in lines.items() for one in prose_segments(markup.passages(line))]
+        segments = [
+            (number, one)
+            for number, line in lines.items()
+            for one in prose_segments(markup.passages(line), self._language)
+        ]
+        if self._language.is_english:
+            foreign = [number for number, segment in segments if is_in_another_script(segment.source)]
+            _warn("not corrected, as English is not written in this script; name the language with --language", foreign)
         lists = _usable(segments, self._decode([segment.reading for _, segment in segments]))
         by_line: dict[int, list[tuple[Segment, list[Hypothesis]]]] = {number: [] for number in lines}
         pairs = []

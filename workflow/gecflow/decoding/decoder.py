@@ -71,7 +71,7 @@ class Decoder:
     """A hypothesis may have `length_ratio` times its source's subwords, and `length_slack` more.
 
     The search is exact unless `shortcuts` asks for `LOSSY_SEARCH`. A caller that deals with `Hypothesis.cut_off` itself
-    can turn off the warning that counts them.
+    can turn off the warning that counts them. The `annotator` finds edits for voting, and knows the text's language.
     """
 
     def __init__(
@@ -84,11 +84,12 @@ class Decoder:
         length_slack: int = 10,
         show_progress: bool = True,
         warn_of_cut_offs: bool = True,
+        annotator: EditAnnotator | None = None,
     ) -> None:
         self.model, self.datastores, self.shortcuts = model, dict(datastores or {}), shortcuts or EXACT_SEARCH
         self._length_ratio, self._length_slack = length_ratio, length_slack
         self._show_progress, self._warn_of_cut_offs = show_progress, warn_of_cut_offs
-        self._annotator = EditAnnotator(max_parses=2_000, max_pairs=2_000)
+        self._annotator = annotator or EditAnnotator(max_parses=2_000, max_pairs=2_000)
         self.rows_computed = 0
 
     def decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
@@ -104,6 +105,8 @@ class Decoder:
         for setting in settings:
             if setting.datastore is not None and setting.datastore not in self.datastores:
                 raise GecflowError(f"a setting asks for the datastore {setting.datastore!r}, which is not open")
+            if "spelling" in setting.methods and not self._annotator.language.is_english:
+                raise GecflowError("spell: the spell-checker knows only English words")
             for name, method in setting.methods.items():
                 if method.needs_copy_head and self.model.network.copy_head is None:
                     what = "local search" if setting.search == "local" else describe(name)

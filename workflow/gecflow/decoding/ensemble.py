@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from rapidfuzz.distance import Indel
-
 from gecflow.errors import GecflowError
 from gecflow.metrics.line_checks import check_lengths, check_lines
-from gecflow.text.edits import Edit, apply_edits
+from gecflow.text.edits import apply_edits, word_edits
 from gecflow.text.voting import elect
 
 
@@ -36,13 +34,3 @@ def combine(
         elected = elect(edit_lists, weights=[1] * len(outputs), threshold=min_votes / len(outputs))
         combined.append(" ".join(apply_edits(words, elected)))
     return combined
-
-
-def word_edits(source: Sequence[str], output: Sequence[str]) -> list[Edit]:
-    """The stretches between the words of a longest common subsequence. It needs no parser, so any language will do."""
-    edits, source_at, output_at = [], 0, 0
-    for kept in Indel.opcodes(source, output).as_matching_blocks():  # The last is empty, at the end of both.
-        if (kept.a, kept.b) != (source_at, output_at):
-            edits.append(Edit(source_at, kept.a, " ".join(output[output_at : kept.b])))
-        source_at, output_at = kept.a + kept.size, kept.b + kept.size
-    return edits

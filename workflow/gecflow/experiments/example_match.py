@@ -59,7 +59,7 @@ class ExampleMatch(KindWithStores):
 
     def analyse(self, outputs: Outputs) -> None:
         """Write `SYSTEM.explained.jsonl`. Every edit counts in each rate, so one without an example is a miss."""
-        model, annotator = outputs.open_model(), EditAnnotator()
+        model, annotator = outputs.open_model(), EditAnnotator(language=outputs.language)
         for name, system in outputs.systems.items():
             setting, best = system.setting, [found[0] for found in outputs.hypotheses[name]]
             store = outputs.store_path(str(setting.datastore))

@@ -20,6 +20,7 @@ from gecflow.results.names import Naming
 from gecflow.results.score_tables import starred_scores
 from gecflow.results.systems import Findings, Grid, System, changed
 from gecflow.results.table import Table
+from gecflow.text.language import ENGLISH, Language
 
 if TYPE_CHECKING:
     from gecflow.models.model import Model
@@ -40,6 +41,8 @@ class Outputs:
     folder: Path
     statistics: dict[str, Statistics]  # by "SYSTEM/METRIC"
     facts: dict[str, Any]
+
+    language: Language = ENGLISH
 
 
 class Kind(Section):

@@ -10,7 +10,6 @@ from functools import lru_cache
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from gecflow.decoding.ensemble import word_edits
 from gecflow.experiments.explaining import explain
 from gecflow.files import read_lines
 from gecflow.metrics.errant import ErrantScorer
@@ -23,6 +22,7 @@ from gecflow.study.jobs.outside import own_edits
 from gecflow.study.jobs.scorers import open_scorer
 from gecflow.study.plan.plan import Plan
 from gecflow.text.annotation import EditAnnotator
+from gecflow.text.edits import word_edits
 
 if TYPE_CHECKING:
     from gecflow.models.model import Model
@@ -75,9 +75,11 @@ def browser_data(plan: Plan, evidence: Evidence, explained_experiment: str | Non
     for experiment in plan.browsed_experiments():
         for cell in evidence.results[experiment].cells:
             by_set.setdefault(cell.set, []).append((experiment, cell))
-    annotator = EditAnnotator()
-    finder = ExampleFinder(plan, explained_experiment, annotator)
-    return {name: _set_data(plan, name, cells, finder, annotator) for name, cells in by_set.items()}
+    data = {}
+    for name, cells in by_set.items():
+        annotator = EditAnnotator(language=plan.study.language_of(name))
+        data[name] = _set_data(plan, name, cells, ExampleFinder(plan, explained_experiment, annotator), annotator)
+    return data
 
 
 class _Distinct:

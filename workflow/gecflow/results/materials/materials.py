@@ -8,6 +8,7 @@ from gecflow.corpora.catalogue import Corpus
 from gecflow.models.fairseq.recipe import Option
 from gecflow.results.materials.section import Name, Names, Section, Seed, Seeds
 from gecflow.results.materials.specs import Dataset, DatastoreSpec, Ensemble, EvaluationSet, Files, ModelSpec
+from gecflow.text.language import Language
 
 
 class Materials(Section):
@@ -71,6 +72,14 @@ class Materials(Section):
 
     def has_gold(self, set_name: str) -> bool:
         return self.corpora[self.sets[set_name].corpus].has_references
+
+    def language_of(self, set_name: str) -> Language:
+        return self.corpora[self.sets[set_name].corpus].written_in
+
+    def language_of_pairs(self, dataset: str) -> Language:
+        """A dataset of several languages gets the rules that suit any, whose code in spaCy is xx."""
+        first, *others = {self.corpora[part.corpus].written_in for part in self.datasets[dataset].corpora}
+        return Language("xx") if others else first
 
     def gate_set(self, set_name: str) -> str | None:
         """The set on which a copy gate is measured, to go with the results on this one."""

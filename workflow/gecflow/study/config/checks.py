@@ -96,7 +96,11 @@ def _data_faults(study: Study) -> Iterator[str]:
             corpus = study.corpora[part.corpus]
             if dataset.make == "read" and not corpus.has_references:
                 yield f"datasets.{name}.corpora: {part.corpus} has no corrections; use `make: corrupt` or `denoise`"
+        if dataset.like and not all(study.language_of_pairs(one).is_english for one in (name, dataset.like)):
+            yield f"datasets.{name}.make: `corrupt` makes and imitates errors in English words alone"
     for name, store in study.datastores.items():
+        if store.per_tag and not study.language_of_pairs(str(store.data)).is_english:
+            yield f"datastores.{name}.per_tag: ERRANT's tags are for English words alone"
         for member in store.join or []:
             extracted = study.datastores[member].tags
             if study.datastores[member].per_tag and extracted:

@@ -140,6 +140,9 @@ def _system_faults(study: Study, name: str, model: str) -> Iterator[str]:
             yield f"kind: {found.name} uses the datastore {found.setting.datastore}, which `datastores_for` omits"
         if (store := found.setting.datastore) and study.datastores[store].per_tag:
             yield f"datastores: {store} does not fit; only targeted experiments take a `per_tag` store"
+    is_english = all(study.language_of(one).is_english for one in study.experiments[name].sets)
+    if not is_english and any("spelling" in system.setting.methods for system in systems):
+        yield "sets: `spell` knows only English words"
     if any(system.setting.needs_copy_head for system in systems) and not _may_have_copy_head(study, model):
         yield f"models: local search needs a copy head; give {model} `copy_head: true` in its recipe"
 

@@ -21,6 +21,8 @@ from gecflow.results.materials.seeds import owner_of
 from gecflow.results.records import current_commit
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.plan.plan import Plan
+from gecflow.text.annotation import EditAnnotator
+from gecflow.text.language import Language
 
 if TYPE_CHECKING:
     from gecflow.study.running.runner import RunningJob
@@ -52,7 +54,7 @@ def decode_shard(running: "RunningJob", experiment: str, run: str, set_name: str
         sources, count = read_lines(plan.layout.source(set_name)), plan.study.sets[set_name].shards
         sources = sources[len(sources) * int(shard) // count : len(sources) * (int(shard) + 1) // count]
         model = load_model(**plan.inference_options(run))
-        found, more_costs = _decode(plan, run, model, sources, list(missing.values()))
+        found, more_costs = _decode(plan, run, model, sources, plan.study.language_of(set_name), list(missing.values()))
         known |= dict(zip(missing, found, strict=True))
         costs.update(more_costs)
         facts = _circumstances(plan, model, set_name)
@@ -76,15 +78,15 @@ def _circumstances(plan: Plan, model: Model, set_name: str) -> dict[str, Any]:
 
 
 def _decode(
-    plan: Plan, model_name: str, model: Model, sources: list[str], settings: list[Setting]
+    plan: Plan, model_name: str, model: Model, sources: list[str], language: Language, settings: list[Setting]
 ) -> tuple[list[Lists], Counter[str]]:
     """Each setting's hypotheses, and the costs of the one pass that found them."""
     names = dict.fromkeys(setting.datastore for setting in settings)
     stores = {name: Datastore(plan.layout.datastore(model_name, name), model) for name in names if name}
     for store in stores.values():
         store.load()
-    decoder, started = Decoder(model, stores), perf_counter()
-    results = list(decoder.decode(TextForm(*plan.prose_sides(model_name)).sources(sources), settings))
+    decoder, started = Decoder(model, stores, annotator=EditAnnotator(2_000, 2_000, language)), perf_counter()
+    results = list(decoder.decode(TextForm(*plan.prose_sides(model_name), language).sources(sources), settings))
     costs = Counter({"seconds": perf_counter() - started, "rows": decoder.rows_computed})
     for name, store in stores.items():
         costs.update({f"queries/{name}": store.queries, f"search_seconds/{name}": store.search_seconds})

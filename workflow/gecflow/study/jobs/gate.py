@@ -10,6 +10,7 @@ from gecflow.text.pair import Pair
 
 def measure_model_gate(plan: Plan, model: str, set_name: str) -> None:
     sources, references = read_lines(plan.layout.source(set_name)), read_lines(plan.layout.references(set_name)[0])
-    pairs = list(TextForm(*plan.prose_sides(model)).pairs(map(Pair, sources, references)))
+    form = TextForm(*plan.prose_sides(model), plan.study.language_of(set_name))
+    pairs = list(form.pairs(map(Pair, sources, references)))
     measured = measure_gate(plan.model_source(model), pairs, device=plan.study.device, **plan.loading_options(model))
     write_record(plan.layout.record("gates", model, set_name), ["torch"], **measured)

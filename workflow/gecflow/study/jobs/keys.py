@@ -24,7 +24,8 @@ def compute_key_shard(plan: Plan, model: str, dataset: str, span: str) -> None:
             yield from islice(file, count)
 
     tokenised = (Pair(*line.decode().removesuffix("\n").split("\t")) for line in lines())
-    pairs, total = TextForm(*plan.prose_sides(model)).pairs(tokenised), sum(1 for _ in lines())
+    form = TextForm(*plan.prose_sides(model), plan.study.language_of_pairs(dataset))
+    pairs, total = form.pairs(tokenised), sum(1 for _ in lines())
     write_shard(load_model(**plan.inference_options(model)), pairs, plan.layout.keys(model, dataset, span), total)
 
 

@@ -48,5 +48,6 @@ def _pairs_file(plan: Plan, model: str, dataset: str) -> Iterator[Path]:
         yield path
         return
     with TemporaryDirectory() as folder:
-        write_pairs(Path(folder, path.name), TextForm(*plan.prose_sides(model)).pairs(read_pairs(path)))
+        form = TextForm(*plan.prose_sides(model), plan.study.language_of_pairs(dataset))
+        write_pairs(Path(folder, path.name), form.pairs(read_pairs(path)))
         yield Path(folder, path.name)

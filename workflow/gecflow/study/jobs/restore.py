@@ -17,10 +17,9 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from pydantic import TypeAdapter
 
-from gecflow.decoding.ensemble import word_edits
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path, read_lines, write_lines
-from gecflow.text.edits import Edit, apply_edits
+from gecflow.text.edits import Edit, apply_edits, word_edits
 
 if TYPE_CHECKING:
     from gecflow.study.plan.plan import Plan

@@ -67,7 +67,7 @@ def _join_shards(plan: Plan, experiment: str, model: str, set_name: str) -> Deco
     decoded, source = Decoded.joined(plan.decoded_shards(experiment, model, set_name)), plan.layout.source(set_name)
     decoded.facts.pop("causes", None)
     sources, language = read_lines(source), language_of(plan, set_name)
-    form = TextForm(*plan.prose_sides(model))
+    form = TextForm(*plan.prose_sides(model), language)
     decoded.hypotheses = {name: form.outputs(lists, sources) for name, lists in decoded.hypotheses.items()}
     for name, lists in decoded.hypotheses.items():
         _warn_of_faults(f"{model}, {decoded.systems[name].label}, on {set_name}", lists, sources, source, language)
@@ -148,4 +148,5 @@ def _outputs_of(
         folder=folder,
         statistics=statistics,
         facts=facts,
+        language=language_of(plan, set_name),
     )

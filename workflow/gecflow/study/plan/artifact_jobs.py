@@ -109,6 +109,7 @@ def _reading(plan: Plan, names: list[str]) -> Job:
 def _train(plan: Plan, model: str) -> Job:
     spec, layout = plan.study.models[model], plan.layout
     config = {"recipe": spec.recipe, "scratch": spec.scratch, "seed": seed_of(plan.study, model)}
+    config |= plan.study.language_of_pairs(str(spec.data)).settings
     own = Job(config, [_pairs(plan, spec.data)], writes=[layout.model(model), layout.record("models", model)])
     return own + _wording(plan, model) + _origin(plan, model)
 
@@ -227,7 +228,8 @@ def _hash_of_family(folder: Path | None) -> str | None:
 def _keys(plan: Plan, model: str, dataset: str, span: str) -> Job:
     folder = plan.layout.keys(model, dataset, span)
     temporary = [folder / KEYS_FILE] if dataset in plan.passing_datasets else []
-    return Job(inputs=[_pairs(plan, dataset)], writes=[folder], temporary=temporary) + using_model(plan, model)
+    config = plan.study.language_of_pairs(dataset).settings
+    return Job(config, [_pairs(plan, dataset)], writes=[folder], temporary=temporary) + using_model(plan, model)
 
 
 @stage("train-index", "model datastore", f"{_JOBS}.datastores:train_store_index")

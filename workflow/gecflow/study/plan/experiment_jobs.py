@@ -66,7 +66,7 @@ def method_classes(used: Collection[str]) -> list[type]:
 
 def _searching(plan: Plan, run: str, set_name: str, shard: str, methods: Collection[str]) -> Job:
     source = Input(("set", set_name), plan.layout.source(set_name))
-    config = {"shards": [shard, plan.study.sets[set_name].shards]}
+    config = {"shards": [shard, plan.study.sets[set_name].shards], **plan.study.language_of(set_name).settings}
     return Job(config, [source], classes=method_classes(methods)) + using_model(plan, run)
 
 
