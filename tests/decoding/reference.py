@@ -8,14 +8,14 @@ import numpy as np
 from tests.tiny import dense_pass
 
 
-def dense_distribution(network, vocabulary, source, stored=None, setting=None):
+def dense_distribution(network, vocabulary, source, stored=None, setting=None, limit=None):
     """A function from a prefix to the next token's log-probabilities. `stored` is (keys, values)."""
 
     @cache
     def log_probs(prefix):
         logits, keys = dense_pass(network, vocabulary.encode_source(source), [*vocabulary.start, *prefix])
         probs = logits[-1].double().softmax(-1).numpy()
-        if stored:
+        if stored and likeliest(np.log(probs), vocabulary, prefix, limit) < (setting.skip_from or math.inf):
             distances = ((stored[0] - keys[-1].numpy()) ** 2).sum(1).astype(float)
             retrieved = np.zeros_like(probs)
             for entry in np.argsort(distances)[: setting.k]:
@@ -31,6 +31,10 @@ def allowed(vocabulary, prefix, limit, size):
         return [vocabulary.end]
     banned = {vocabulary.pad} if prefix else {vocabulary.pad, vocabulary.end}
     return [token for token in range(size) if token not in banned]
+
+
+def likeliest(log_probs, vocabulary, prefix, limit):
+    return math.exp(log_probs[allowed(vocabulary, prefix, limit, len(log_probs))].max())
 
 
 def exhaustive(log_probs, vocabulary, limit, length_penalty, prefix=(), total=0.0):

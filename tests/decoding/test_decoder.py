@@ -7,8 +7,9 @@ import pytest
 import torch
 
 from gecflow.datastore.build import build_datastore
+from gecflow.datastore.exact import Hits
 from gecflow.datastore.shard import Shard
-from gecflow.datastore.store import Datastore, Neighbours
+from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.setting import Setting
@@ -17,7 +18,7 @@ from gecflow.errors import GecflowError
 from gecflow.models.model import load_model
 from gecflow.text.pair import Pair
 from tests.datastore.test_store import random_pairs
-from tests.decoding.reference import dense_distribution, distinct_best, exhaustive, fairseq_beam
+from tests.decoding.reference import dense_distribution, distinct_best, exhaustive, fairseq_beam, likeliest
 from tests.tiny import save_tiny
 
 SOURCES = [pair.source for pair in random_pairs(12, seed=7)]
@@ -34,6 +35,7 @@ GRID = [
     Setting(search="global", beam=4, nbest=4, groups=2, datastore="big"),
     Setting(search="local", beam=4, nbest=4),
     Setting(search="local", beam=4, nbest=4, datastore="small"),
+    *(Setting(datastore="big", temperature=5, skip_from=sure) for sure in (0.25, 0.4)),
     Setting(keep_bias=1),
     Setting(datastore="big", retrieval="action", search="global", beam=4, nbest=2),
     Setting(datastore="small", retrieval="decision", edit_weight=3),
@@ -92,6 +94,7 @@ def test_a_wide_beam_equals_exhaustive_search(tmp_path, family, length_penalty):
         {"datastore": "big", "lambda": 0.5, "temperature": 5},
         {"datastore": "big", "lambda": 0.9, "k": 3},
         {"datastore": "small", "lambda": 0.3},  # fewer keys than k
+        {"datastore": "big", "lambda": 0.9, "skip_from": 0.3},
     ],
 )
 def test_the_sparse_mixture_equals_a_dense_beam_search(tiny, knn):
@@ -100,7 +103,7 @@ def test_the_sparse_mixture_equals_a_dense_beam_search(tiny, knn):
         shard = Shard(tiny.stores[setting.datastore].folder / "shard")
         stored = next(shard.iter_half_keys(10**4)), shard.values
     for source, found in zip(SOURCES[:5], decode(tiny, setting, length_ratio=0, length_slack=6), strict=False):
-        log_probs = dense_distribution(tiny.reference, tiny.vocabulary, source, stored, setting)
+        log_probs = dense_distribution(tiny.reference, tiny.vocabulary, source, stored, setting, 6)
         assert_same(found, distinct_best(fairseq_beam(log_probs, tiny.vocabulary, 6, 2), tiny.vocabulary, 2))
 
 
@@ -113,6 +116,27 @@ def test_a_grid_equals_its_settings_run_singly_for_fewer_rows(copying):
         assert_same_lists([result[number] for result in results], [r[0] for r in alone.decode(SOURCES, [setting])])
         rows += alone.rows_computed
     assert together.rows_computed < rows
+
+
+def test_a_store_is_searched_only_after_the_prefixes_where_a_setting_is_unsure(tiny):
+    store, source, limits = tiny.stores["big"], SOURCES[0], {"length_ratio": 0, "length_slack": 6}
+    shard, model = Shard(store.folder / "shard"), dense_distribution(tiny.reference, tiny.vocabulary, source)
+    grid = [Setting(beam=2, stop="fairseq", datastore="big", skip_from=sure) for sure in (0.2, 0.3)]
+    reached, wanted = set(), set()
+    for setting in grid:
+        stored, visited = (next(shard.iter_half_keys(10**4)), shard.values), set()
+        mixed = dense_distribution(tiny.reference, tiny.vocabulary, source, stored, setting, 6)
+        fairseq_beam(lambda prefix, mixed=mixed, seen=visited: seen.add(prefix) or mixed(prefix), tiny.vocabulary, 6, 2)
+        reached |= visited
+        wanted |= {one for one in visited if likeliest(model(one), tiny.vocabulary, one, 6) < setting.skip_from}
+    before = store.queries
+    list(Decoder(tiny.model, tiny.stores, shortcuts=NO_SHORTCUTS, **limits).decode([source], [Setting(), *grid]))
+    assert 0 < store.queries - before == len(wanted) < len(reached)
+
+
+def test_skipping_does_nothing_without_a_datastore():
+    assert Setting(skip_from=0.9).effective() == Setting().effective()
+    assert Setting(skip_from=0.9).idle_keys(["skip_from"]) == {"skip_from": "`datastore`"}
 
 
 @pytest.mark.parametrize("draft_rows", [8, 200])
@@ -138,14 +162,17 @@ def test_lambda_zero_equals_no_datastore_exactly(tiny):
     assert unsupported == decode(tiny, Setting(nbest=5))
 
 
-def test_with_no_hit_the_model_decides_alone(tiny):
-    class Barren:
-        def search(self, queries, k):
-            missing = np.full((len(queries), k), -1)
-            return Neighbours(missing, missing, np.full(missing.shape, np.inf, np.float32))
+def answer_with(monkeypatch, store, distance, entry):
+    def search(queries, k):
+        return Hits(np.full((len(queries), k), distance, np.float32), np.full((len(queries), k), entry))
 
-    decoder = Decoder(tiny.model, {"barren": Barren()}, shortcuts=NO_SHORTCUTS)
-    results = decoder.decode(SOURCES, [Setting(datastore="barren"), Setting()])
+    monkeypatch.setattr(store.load(), "search", search)
+
+
+def test_with_no_hit_the_model_decides_alone(tiny, monkeypatch):
+    answer_with(monkeypatch, tiny.stores["big"], distance=np.nan, entry=-1)
+    decoder = Decoder(tiny.model, tiny.stores, shortcuts=NO_SHORTCUTS)
+    results = decoder.decode(SOURCES, [Setting(datastore="big"), Setting()])
     assert all(mixed == plain for mixed, plain in results)
 
 
@@ -226,10 +253,7 @@ def test_a_model_whose_numbers_are_not_finite_is_an_error(copying, part, value):
 
 @pytest.mark.parametrize("retrieval", ["token", "action"])
 def test_distances_that_are_not_numbers_are_an_error(copying, monkeypatch, retrieval):
-    def search(queries, k):
-        return Neighbours(*np.full((2, len(queries), k), 5), np.full((len(queries), k), np.nan, np.float32))
-
-    monkeypatch.setattr(copying.stores["big"], "search", search)
+    answer_with(monkeypatch, copying.stores["big"], distance=np.nan, entry=5)
     with pytest.raises(GecflowError, match=r"'knn'.* not finite"):
         decode(copying, Setting(datastore="big", retrieval=retrieval), ["a b"])
 

@@ -24,21 +24,23 @@ def run(setting, table, alphas=None, visited=None, **shortcuts):
         missing = 2 * setting.beam - len(ranked)
         tokens = [SYMBOLS.index(symbol) for symbol, _ in ranked] + [0] * missing
         log_probs = [log(probability) for _, probability in ranked] + [-inf] * missing
-        predictions.model[len(prefixes)] = tokens, log_probs, (alphas or {}).get(prefix, 0)
+        slot = len(prefixes)
+        predictions.tokens[slot], predictions.log_probs[slot] = tokens, log_probs
+        predictions.alpha[slot] = (alphas or {}).get(prefix, 0)
         prefixes.append(prefix)
-        return len(prefixes) - 1
+        return slot
 
     def render(_, tokens):
         return "".join(SYMBOLS[token] for token in tokens[:-1])
 
-    search = Search(setting, np.array([slot_of("")]), np.array([9]), 0, render, replace(NO_SHORTCUTS, **shortcuts))
+    search = Search([setting], np.array([slot_of("")]), np.array([9]), 0, render, replace(NO_SHORTCUTS, **shortcuts))
     while any(len(group.slots) for group in search.groups):
         search.advance(predictions)
         for group in search.groups:
             if len(group.slots):
                 steps = zip(group.slots, group.last_tokens, strict=True)
-                group.slots = [slot_of(prefixes[parent] + SYMBOLS[token]) for parent, token in steps]
-    return [(hypothesis.text, pytest.approx(hypothesis.score, abs=1e-5)) for hypothesis in search.best(0)]
+                group.slots = np.array([slot_of(prefixes[parent] + SYMBOLS[token]) for parent, token in steps])
+    return [(hypothesis.text, pytest.approx(hypothesis.score, abs=1e-5)) for hypothesis in search.results()[setting][0]]
 
 
 def test_local_search_spends_its_beam_where_the_model_does_not_copy():

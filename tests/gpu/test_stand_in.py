@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from gecflow.onednn import pack
+from gecflow.transfers import to_device, to_host
 
-pytestmark = pytest.mark.usefixtures("cuda")
 
-
+@pytest.mark.usefixtures("cuda")
 @pytest.mark.parametrize(
     "misuse",
     [
@@ -29,6 +29,7 @@ def test_mixed_devices_and_what_only_a_cpu_does_are_refused(misuse):
         misuse(torch.ones(2, 2, device="cuda"), torch.ones(2, 2))
 
 
+@pytest.mark.usefixtures("cuda")
 def test_numbers_indexes_and_copies_may_come_from_the_host():
     host = torch.ones(2, 2)
     card = host.to("cuda")
@@ -36,3 +37,29 @@ def test_numbers_indexes_and_copies_may_come_from_the_host():
     assert all(result.is_cuda and result.device == torch.device("cuda:0") for result in results)
     card += 1
     assert host.is_cpu and card.cpu().numpy().sum() == 2 * host.numpy().sum()
+
+
+@pytest.mark.parametrize(
+    ("use", "waits"),
+    [
+        (lambda card: card[[0]], 1),
+        (lambda card: card[:, np.array([0])], 1),
+        (lambda card: card[card > 0], 1),
+        (lambda card: card.__setitem__(card[0].long(), 0), 1),
+        (lambda card: int(card.max()) + len(card.unique()), 2),
+        (lambda card: card.cpu().to("cuda", non_blocking=True), 2),
+        (lambda card: to_host(card, card + 1), 1),
+        (lambda card: card[to_device(np.array([0]), card.device)].index_fill_(0, card[0].long() - 1, 0), 0),
+    ],
+)
+def test_waits_are_counted(stand_in, use, waits):
+    card, before = torch.ones(2, 2, device="cuda"), stand_in.waits
+    use(card)
+    assert stand_in.waits - before == waits
+
+
+def test_a_queued_copy_reaches_the_host_only_with_a_wait(stand_in):
+    copy = torch.ones(2, device="cuda").to("cpu", non_blocking=True)
+    assert copy.tolist() != [1, 1]
+    torch.cuda.current_stream().synchronize()
+    assert copy.tolist() == [1, 1]

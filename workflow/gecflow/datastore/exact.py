@@ -14,9 +14,10 @@ from gecflow.datastore.entries import Entries
 from gecflow.datastore.shard import Keys
 from gecflow.models.network.kernels import top_k
 from gecflow.onednn import can_pack, pack, packed_linear
+from gecflow.transfers import to_host
 
-# On a GPU, the products of a block with the 4,096 queries of a large step take 2 GiB.
-_KEYS_PER_BLOCK = {"cpu": 32_768, "cuda": 131_072}
+# On a GPU, the products of a block of keys with a block of queries take 2 GiB.
+_KEYS_PER_BLOCK, _QUERIES_PER_BLOCK = {"cpu": 32_768, "cuda": 131_072}, 4096
 _NUMBERS_PER_BLOCK = 1 << 19  # of the keys gathered for re-ranking, so that they stay in the processor's cache
 
 
@@ -35,7 +36,7 @@ class ExactIndex:
     """Holds all keys on the model's device, and searches them by matrix products."""
 
     def __init__(self, shards: Sequence[Keys], device: torch.device) -> None:
-        self._device = device
+        self.device = device
         self._blocks: list[tuple[int, Tensor, Tensor]] = []
         first = 0
         for shard in shards:
@@ -45,7 +46,14 @@ class ExactIndex:
 
     def search(self, queries: Tensor, k: int) -> Hits:
         """The queries may be on any device. A store with fewer than k entries gives fewer columns."""
-        queries = queries.to(self._device, torch.float32)
+        return Hits(*to_host(*self.nearest(queries.to(self.device), k)))
+
+    def nearest(self, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
+        """The same distances and entries, left on the index's device."""
+        parts = [self._nearest(part.float(), k) for part in queries.split(_QUERIES_PER_BLOCK)]
+        return torch.cat([distances for distances, _ in parts]), torch.cat([entries for _, entries in parts])
+
+    def _nearest(self, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
         found, entries = [], []
         for first, keys, offsets in self._blocks:
             # The nearest key has the largest q·k − |k|²/2.
@@ -55,7 +63,7 @@ class ExactIndex:
             entries.append(rows + first)
         closeness, picked = top_k(torch.cat(found, 1), k)
         distances = (queries.square().sum(1, keepdim=True) - 2 * closeness).clamp(min=0)
-        return Hits(distances.cpu().numpy(), torch.cat(entries, 1).gather(1, picked).cpu().numpy())
+        return distances, torch.cat(entries, 1).gather(1, picked)
 
 
 def _for_products(half_keys: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,14 +1,15 @@
 """Searching a datastore, and finding the pair behind an entry."""
 
 import logging
+from functools import partial
 from pathlib import Path
-from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from gecflow.datastore import KEYS_FILE
 from gecflow.datastore.entries import Actions, Entries
@@ -19,6 +20,7 @@ from gecflow.datastore.shard import Shard
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
 from gecflow.text.pair import Pair
+from gecflow.transfers import Stopwatch, to_device, to_host
 
 log = logging.getLogger(__name__)
 
@@ -59,8 +61,9 @@ class Datastore:
             self._recomputation.check_pairs_and_values()
         self._device = model.network.device
         self._index: Index | None = None
+        self._values_on_gpu: Tensor | None = None  # beside an exact index there
         self.actions = Actions(self._entries, model.vocabulary)
-        self.queries, self.search_seconds = 0, 0.0
+        self.queries, self._stopwatch = 0, Stopwatch()
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -71,16 +74,33 @@ class Datastore:
             self._index = self._exact_index() if self.manifest["index"] == "exact" else self._quantised_index()
         return self._index
 
+    @property
+    def search_seconds(self) -> float:
+        return self._stopwatch.seconds
+
+    @property
+    def is_on_host(self) -> bool:
+        """Whether the index takes its queries from the host, as FAISS does even on a GPU."""
+        self.load()
+        return self._values_on_gpu is None
+
     def search(self, queries: Tensor, k: int) -> Neighbours:
-        index, started = self.load(), perf_counter()
-        distances, found = index.search(queries, k)
+        return Neighbours(*to_host(*self.find(queries.to("cpu" if self.is_on_host else self._device), k)))
+
+    def find(self, queries: Tensor, k: int) -> tuple[Tensor, Tensor, Tensor]:
+        """The columns of `Neighbours` as tensors. Queries and results are on the host only if the store is."""
+        index = self.load()
+        with self._stopwatch.timing(queries.device):
+            if isinstance(index, ExactIndex) and self._values_on_gpu is not None:
+                distances, entries = index.nearest(queries, k)
+                values = self._values_on_gpu[entries]
+            else:
+                distances, entries = map(torch.from_numpy, index.search(queries, k))
+                distances = distances.masked_fill(entries < 0, torch.inf)
+                values = torch.from_numpy(self.values(entries.numpy()))
         self.queries += len(queries)
-        self.search_seconds += perf_counter() - started
-        entries = np.full((len(queries), k), -1)
-        entries[:, : found.shape[1]] = found
-        padded = np.full(entries.shape, np.inf, np.float32)
-        padded[entries >= 0] = distances[found >= 0]
-        return Neighbours(entries, self.values(entries), padded)
+        missing = partial(functional.pad, pad=(0, k - entries.shape[1]))  # in a store of fewer than k
+        return missing(entries, value=-1), missing(values, value=-1), missing(distances, value=torch.inf)
 
     def values(self, entries: NDArray[np.int64]) -> NDArray[np.int64]:
         return self._entries.values(entries)
@@ -108,6 +128,8 @@ class Datastore:
     def _exact_index(self) -> Index:
         try:
             index = ExactIndex(self._entries.shards, self._device)  # reading the keys checks them
+            if self._device.type != "cpu":
+                self._values_on_gpu = to_device(self.values(np.arange(len(self))), self._device)
         except torch.OutOfMemoryError:
             log.warning("%s: searched on the CPU, as its keys do not fit on the GPU", self.folder)
             index = ExactIndex(self._entries.shards, torch.device("cpu"))

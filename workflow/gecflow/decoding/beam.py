@@ -20,9 +20,9 @@ Render = Callable[[int, tuple[int, ...]], str]
 
 
 class _Extensions(NamedTuple):
-    """Hypotheses with one more token, in the order of choice. Each [sentences, extensions]."""
+    """Hypotheses with one more token, in the order of choice. Each [running sentences, extensions]."""
 
-    parents: Integers  # the place of the hypothesis that is extended
+    parents: Integers  # the row of the live hypothesis that is extended
     tokens: Integers
     entries: Integers
     totals: Floats  # minus infinity if there is no such extension
@@ -37,18 +37,17 @@ class Beam:
         self._setting, self._limits, self._end, self._render = setting, limits, end, render
         self._shortcuts = shortcuts
         self._size = setting.beam // setting.group_count
-        self._outputs_wanted = min(setting.nbest, self._size)
-        # [sentences, 1]. `array[self._each_sentence, places]` picks from each sentence's own places.
-        self._each_sentence = np.arange(len(roots))[:, None]
+        self._outputs_wanted, self._is_only_group = min(setting.nbest, self._size), self._size == setting.beam
 
-        # [sentences, size]. A place without a hypothesis has a total of minus infinity.
-        self._slots = np.repeat(roots[:, None], self._size, 1)
-        self._totals = np.full(self._slots.shape, -np.inf)
-        self._totals[:, 0] = 0
-        # [sentences, size, length]
-        self._tokens = self._entries = np.empty((*self._slots.shape, 0), np.int64)
-        # [sentences, size, lag]: the total `lag` tokens ago.
-        self._recent_totals = np.zeros((*self._slots.shape, LARGEST_LAG + 1))
+        # The live hypotheses, sentence by sentence, each [hypotheses]. `slots` are their nodes in the prefix tree.
+        # After `advance` these are their parents, until new ones are assigned.
+        self.sentences, self.slots, self._totals = np.arange(len(roots)), roots, np.zeros(len(roots))
+        # [hypotheses, length]
+        self._tokens = self._entries = np.empty((len(roots), 0), np.int64)
+        # [hypotheses, lag]: the total `lag` tokens ago.
+        self._recent_totals = np.zeros((len(roots), LARGEST_LAG + 1))
+        # The sentences that still have a live hypothesis, and which of their places [running, size] hold one.
+        self._running, self._is_live = self.sentences, np.tile(np.arange(self._size) == 0, (len(roots), 1))
 
         # [sentences]. `finished` has the best hypothesis for each text, while the count includes repeats.
         self.finished: list[dict[str, Hypothesis]] = [{} for _ in roots]
@@ -57,114 +56,112 @@ class Beam:
         self._worst_output_score = np.full(len(roots), -np.inf)
 
     @property
-    def _is_live(self) -> Booleans:
-        return self._totals > -np.inf
-
-    @property
     def live(self) -> LiveHypotheses:
-        """Sentence by sentence, as are the rows of the candidates and of the three properties below."""
-        is_live = self._is_live
-        return LiveHypotheses(self._slots[is_live], self.sentences, self._tokens[is_live], self._totals[is_live])
-
-    @property
-    def slots(self) -> Integers:
-        """The live hypotheses' nodes. After `advance` these are their parents, until new ones are assigned."""
-        return self._slots[self._is_live]
-
-    @slots.setter
-    def slots(self, slots: Integers) -> None:
-        self._slots[self._is_live] = slots
-
-    @property
-    def sentences(self) -> Integers:
-        sentences, _places = self._is_live.nonzero()
-        return sentences
+        return LiveHypotheses(self.slots, self.sentences, self._tokens, self._totals)
 
     @property
     def last_tokens(self) -> Integers:
-        return self._tokens[self._is_live, -1]
+        return self._tokens[:, -1]
 
     def advance(self, offered: Candidates) -> Integers:
         """Take one step. Returns the tokens taken, to go on or to finish, padded to [sentences, 2 × size]."""
-        ranked = self._rank(offered)  # [sentences, 2 × size]
+        ranked = self._rank(offered)  # [running, 2 × size]
         is_end, exists = ranked.tokens == self._end, ranked.totals > -np.inf
-
         finishes = (is_end & exists)[:, : self._size]
-        for sentence, rank in zip(*finishes.nonzero(), strict=True):
-            cell = sentence, rank
-            self._finish(sentence, ranked.parents[cell], ranked.entries[cell], ranked.totals[cell])
+        if finishes.any():
+            self._finish(ranked, finishes)
 
         ranked.totals[is_end] = -np.inf
-        ranks_going_on = np.argsort(is_end | ~exists, axis=1, kind="stable")[:, : self._size]  # [sentences, size]
-        chosen = _Extensions._make(cells[self._each_sentence, ranks_going_on] for cells in ranked)
-        self._take_places(chosen)
+        ranks_going_on = np.argsort(is_end | ~exists, axis=1, kind="stable")[:, : self._size]  # [running, size]
+        cells = ranks_going_on + np.arange(0, is_end.size, is_end.shape[1])[:, None]
+        chosen = _Extensions._make(column.take(cells) for column in ranked)
         if self._size > 1 and self._shortcuts.rejoin_margin < np.inf:
-            self._follow(rejoined(self._tokens, self._recent_totals, self._shortcuts))
-        self._drop_hopeless()
-        return np.hstack([np.where(self._is_live, chosen.tokens, PADDING), np.where(finishes, self._end, PADDING)])
+            chosen = self._follow_rejoined(chosen)
+        goes_on = self._has_hope(chosen.totals)
+        taken = np.full((len(self.finished), 2 * self._size), PADDING)
+        taken[self._running] = np.where(
+            np.hstack([goes_on, finishes]), np.hstack([chosen.tokens, ranked.tokens[:, : self._size]]), PADDING
+        )
+        self._take_places(chosen, goes_on)
+        return taken
 
     def _rank(self, offered: Candidates) -> _Extensions:
-        """Each sentence's best 2 × size extensions, of which at most half can end."""
+        """Each sentence's best 2 × size extensions, of which at most half can end. Of equals, the earlier is first."""
         is_live, width = self._is_live, offered.scores.shape[1]
+        priorities = self._totals[:, None] + offered.scores
+        if offered.preference is not None:
+            priorities += offered.preference
+        if not is_live.all():
+            spread = np.full((is_live.size, width), -np.inf)
+            spread[is_live.ravel()] = priorities
+            priorities = spread
+        best, exists = _best_cells(priorities.reshape(len(is_live), -1), 2 * self._size)
+        places, columns = np.divmod(best, width)
+        parents = (is_live.cumsum() - 1).take(places)  # arbitrary for an empty place
+        cells = parents * width + columns
+        totals = np.where(exists, self._totals.take(parents) + offered.scores.take(cells), -np.inf)
+        return _Extensions(parents, offered.tokens.take(cells), offered.entries.take(cells), totals)
 
-        def by_sentence(cells: Floats) -> Floats:
-            """[hypotheses, width] to [sentences, size × width]."""
-            spread = np.full((*is_live.shape, width), -np.inf)
-            spread[is_live] = cells
-            return spread.reshape(len(spread), -1)
+    def _finish(self, ranked: _Extensions, finishes: Booleans) -> None:
+        running, _ranks = cells = finishes.nonzero()
+        sentences, totals, length = self._running[running], ranked.totals[cells], self._tokens.shape[1] + 1
+        np.add.at(self._finished_count, sentences, 1)
+        np.maximum.at(self._best_finished_total, sentences, totals)
+        scores = totals / length**self._setting.length_penalty
+        endings = (one.tolist() for one in (sentences, ranked.parents[cells], ranked.entries[cells], scores))
+        for sentence, parent, entry, score in zip(*endings, strict=True):
+            # Text is dear, so none is made of a hypothesis that cannot be an output.
+            if score > self._worst_output_score[sentence] or not self._is_only_group:
+                tokens = (*self._tokens[parent].tolist(), self._end)
+                entries, cut_off = (*self._entries[parent].tolist(), entry), bool(length > self._limits[sentence])
+                self._keep(sentence, Hypothesis(self._render(sentence, tokens), score, tokens, entries, cut_off))
 
-        totals = by_sentence(self._totals[is_live][:, None] + offered.scores)
-        priorities = totals if offered.preference is None else totals + by_sentence(offered.preference)
-        best = np.argsort(-priorities, axis=1, kind="stable")[:, : 2 * self._size]
-        parents, columns = np.divmod(best, width)  # each [sentences, 2 × size]
-        row_of_place = (is_live.cumsum() - 1).reshape(is_live.shape)  # in `offered`; arbitrary for an empty place
-        rows = row_of_place[self._each_sentence, parents]
-        return _Extensions(
-            parents, offered.tokens[rows, columns], offered.entries[rows, columns], totals[self._each_sentence, best]
-        )
-
-    def _finish(self, sentence: int, parent: int, entry: int, total: float) -> None:
-        tokens = (*self._tokens[sentence, parent].tolist(), self._end)
-        hypothesis = Hypothesis(
-            text=self._render(sentence, tokens),
-            score=float(total / len(tokens) ** self._setting.length_penalty),
-            tokens=tokens,
-            entries=(*self._entries[sentence, parent].tolist(), int(entry)),
-            cut_off=bool(len(tokens) > self._limits[sentence]),
-        )
+    def _keep(self, sentence: int, hypothesis: Hypothesis) -> None:
         finished = self.finished[sentence]
         if hypothesis.text not in finished or finished[hypothesis.text].score < hypothesis.score:
             finished[hypothesis.text] = hypothesis
-        self._finished_count[sentence] += 1
-        self._best_finished_total[sentence] = max(self._best_finished_total[sentence], total)
         if len(finished) >= self._outputs_wanted:
             self._worst_output_score[sentence] = sorted(one.score for one in finished.values())[-self._outputs_wanted]
 
-    def _take_places(self, chosen: _Extensions) -> None:
-        self._copy_from(chosen.parents)
-        self._totals = chosen.totals
-        self._tokens = np.concatenate([self._tokens, chosen.tokens[:, :, None]], 2)
-        self._entries = np.concatenate([self._entries, chosen.entries[:, :, None]], 2)
-        self._recent_totals = np.concatenate([chosen.totals[:, :, None], self._recent_totals[:, :, :-1]], 2)
-
-    def _follow(self, followed: Integers) -> None:
+    def _follow_rejoined(self, chosen: _Extensions) -> _Extensions:
         """Turn each rejoined hypothesis into a copy of the better one. It keeps its lower total, so it never wins."""
-        self._copy_from(followed)
+        # [running, size, length or lag]
+        tokens = np.dstack([self._tokens[chosen.parents], chosen.tokens])
+        recent_totals = np.dstack([chosen.totals, self._recent_totals[chosen.parents, :-1]])
+        followed = np.arange(len(tokens))[:, None], rejoined(tokens, recent_totals, self._shortcuts)
         with np.errstate(invalid="ignore"):  # empty places
-            self._recent_totals += (self._totals - self._totals[self._each_sentence, followed])[:, :, None]
+            recent_totals = recent_totals[followed] + (chosen.totals - chosen.totals[followed])[:, :, None]
+        self._recent_totals = recent_totals[self._has_hope(chosen.totals)]
+        return _Extensions(chosen.parents[followed], chosen.tokens[followed], chosen.entries[followed], chosen.totals)
 
-    def _copy_from(self, places: Integers) -> None:
-        """Give each place the past of one of `places` [sentences, size]."""
-        self._slots = self._slots[self._each_sentence, places]
-        self._tokens = self._tokens[self._each_sentence, places]
-        self._entries = self._entries[self._each_sentence, places]
-        self._recent_totals = self._recent_totals[self._each_sentence, places]
-
-    def _drop_hopeless(self) -> None:
-        """Empty the beams that are done, and the places that have fallen behind by more than the margin."""
-        leading_totals, length = self._totals.max(1), self._tokens.shape[2]
-        is_done = self._finished_count >= self._size
+    def _has_hope(self, totals: Floats) -> Booleans:
+        """[running, size]: not the beams that are done, nor the places that are behind by more than the margin."""
+        running, penalty = self._running, self._setting.length_penalty
+        leading_totals, length = totals.T.copy().max(0), self._tokens.shape[1] + 1
+        is_done = self._finished_count[running] >= self._size
         if self._setting.stop == "best":
-            is_done &= leading_totals / length**self._setting.length_penalty <= self._worst_output_score
-        floors = np.maximum(leading_totals, self._best_finished_total) - self._shortcuts.margin
-        self._totals[is_done[:, None] | (self._totals < floors[:, None])] = -np.inf
+            is_done &= leading_totals / length**penalty <= self._worst_output_score[running]
+        floors = np.maximum(leading_totals, self._best_finished_total[running]) - self._shortcuts.margin
+        return ~is_done[:, None] & (totals >= floors[:, None]) & (totals > -np.inf)
+
+    def _take_places(self, chosen: _Extensions, goes_on: Booleans) -> None:
+        cells = np.flatnonzero(goes_on)
+        parents, tokens, entries, self._totals = (column.take(cells) for column in chosen)
+        self.sentences, self.slots = self._running[cells // self._size], self.slots[parents]
+        self._tokens = np.hstack([self._tokens.take(parents, 0), tokens[:, None]])
+        self._entries = np.hstack([self._entries.take(parents, 0), entries[:, None]])
+        is_running = goes_on[:, 0] if goes_on[:, 0].all() else goes_on.any(1)
+        self._running, self._is_live = self._running[is_running], goes_on[is_running]
+
+
+def _best_cells(priorities: Floats, count: int) -> tuple[Integers, Booleans]:
+    """Each row's `count` highest cells, as places in the flat array, and whether each is above minus infinity.
+
+    Taking the highest again and again is several times as quick as a stable sort. It spoils `priorities`.
+    """
+    starts, flat = np.arange(0, priorities.size, priorities.shape[1]), priorities.ravel()
+    cells, highest = np.empty((count, len(starts)), np.int64), np.empty((count, len(starts)))
+    for rank in range(count):
+        cells[rank] = taken = priorities.argmax(1) + starts
+        highest[rank], flat[taken] = flat[taken], -np.inf
+    return cells.T, -np.inf < highest.T

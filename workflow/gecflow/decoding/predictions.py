@@ -1,6 +1,6 @@
 """What the model and the datastores say after each prefix, kept sparse."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,19 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gecflow.datastore.store import Datastore
+from gecflow.decoding.step import NO_ENTRY, Booleans, Floats, Integers, Query, Retrieved
+from gecflow.errors import GecflowError
 from gecflow.models.network.kernels import top_k
-from gecflow.models.subwords.source_alignment import PADDING, Integers
+from gecflow.models.subwords.source_alignment import PADDING
+from gecflow.transfers import to_device, to_host
+
+
+class Said(NamedTuple):
+    """What the network says after some prefixes, on its device."""
+
+    log_probs: Tensor  # [prefixes, vocabulary]
+    alpha: Tensor  # [prefixes]
+    keys: Tensor  # [prefixes, dimensions]: the datastores' queries
 
 
 class Keeping(NamedTuple):
@@ -26,74 +37,80 @@ class Predictions:
     No setting needs the whole vocabulary: it chooses among the model's `width` best tokens, the values of the
     neighbours, and the tokens that keep the source. For those, `source_length` is the longest source's with its end
     token, or 0 if no setting follows the source. `stores` has each store with the most neighbours that a setting
-    wants of it, and `with_actions` names those of which a setting asks whether a neighbour edits its own source.
+    wants of it.
     """
 
-    def __init__(
-        self,
-        width: int,
-        stores: Mapping[str, tuple[Datastore, int]],
-        source_length: int = 0,
-        with_actions: Collection[str | None] = (),
-    ) -> None:
-        self._width, self._stores, self._with_actions = width, stores, with_actions
-        self.source_length = source_length
-        self._keeping = np.empty(0, [("tokens", "i8", (source_length,)), ("log_probs", "f4", (source_length,))])
-        self.model = np.empty(0, [("tokens", "i8", (width,)), ("log_probs", "f4", (width,)), ("alpha", "f4")])
-        columns = {"entries": "i8", "values": "i4", "distances": "f4", "log_probs": "f4", "edits": "?"}
-        self.neighbours = {
-            name: np.empty(0, [(column, kind, (k,)) for column, kind in columns.items()])
-            for name, (_, k) in stores.items()
+    def __init__(self, width: int, stores: Mapping[str, tuple[Datastore, int]], source_length: int = 0) -> None:
+        self.stores, self.source_length = stores, source_length
+        self.tokens, self.log_probs = np.empty((0, width), np.int64), np.empty((0, width), np.float32)
+        self.alpha = np.empty(0, np.float32)
+        self._keeping = Keeping(np.empty((0, source_length), np.int64), np.empty((0, source_length), np.float32))
+        kinds = np.int64, np.int32, np.float32, np.float32
+        self._neighbours = {
+            name: Retrieved._make(np.empty((0, k), kind) for kind in kinds) for name, (_, k) in stores.items()
         }
 
     def grow(self, slots: int) -> None:
-        self.model, self._keeping = grown(self.model, slots), grown(self._keeping, slots)
-        self.neighbours = {name: grown(table, slots) for name, table in self.neighbours.items()}
+        self.tokens, self.log_probs = grown(self.tokens, slots), grown(self.log_probs, slots)
+        self.alpha, self._keeping = grown(self.alpha, slots), Keeping._make(grown(one, slots) for one in self._keeping)
+        for name, tables in self._neighbours.items():
+            self._neighbours[name] = Retrieved._make(grown(table, slots) for table in tables)
 
-    def record(
-        self, slots: Integers, log_probs: Tensor, alpha: Tensor, keys: Tensor, wanted: Mapping[str, NDArray[np.bool_]]
-    ) -> None:
-        """`log_probs` is [slots, vocabulary], `alpha` [slots] and `keys` [slots, dimensions].
+    def record(self, slots: Integers, said: Said, keeping: Integers, asking_below: Mapping[str, Floats]) -> None:
+        """The host waits for a GPU twice: for the model's part, and for all the stores' together.
 
-        `wanted` marks, for each store, the slots to search it for. No store is searched unless `are_numbers`.
+        `keeping` is [slots, source_length]. `asking_below` has for each store [slots] the `Query.below` of the setting
+        that asks most readily after that prefix, which is 0 if none has reached it.
         """
-        best, tokens = top_k(log_probs, self._width)
-        self.model["log_probs"][slots] = best.cpu().numpy()
-        self.model["tokens"][slots] = tokens.cpu().numpy()
-        self.model["alpha"][slots] = alpha.cpu().numpy()
-        if wanted and self.are_numbers(slots):
-            self._record_neighbours(slots, log_probs, keys, wanted)
+        keeping = np.sort(keeping, axis=1)[:, ::-1]  # padding last
+        kept = said.log_probs.gather(1, to_device(keeping.clip(min=0), said.log_probs.device))
+        keys_for_host = said.keys[:, : None if any(store.is_on_host for store, _ in self.stores.values()) else 0]
+        best, tokens, alpha, kept_log_probs, host_keys = to_host(
+            *top_k(said.log_probs, self.tokens.shape[1]), said.alpha, kept, keys_for_host.float()
+        )
+        # `top_k` ranks NaN above every number, so one anywhere in a row is among the best.
+        if not ((best < np.inf).all() and np.isfinite(alpha).all()):
+            raise GecflowError(
+                "the model's numbers are not finite; its weights are damaged, or they overflow at this precision, "
+                "as they may in float16"
+            )
+        self.log_probs[slots], self.tokens[slots], self.alpha[slots] = best, tokens, alpha
+        self._keeping.tokens[slots], self._keeping.log_probs[slots] = keeping, kept_log_probs
 
-    def are_numbers(self, slots: Integers) -> bool:
-        """`top_k` ranks NaN above every number, so one anywhere in a row is among the recorded."""
-        return bool((self.model["log_probs"][slots] < np.inf).all() and np.isfinite(self.model["alpha"][slots]).all())
-
-    def _record_neighbours(
-        self, slots: Integers, log_probs: Tensor, keys: Tensor, wanted: Mapping[str, NDArray[np.bool_]]
-    ) -> None:
-        for name, is_wanted in wanted.items():
-            if not is_wanted.any():
-                continue
-            (store, k), table = self._stores[name], self.neighbours[name]
-            rows = torch.from_numpy(np.flatnonzero(is_wanted)).to(keys.device)
-            found = store.search(keys[rows], k)
-            values = torch.from_numpy(found.values).to(keys.device).clamp(min=0)
-            cells = found._asdict() | {"log_probs": log_probs[rows[:, None], values].cpu().numpy()}
-            if name in self._with_actions:
-                cells["edits"] = store.actions.are_edits(found.entries)
-            for column in cells:
-                table[column][slots[is_wanted]] = cells[column]
-
-    def record_keeping(self, slots: Integers, log_probs: Tensor, tokens: Integers) -> None:
-        tokens = np.sort(tokens, axis=1)[:, ::-1].copy()  # padding last
-        self._keeping["tokens"][slots] = tokens
-        columns = torch.from_numpy(tokens).to(log_probs.device).clamp(min=0)
-        self._keeping["log_probs"][slots] = log_probs.gather(1, columns).cpu().numpy()
+        cells: list[tuple[np.ndarray, Integers]] = []
+        found: list[Tensor] = []
+        for name, below in asking_below.items():
+            if len(rows := np.flatnonzero(_is_unsure(best[:, 0], below))):
+                store, k = self.stores[name]
+                found += _search(store, k, torch.from_numpy(host_keys) if store.is_on_host else said.keys, said, rows)
+                cells += [(table, slots[rows]) for table in self._neighbours[name]]
+        for (table, searched), column in zip(cells, to_host(*found), strict=True):
+            table[searched] = column
 
     def keeping(self, slots: Integers) -> Keeping:
-        rows = self._keeping[slots]
-        width = (rows["tokens"] != PADDING).sum(1).max()
-        return Keeping(rows["tokens"][:, :width], rows["log_probs"][:, :width])
+        tokens = self._keeping.tokens.take(slots, 0)
+        width = (tokens != PADDING).any(0).sum()
+        return Keeping(tokens[:, :width], self._keeping.log_probs[slots, :width])
+
+    def neighbours(self, slots: Integers, query: Query) -> Retrieved:
+        """A prefix for which this query skips the store has no hit, even if another setting had it searched."""
+        found = Retrieved._make(table.take(slots, 0)[:, : query.k] for table in self._neighbours[query.datastore])
+        if len(skipped := np.flatnonzero(~_is_unsure(self.log_probs[slots, 0], query.below))):
+            for column, missing in zip(found, (NO_ENTRY, PADDING, np.inf, -np.inf), strict=True):
+                column[skipped] = missing
+        return found
+
+
+def _is_unsure(best_log_probs: NDArray[np.float32], below: Floats | float) -> Booleans:
+    return np.exp(best_log_probs, dtype=np.float64) < below
+
+
+def _search(store: Datastore, k: int, keys: Tensor, said: Said, rows: Integers) -> list[Tensor]:
+    """The columns of `Retrieved` for those rows, each on the device where it was made."""
+    entries, values, distances = store.find(keys[to_device(rows, keys.device)], k)
+    device = said.log_probs.device
+    columns = to_device(values.numpy(), device) if values.is_cpu else values
+    return [entries, values, distances, said.log_probs[to_device(rows, device)[:, None], columns.clamp(min=0)]]
 
 
 def grown(table: np.ndarray, rows: int) -> np.ndarray:

@@ -8,23 +8,22 @@ last of them is the sentence's root: the empty prefix.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from gecflow.decoding.predictions import Predictions, grown
+from gecflow.decoding.predictions import Predictions, Said, grown
 from gecflow.decoding.shortcuts import draft
-from gecflow.decoding.step import Booleans, Integers
-from gecflow.errors import GecflowError
+from gecflow.decoding.step import Integers, Query
 from gecflow.models.model import Model
 from gecflow.models.subwords.source_alignment import PADDING, keeping_tokens, next_rows
+from gecflow.transfers import to_device
 
-# Rows go through the vocabulary projection in blocks that the allocator can reuse.
-_ROWS_PER_BLOCK = {"cpu": 160, "cuda": 4096}
+# On a CPU, rows go through the vocabulary projection in blocks that the allocator can reuse. A GPU takes them all at
+# once, since the host would wait for each block.
+_ROWS_PER_BLOCK = {"cpu": 160, "cuda": 1 << 30}
 # The tables grow when more than this share of their slots would be in use.
 _FULLEST = 0.8
 _NO_SLOTS = np.empty(0, np.int64)
@@ -40,31 +39,18 @@ class Sentence:
 
 @dataclass(frozen=True)
 class PrefixRequest:
-    """A search wants `tokens` after `parents`, and that prefix's neighbours in `datastore`."""
+    """A search wants `tokens` after `parents`, and those prefixes' neighbours if it has a `query`."""
 
     parents: Integers
     tokens: Integers
-    datastore: str | None
-
-
-class _Edge(NamedTuple):
-    parent: int
-    token: int
-
-
-class _Rows(NamedTuple):
-    """The nodes that one pass of the model scores. Each [rows]."""
-
-    slots: Integers
-    # The row of the requested node that a draft goes on from. A requested node is its own origin.
-    origins: Integers
+    query: Query | None
 
 
 class PrefixTree:
     """A pass with fewer than `draft_rows` rows is filled up with guesses, which change no result."""
 
     def __init__(self, model: Model, sentences: Sequence[Sentence], predictions: Predictions, draft_rows: int) -> None:
-        self._model_name, self._network, self._vocabulary = model.name, model.network, model.vocabulary
+        self._network, self._vocabulary = model.network, model.vocabulary
         self._sentences, self.predictions, self._draft_rows = sentences, predictions, draft_rows
         self.limits = np.array([sentence.limit for sentence in sentences])
         self.rows_computed = 0
@@ -78,16 +64,16 @@ class PrefixTree:
                 ("sentence", "i8"),
                 ("token", "i8"),
                 ("depth", "i8"),
-                # The slot of its ancestor at each depth, and from its own depth on, its own.
-                ("path", "i8", (self._root_depth + 1 + int(self.limits.max()),)),
-                # The prefix's edit distance to each beginning of the source.
-                ("alignment", "i8", (predictions.source_length,)),
+                # The last of the chain of drafts that goes on from it, or else itself.
+                ("tip", "i8"),
             ],
         )
+        # [slots, depths]: the slot of a node's ancestor at each depth, and from its own depth on, its own.
+        self._paths = np.empty((0, self._root_depth + 1 + int(self.limits.max())), np.int32)
+        # [slots, source_length]: the prefix's edit distance to each beginning of the source.
+        self._alignments = np.empty((0, predictions.source_length), np.int64)
         self._cache = self._network.new_cache(0)
-        self._free: list[int] = []
-        # The slots at the current depth and at those drafted beyond it.
-        self._levels: defaultdict[int, dict[_Edge, int]] = defaultdict(dict)
+        self._free = self._deepest = _NO_SLOTS
 
         # [sentences, source_length]: each source as a target, with the end token and padded.
         self._copies = np.full((len(sentences), predictions.source_length), PADDING)
@@ -95,107 +81,106 @@ class PrefixTree:
             for row, sentence in zip(self._copies, sentences, strict=True):
                 row[: len(sentence.copy) + 1] = [*sentence.copy, self._vocabulary.end]
 
-    def roots(self) -> Integers:
+    def roots(self, queries: Sequence[Query]) -> Integers:
         """Each sentence's empty prefix [sentences]."""
         sentences = np.arange(len(self._sentences))
         self._reserve(len(sentences) * len(self._vocabulary.start) + self._draft_rows)
-        slots = -1 - sentences  # a made-up parent for each sentence, so that their first edges differ
-        above_roots = _NO_SLOTS
+        slots = above_roots = _NO_SLOTS
         for depth, token in enumerate(self._vocabulary.start):
-            if depth:
-                above_roots = np.concatenate([above_roots, slots])
+            above_roots = np.concatenate([above_roots, slots])
             slots = self._add(slots, np.full(len(sentences), token), sentences, depth)
-        self._compute(slots, {name: np.ones(len(slots), bool) for name in self.predictions.neighbours}, above_roots)
+        self._deepest = slots
+        self._compute(slots, [(query, slots) for query in queries], above_roots)
         return slots
 
     def extend(self, requests: Sequence[PrefixRequest]) -> list[Integers]:
         """Go one token deeper, and return the slots that answer each request."""
-        self._reserve(sum(len(request.tokens) for request in requests) + self._draft_rows)
-        del self._levels[self._depth]
+        size = self._network.architecture.vocabulary
+        asked = [request.parents * size + request.tokens for request in requests]
+        edges, edge_of_row = np.unique(np.concatenate(asked), return_inverse=True)
+        parents, tokens = np.divmod(edges, size)
+        self._reserve(len(edges) + self._draft_rows)
         self._depth += 1
-        level = self._levels[self._depth]  # it already holds what was drafted
 
-        asked = [list(map(_Edge, request.parents.tolist(), request.tokens.tolist())) for request in requests]
-        missing = list(dict.fromkeys(edge for edges in asked for edge in edges if edge not in level))
-        new_slots = _NO_SLOTS
-        if missing:
-            parents, tokens = np.array([edge.parent for edge in missing]), np.array([edge.token for edge in missing])
-            new_slots = self._add(parents, tokens, self._nodes["sentence"][parents], self._depth)
-        answers = [np.array([level[edge] for edge in edges], np.int64) for edges in asked]
-        if missing:
-            self._compute(new_slots, self._stores_wanted(new_slots, requests, answers))
+        slots = self._paths[self._nodes["tip"][parents], self._depth].astype(np.int64)  # the draft, or the parent
+        is_new = (slots == parents) | (self._nodes["token"][slots] != tokens)
+        parents, tokens = parents[is_new], tokens[is_new]
+        slots[is_new] = self._add(parents, tokens, self._nodes["sentence"][parents], self._depth)
+        self._deepest = slots
+        answers = np.split(slots[edge_of_row], np.cumsum([len(rows) for rows in asked[:-1]], dtype=int))
+        if is_new.any():
+            queries = [(one.query, answer) for one, answer in zip(requests, answers, strict=True) if one.query]
+            self._compute(slots[is_new], queries)
         return answers
-
-    def _stores_wanted(
-        self, slots: Integers, requests: Sequence[PrefixRequest], answers: Sequence[Integers]
-    ) -> dict[str, Booleans]:
-        """For each datastore, which of `slots` a search with that store has asked for."""
-        is_asked = {name: np.zeros(len(self._nodes), bool) for name in self.predictions.neighbours}
-        for request, answer in zip(requests, answers, strict=True):
-            if request.datastore is not None:
-                is_asked[request.datastore][answer] = True
-        return {name: marks[slots] for name, marks in is_asked.items()}
 
     def _add(self, parents: Integers, tokens: Integers, sentences: Integers, depth: int) -> Integers:
         """New nodes, not yet computed. The arrays and the result are [nodes]."""
-        slots, nodes = np.array([self._free.pop() for _ in tokens]), self._nodes
-        nodes["sentence"][slots], nodes["token"][slots], nodes["depth"][slots] = sentences, tokens, depth
-        if depth:
-            nodes["path"][slots, :depth] = nodes["path"][parents, :depth]
-        nodes["path"][slots, depth:] = slots[:, None]
+        slots, self._free, nodes = self._free[: len(tokens)], self._free[len(tokens) :], self._nodes
+        nodes["sentence"][slots], nodes["token"][slots] = sentences, tokens
+        nodes["depth"][slots], nodes["tip"][slots] = depth, slots
+        paths = self._paths.take(parents if depth else slots, 0)
+        paths[:, depth:] = slots[:, None]
+        self._paths[slots] = paths
         if depth == self._root_depth:
-            nodes["alignment"][slots] = np.arange(self.predictions.source_length)
+            self._alignments[slots] = np.arange(self.predictions.source_length)
         elif depth > self._root_depth and self.predictions.source_length:
-            nodes["alignment"][slots] = next_rows(nodes["alignment"][parents], self._copies[sentences], tokens)
-        if depth >= self._depth:
-            self._levels[depth].update(zip(map(_Edge, parents.tolist(), tokens.tolist()), slots.tolist(), strict=True))
+            self._alignments[slots] = next_rows(self._alignments[parents], self._copies[sentences], tokens)
         return slots
 
-    def _with_drafts(self, requested: Integers) -> _Rows:
-        """The requested nodes, and then for each a chain of guesses that it goes on copying the source."""
-        slots, origins = requested.tolist(), list(range(len(requested)))
-        if (guesses_each := self._draft_rows // len(requested) - 1) > 0:
-            for origin, node in enumerate(self._nodes[requested]):
-                sentence, tip = self._sentences[node["sentence"]], requested[origin : origin + 1]
-                written = self._nodes["token"][node["path"][self._root_depth + 1 : self._depth + 1]].tolist()
-                guesses = draft(written, sentence.copy, min(guesses_each, sentence.limit - len(written)))
-                for depth, token in enumerate(guesses, self._depth + 1):
-                    tip = self._add(tip, np.array([token]), np.array([node["sentence"]]), depth)
-                    slots.append(tip.item())
-                    origins.append(origin)
-        return _Rows(np.array(slots), np.array(origins))
+    def _with_drafts(self, requested: Integers) -> tuple[Integers, Integers]:
+        """The requested nodes, and then for each a chain of guesses that it goes on copying the source.
 
-    def _compute(self, requested: Integers, wanted: Mapping[str, Booleans], unscored: Integers = _NO_SLOTS) -> None:
-        """One pass of the decoder. `unscored` nodes fill their part of the cache, but no search chooses after them."""
-        rows = self._with_drafts(requested)
-        # Only a search that asked for the origin can reach its drafts, so they need the same stores as the origin.
-        wanted = {name: marks[rows.origins] for name, marks in wanted.items()}
-        nodes = self._nodes[np.concatenate([rows.slots, unscored])]
-        sentences, tokens, depths = (self._on_device(nodes[column]) for column in ("sentence", "token", "depth"))
-        paths = self._on_device(nodes["path"][:, : nodes["depth"].max() + 1])
+        Returns their slots, and for each the requested node that it goes on from, or is.
+        """
+        if (guesses_each := self._draft_rows // len(requested) - 1) <= 0:
+            return requested, requested
+        nodes, guesses = self._nodes, np.full((len(requested), guesses_each), PADDING)
+        for row, slot in zip(guesses, requested, strict=True):
+            sentence = self._sentences[nodes["sentence"][slot]]
+            written = nodes["token"][self._paths[slot, self._root_depth + 1 : self._depth + 1]].tolist()
+            chain = draft(written, sentence.copy, min(guesses_each, sentence.limit - len(written)))
+            row[: len(chain)] = chain
+        slots, origins = [requested], [requested]
+        for depth, tokens in enumerate(guesses.T, self._depth + 1):
+            if not len(longer := requested[tokens != PADDING]):
+                break
+            slots.append(self._add(nodes["tip"][longer], tokens[tokens != PADDING], nodes["sentence"][longer], depth))
+            origins.append(longer)
+            nodes["tip"][longer] = slots[-1]
+        nodes["tip"][np.concatenate(slots)] = nodes["tip"][np.concatenate(origins)]
+        return np.concatenate(slots), np.concatenate(origins)
+
+    def _compute(
+        self, requested: Integers, queries: Sequence[tuple[Query, Integers]], unscored: Integers = _NO_SLOTS
+    ) -> None:
+        """One pass of the decoder. Each query comes with the slots that its search has reached.
+
+        `unscored` nodes fill their part of the cache, but no search chooses after them.
+        """
+        scored, origins = self._with_drafts(requested)
+        # Only a search that reached the origin can reach its drafts, so they ask the stores as the origin does.
+        asking_below = {name: np.zeros(len(self._nodes)) for name in self.predictions.stores}
+        for query, reached in queries:
+            asking_below[query.datastore][reached] = asking_below[query.datastore][reached].clip(min=query.below)
+
+        slots, device = np.concatenate([scored, unscored]), self._network.device
+        nodes = self._nodes.take(slots)
+        sentences, tokens, depths = (to_device(nodes[column], device) for column in ("sentence", "token", "depth"))
+        paths = to_device(self._paths[slots, : nodes["depth"].max() + 1], device).long()
         # Each [nodes, dimensions]: the decoder's last state, and the datastores' query.
         states, keys = self._network.step(self._encoded, self._cache, sentences, tokens, depths, paths)
         self.rows_computed += len(nodes)
 
-        block_count = math.ceil(len(rows.slots) / _ROWS_PER_BLOCK[states.device.type])
-        for positions in np.array_split(np.arange(len(rows.slots)), block_count):
+        block_count = math.ceil(len(scored) / _ROWS_PER_BLOCK[device.type])
+        for positions in np.array_split(np.arange(len(scored)), block_count):
             block = slice(positions[0], positions[-1] + 1)
-            slots = rows.slots[block]
             log_probs, alpha = self._network.predict(self._encoded, sentences[block], states[block])
             self._forbid(log_probs, nodes[block])
-            wanted_in_block = {name: marks[block] for name, marks in wanted.items()}
-            self.predictions.record(slots, log_probs, alpha, keys[block], wanted_in_block)
-            if not self.predictions.are_numbers(slots):
-                raise GecflowError(
-                    f"{self._model_name}: the model's numbers are not finite; its weights are damaged, "
-                    "or they overflow at this precision"
-                )
+            keeping = self._copies[nodes["sentence"][block]]
             if self.predictions.source_length:
-                keeping = keeping_tokens(nodes["alignment"][block], self._copies[nodes["sentence"][block]])
-                self.predictions.record_keeping(slots, log_probs, keeping)
-
-    def _on_device(self, cells: Integers) -> torch.Tensor:
-        return torch.from_numpy(cells.copy()).to(self._network.device)
+                keeping = keeping_tokens(self._alignments[scored[block]], keeping)
+            below = {name: by_slot[origins[block]] for name, by_slot in asking_below.items()}
+            self.predictions.record(scored[block], Said(log_probs, alpha, keys[block]), keeping, below)
 
     def _forbid(self, log_probs: torch.Tensor, nodes: np.ndarray) -> None:
         """Forbid what the vocabulary rules out. As in fairseq, an output cannot be empty and must end at its limit.
@@ -204,23 +189,27 @@ class PrefixTree:
         """
         end, lengths = self._vocabulary.end, nodes["depth"] - self._root_depth
         self._vocabulary.restrict(log_probs, nodes["token"])
-        log_probs[np.flatnonzero(lengths == 0), end] = -torch.inf
-        for row in np.flatnonzero(lengths == self.limits[nodes["sentence"]]):
-            log_probs[row, :end] = log_probs[row, end + 1 :] = -torch.inf
+        for is_meant, forbidden in (
+            (lengths == 0, [log_probs[:, end]]),
+            (lengths == self.limits[nodes["sentence"]], [log_probs[:, :end], log_probs[:, end + 1 :]]),
+        ):
+            if is_meant.any():
+                for columns in forbidden:
+                    columns.index_fill_(0, to_device(np.flatnonzero(is_meant), log_probs.device), -torch.inf)
 
     def _reserve(self, count: int) -> None:
-        """Make sure of `count` free slots. Reuse those that no current node descends from, and grow if they are few."""
+        """Make sure of `count` free slots. Reuse those that no deepest node descends from, and grow if they are few."""
         if len(self._free) >= count:
             return
-        current = [slot for level in self._levels.values() for slot in level.values()]
         in_use = np.zeros(len(self._nodes), bool)
-        in_use[self._nodes["path"][current]] = True
+        in_use[self._paths[self._nodes["tip"][self._deepest]]] = True
         if (needed := int(in_use.sum()) + count) > _FULLEST * len(in_use):
             self._grow(max(2 * needed, int(self.limits.sum())))
             in_use = np.pad(in_use, (0, len(self._nodes) - len(in_use)))
-        self._free = np.flatnonzero(~in_use)[::-1].tolist()  # the lowest is taken first
+        self._free = np.flatnonzero(~in_use)
 
     def _grow(self, slots: int) -> None:
         self._network.grow_cache(self._cache, slots)
-        self._nodes = grown(self._nodes, slots)
+        self._nodes, self._paths = grown(self._nodes, slots), grown(self._paths, slots)
+        self._alignments = grown(self._alignments, slots)
         self.predictions.grow(slots)

@@ -1,7 +1,6 @@
 """Searching a batch of sentences: the model's candidates go through each setting's methods to its beams."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from gecflow.batching import chunks
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.beam import Beam, Render
 from gecflow.decoding.hooks import Hooks
@@ -18,7 +18,7 @@ from gecflow.decoding.predictions import Predictions
 from gecflow.decoding.prefix_tree import PrefixRequest, PrefixTree, Sentence
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import NO_SHORTCUTS, Shortcuts
-from gecflow.decoding.step import NO_ENTRY, Candidates, Integers, SourceTexts, Step, without_repeats
+from gecflow.decoding.step import NO_ENTRY, Candidates, Integers, Query, SourceTexts, Step, without_repeats
 from gecflow.models.model import Model
 from gecflow.models.subwords.stand_ins import restore_words
 
@@ -60,15 +60,18 @@ def search_batch(
 
     predictions = _predictions(model, datastores, settings, max(len(sentence.copy) for sentence in batch))
     tree = PrefixTree(model, batch, predictions, shortcuts.draft_rows)
-    roots, source_texts = tree.roots(), SourceTexts(texts, vocabulary)
+    roots = tree.roots([query for setting in settings if (query := _query(setting))])
     searches = [
-        Search(setting, roots, tree.limits, vocabulary.end, render, shortcuts, source_texts) for setting in settings
+        Search(
+            alike, roots, tree.limits, vocabulary.end, render, shortcuts, SourceTexts(texts * len(alike), vocabulary)
+        )
+        for alike in _alike(settings)
     ]
     while True:
         for search in searches:
             search.advance(predictions)
         requests = {
-            beam: PrefixRequest(beam.slots, beam.last_tokens, search.setting.datastore)
+            beam: PrefixRequest(beam.slots, beam.last_tokens, search.query)
             for search in searches
             for beam in search.groups
             if len(beam.slots)
@@ -77,7 +80,22 @@ def search_batch(
             break
         for beam, slots in zip(requests, tree.extend(list(requests.values())), strict=True):
             beam.slots = slots
-    return [[search.best(position) for search in searches] for position in range(len(batch))], tree.rows_computed
+    found = {setting: lists for search in searches for setting, lists in search.results().items()}
+    return list(map(list, zip(*(found[setting] for setting in settings), strict=True))), tree.rows_computed
+
+
+def _alike(settings: Sequence[Setting]) -> list[list[Setting]]:
+    """The settings in lists whose members differ only in their methods' `options_by_row`."""
+    lists: dict[Hashable, list[Setting]] = {}
+    for setting in settings:
+        by_row = _options_by_row(setting)
+        others = tuple(item for item in setting.model_dump(by_alias=True).items() if item[0] not in by_row)
+        lists.setdefault((others, setting.allows_shortcuts), []).append(setting)
+    return list(lists.values())
+
+
+def _options_by_row(setting: Setting) -> dict[str, float]:
+    return {key: method.options_in_force()[key] for method in setting.methods.values() for key in method.options_by_row}
 
 
 def _predictions(
@@ -85,25 +103,31 @@ def _predictions(
 ) -> Predictions:
     """Tables wide enough for the most demanding setting."""
     width = min(max(map(candidate_count, settings)), model.network.architecture.vocabulary)
-    queries = {
+    stores = {
         name: (store, max(one.k for one in users))
         for name, store in datastores.items()
         if (users := [setting for setting in settings if setting.datastore == name])
     }
     source_length = longest_copy + 1 if any(setting.follows_source for setting in settings) else 0
-    with_actions = {setting.datastore for setting in settings if setting.retrieval != "token"}
-    return Predictions(width, queries, source_length, with_actions)
+    return Predictions(width, stores, source_length)
+
+
+def _query(setting: Setting) -> Query | None:
+    if setting.datastore is None:
+        return None
+    return Query(setting.datastore, setting.k, min(method.asks_store_below for method in setting.methods.values()))
 
 
 class Search:
-    """Each group is a beam of its own, so none is lost when another ends. Most settings have one group.
+    """Settings that are alike, advanced as one: their beams hold the batch once for each of them, end to end.
 
-    `texts` is needed only by methods that look at text.
+    Each group is a beam of its own, so none is lost when another ends. Most settings have one group. `texts` is needed
+    only by methods that look at text.
     """
 
     def __init__(
         self,
-        setting: Setting,
+        settings: Sequence[Setting],
         roots: Integers,
         limits: Integers,
         end: int,
@@ -111,11 +135,18 @@ class Search:
         shortcuts: Shortcuts,
         texts: SourceTexts | Any = None,
     ) -> None:
-        self.setting, self._hooks, self._texts = setting, Hooks(setting), texts
-        self._sentence_count = len(roots)
+        setting, count = settings[0], len(roots)
+        self._settings, self._hooks, self._texts, self.query = settings, Hooks(setting), texts, _query(setting)
+        values = [_options_by_row(one) for one in settings]
+        self._options = {key: np.repeat([one[key] for one in values], count) for key in values[0]}
+        self._sentence_count = count * len(settings)
         self._candidate_count, self._follows_source = candidate_count(setting), setting.follows_source
         shortcuts = shortcuts if setting.allows_shortcuts else NO_SHORTCUTS
-        self.groups = [Beam(setting, roots, limits, end, render, shortcuts) for _ in range(setting.group_count)]
+        roots, limits = np.tile(roots, len(settings)), np.tile(limits, len(settings))
+        self.groups = [
+            Beam(setting, roots, limits, end, lambda sentence, tokens: render(sentence % count, tokens), shortcuts)
+            for _ in range(setting.group_count)
+        ]
 
     def advance(self, predictions: Predictions) -> None:
         taken = np.empty((self._sentence_count, 0), np.int64)  # by the groups that have had their turn
@@ -123,23 +154,37 @@ class Search:
             live = group.live
             if len(live.slots):
                 from_model = model_candidates(predictions, live.slots, self._candidate_count, self._follows_source)
-                step = Step(from_model, self._follows_source, number, live, predictions, taken, self._texts)
+                step = Step(
+                    from_model,
+                    self._follows_source,
+                    number,
+                    live,
+                    self._options,
+                    self.query,
+                    predictions,
+                    taken,
+                    self._texts,
+                )
                 taken = np.hstack([taken, group.advance(self._hooks.candidates(step))])
 
-    def best(self, sentence: int) -> list[Hypothesis]:
-        """Up to `nbest` hypotheses with distinct texts, best first."""
+    def results(self) -> dict[Setting, list[list[Hypothesis]]]:
+        """For each setting and sentence, up to `nbest` hypotheses with distinct texts, best first."""
+        lists = map(self._best, range(self._sentence_count))
+        return dict(zip(self._settings, chunks(lists, self._sentence_count // len(self._settings)), strict=True))
+
+    def _best(self, sentence: int) -> list[Hypothesis]:
         finished = [hypothesis for group in self.groups for hypothesis in group.finished[sentence].values()]
-        counts = Counter(hypothesis.text for hypothesis in finished)
         distinct: dict[str, Hypothesis] = {}
         for hypothesis in sorted(finished, key=lambda hypothesis: -hypothesis.score):
-            distinct.setdefault(hypothesis.text, hypothesis)
-        return [replace(one, count=counts[one.text]) for one in list(distinct.values())[: self.setting.nbest]]
+            best = distinct.get(hypothesis.text)
+            distinct[hypothesis.text] = replace(best, count=best.count + 1) if best else hypothesis
+        return list(distinct.values())[: self._settings[0].nbest]
 
 
 def model_candidates(predictions: Predictions, slots: Integers, count: int, follows_source: bool) -> Candidates:
     """The tables may hold more than `count` for another setting. Using those would make outputs depend on the pass."""
-    tokens = predictions.model["tokens"][slots, :count]
-    scores = predictions.model["log_probs"][slots, :count].astype(np.float64)
+    tokens = predictions.tokens.take(slots, 0)[:, :count]
+    scores = predictions.log_probs.take(slots, 0)[:, :count].astype(np.float64)
     if follows_source:
         keeping = predictions.keeping(slots)
         tokens = np.hstack([keeping.tokens, tokens])

@@ -4,7 +4,7 @@ A step has a row for each live hypothesis of a batch of sentences, and a column 
 The whole vocabulary is never there: see `Method.candidate_count`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -38,16 +38,23 @@ class Candidates(NamedTuple):
     preference: Floats | None = None
 
 
+class Query(NamedTuple):
+    """The neighbours that a setting wants."""
+
+    datastore: str
+    k: int
+    # The store is searched only after prefixes whose likeliest next token has a lower probability than this.
+    below: float
+
+
 class Retrieved(NamedTuple):
-    """Each [hypotheses, k], nearest first."""
+    """Each [hypotheses, k], nearest first. A missing hit has entry −1, value −1 and an infinite distance."""
 
     entries: Integers
     values: NDArray[np.int32]
     distances: NDArray[np.float32]
     # The model's log-probability of each value.
     log_probs: NDArray[np.float32]
-    # Whether the entry edits its own source. Filled only for settings that use actions.
-    edits: Booleans
 
 
 class SourceTexts:
@@ -80,6 +87,8 @@ class Step:
     # The number of the group that is choosing, from 0.
     group: int
     _live: LiveHypotheses
+    _options_by_sentence: Mapping[str, Floats]
+    _query: Query | None
     _predictions: "Predictions"
     _taken_by_sentence: Integers
     _batch: SourceTexts
@@ -102,7 +111,7 @@ class Step:
     @property
     def keeps(self) -> Booleans:
         """[hypotheses, candidates]: whether the token goes on copying the source, and so is no edit."""
-        return (self.tokens[:, :, None] == self.keeping_tokens[:, None, :]).any(2)
+        return is_among(self.tokens, self.keeping_tokens)
 
     @cached_property
     def keeping_tokens(self) -> Integers:
@@ -141,27 +150,70 @@ class Step:
         """[hypotheses, any]: the tokens that the sentence's earlier groups took at this step, padded."""
         return self._taken_by_sentence[self.sentences]
 
+    @cached_property
+    def options(self) -> dict[str, Floats]:
+        """[hypotheses, 1] for each of the methods' `options_by_row`."""
+        return {key: values[self.sentences, None] for key, values in self._options_by_sentence.items()}
+
     @property
     def copy_gate(self) -> NDArray[np.float32]:
         """[hypotheses, 1]: the weight α of copying, which is 0 for a model with no copy head."""
-        return self._predictions.model["alpha"][self._live.slots, None]
+        return self._predictions.alpha[self._live.slots, None]
 
     @property
     def best_log_prob(self) -> NDArray[np.float32]:
         """[hypotheses, 1]: that of the model's likeliest token, before any method."""
-        return self._predictions.model["log_probs"][self._live.slots, :1]
+        return self._predictions.log_probs[self._live.slots, :1]
 
     @property
     def vocabulary(self) -> "Vocabulary":
         return self._batch.vocabulary
 
-    def neighbours(self, datastore: str, k: int) -> Retrieved:
-        """`datastore` is the setting's own, and `k` at most the setting's."""
-        table = self._predictions.neighbours[datastore]
-        return Retrieved(*(table[column][self._live.slots, :k] for column in Retrieved._fields))
+    @cached_property
+    def neighbours(self) -> Retrieved:
+        """Those in the setting's datastore."""
+        return self._predictions.neighbours(self._live.slots, self._own_query)
+
+    @cached_property
+    def neighbours_by_prefix(self) -> tuple[Retrieved, Integers]:
+        """The same with one row for all hypotheses that have the same prefix, and each hypothesis's row."""
+        slots, rows = np.unique(self._live.slots, return_inverse=True)
+        return self._predictions.neighbours(slots, self._own_query), rows
+
+    @property
+    def neighbour_edits(self) -> Booleans:
+        """[hypotheses, k]: whether the neighbour edits its own source."""
+        store, _ = self._predictions.stores[self._own_query.datastore]
+        neighbours, rows = self.neighbours_by_prefix
+        return store.actions.are_edits(neighbours.entries)[rows]
+
+    @property
+    def _own_query(self) -> Query:
+        if self._query is None:
+            raise ValueError("a method that reads the neighbours must say `needs_datastore`")
+        return self._query
+
+
+# The two comparisons below put the hypotheses on the last axis, since NumPy is quick only along a long one.
+
+
+def is_among(tokens: NDArray[np.integer], others: NDArray[np.integer]) -> Booleans:
+    """[hypotheses, candidates]: whether each token is in its row of `others` [hypotheses, any]."""
+    return (_transposed(tokens) == _transposed(others)[:, None]).any(0).T
+
+
+def first_columns(tokens: NDArray[np.integer]) -> Integers:
+    """[hypotheses, candidates]: the column in which each token first stands in its row."""
+    columns, width = _transposed(tokens), tokens.shape[1]
+    from_the_end = np.arange(width, 0, -1, dtype=np.min_scalar_type(width))[:, None, None]
+    is_same = (columns == columns[:, None]).view(np.uint8)  # [candidates, candidates, hypotheses]
+    return (width - (is_same * from_the_end).max(0)).T.astype(np.int64, order="C")
 
 
 def without_repeats(tokens: Integers, scores: Floats) -> Floats:
     """The scores [hypotheses, candidates], with minus infinity for padding and wherever a row repeats a token."""
-    first_columns = (tokens[:, :, None] == tokens[:, None, :]).argmax(2)
-    return np.where((first_columns == np.arange(tokens.shape[1])) & (tokens != PADDING), scores, -np.inf)
+    return np.where((first_columns(tokens) == np.arange(tokens.shape[1])) & (tokens != PADDING), scores, -np.inf)
+
+
+def _transposed(tokens: NDArray[np.integer]) -> NDArray[np.int32]:
+    return tokens.T.astype(np.int32, order="C")

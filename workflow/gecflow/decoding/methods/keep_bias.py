@@ -18,6 +18,7 @@ class KeepBias(Method):
     order = 20
     # All edits pay the same, so none can overtake another, and the tokens that keep the source are always offered.
     candidate_count = 0
+    options_by_row = ("keep_bias",)
 
     def rescore(self, step: Step) -> Floats:
-        return step.scores - self.keep_bias * ~step.keeps
+        return step.scores - step.options["keep_bias"] * ~step.keeps

@@ -1,7 +1,7 @@
 """kNN-GEC (Vasselli and Watanabe 2023), and our variants of what a neighbour votes for and of λ.
 
-The mixture is computed for a step's candidates and the neighbours' values alone, never for the whole vocabulary. It
-costs O(k² + k·beam) a hypothesis.
+The mixture is computed for a step's candidates and the neighbours' values alone, never for the whole vocabulary. The
+votes are counted once for a prefix, however many values of λ have reached it.
 """
 
 from typing import Literal
@@ -11,7 +11,18 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from gecflow.decoding.method import METHODS, Method
-from gecflow.decoding.step import NO_ENTRY, Booleans, Candidates, Floats, Integers, Retrieved, Step, without_repeats
+from gecflow.decoding.step import (
+    NO_ENTRY,
+    Booleans,
+    Candidates,
+    Floats,
+    Integers,
+    Retrieved,
+    Step,
+    first_columns,
+    is_among,
+    without_repeats,
+)
 
 MAX_NEIGHBOURS = 1024
 
@@ -45,21 +56,57 @@ class Knn(Method):
     # overtake another, so the beam's usual candidates are enough.
     candidate_count = 0
     options_outside_search = ("examples",)
+    options_by_row = ("lambda",)
 
     def propose(self, step: Step) -> Candidates:
-        neighbours = step.neighbours(str(self.datastore), self.k)
-        weights, lambdas = neighbour_weights(neighbours.distances, self.temperature), self.lambdas(step, neighbours)
-        if not step.follows_source:
-            return mix_by_token(step.candidates, neighbours, weights, lambdas)
-        if self.uses_actions:
-            weights = weights * np.where(neighbours.edits, self.edit_weight, 1)
-        return mix_by_action(step.candidates, step.keeping_tokens, neighbours, weights, lambdas, self.retrieval)
+        return self._mix_by_action(step) if self.uses_actions else self._mix_by_token(step)
 
-    def lambdas(self, step: Step, neighbours: Retrieved) -> Floats:
+    def _mix_by_token(self, step: Step) -> Candidates:
+        """The model's candidates and then the neighbours' values, when each neighbour votes for its own value."""
+        (neighbours, rows), lambdas = step.neighbours_by_prefix, self.lambdas(step)
+        shares, is_offered = tally(neighbours, self.temperature)  # each [prefixes, k]
+        values = neighbours.values.take(rows, 0)
+        with np.errstate(divide="ignore"):
+            model_scores = np.log1p(-lambdas) + step.scores
+        model_scores[is_among(step.tokens, values)] = -np.inf
+
+        # Most neighbours repeat a nearer one's value, so the mixture is computed for the few other cells alone.
+        cells = np.flatnonzero(is_offered.take(rows, 0))
+        hypotheses = cells // self.k
+        of_prefix = cells + (rows[hypotheses] - hypotheses) * self.k
+        value_scores = np.full(values.size, -np.inf)
+        value_scores[cells] = interpolate(
+            shares.take(of_prefix), neighbours.log_probs.take(of_prefix), lambdas.take(hypotheses)
+        )
+        return Candidates(
+            tokens=np.hstack([step.tokens, values]),
+            scores=np.hstack([model_scores, value_scores.reshape(values.shape)]),
+            entries=np.hstack([step.candidates.entries, neighbours.entries.take(rows, 0)]),
+        )
+
+    def _mix_by_action(self, step: Step) -> Candidates:
+        """The mixture when a neighbour may vote for an action, such as "keep our source", and not for one token."""
+        neighbours, edits = step.neighbours, step.neighbour_edits
+        # [hypotheses, candidates]
+        tokens = np.hstack([step.tokens, neighbours.values])
+        log_probs = without_repeats(tokens, np.hstack([step.scores, neighbours.log_probs]))
+        keeps = is_among(tokens, step.keeping_tokens)
+        # [hypotheses, candidates, k]
+        is_own_value = tokens[:, :, None] == neighbours.values[:, None, :]
+        votes = _votes(self.retrieval, is_own_value, edits, keeps, np.exp(log_probs))
+
+        weights = neighbour_weights(neighbours.distances, self.temperature) * np.where(edits, self.edit_weight, 1)
+        knn_probs = np.einsum("hck,hk->hc", votes, _as_shares(weights))
+        # A token that the model is forbidden to write stays forbidden, whatever the neighbours say.
+        scores = np.where(log_probs > -np.inf, interpolate(knn_probs, log_probs, self.lambdas(step)), -np.inf)
+        return Candidates(tokens, scores, _best_supporters(votes, is_own_value, neighbours.entries))
+
+    def lambdas(self, step: Step) -> Floats:
         """λ for each hypothesis [hypotheses, 1]. It is 0 where the datastore has no hit."""
-        lambdas = np.where(neighbours.entries[:, :1] != NO_ENTRY, self.lambda_, 0.0)
+        neighbours, rows = step.neighbours_by_prefix
+        lambdas = np.where(neighbours.entries[rows, :1] != NO_ENTRY, step.options["lambda"], 0.0)
         if self.lambda_by in ("distance", "both"):
-            lambdas *= np.exp(-neighbours.distances[:, :1].clip(min=0).astype(np.float64) / self.temperature)
+            lambdas *= np.exp(-neighbours.distances[rows, :1].clip(min=0).astype(np.float64) / self.temperature)
         if self.lambda_by in ("confidence", "both"):
             lambdas *= -np.expm1(step.best_log_prob.clip(max=0))  # 1 − p
         return lambdas
@@ -87,59 +134,26 @@ class Knn(Method):
 
 def neighbour_weights(distances: NDArray[np.float32], temperature: float) -> Floats:
     """exp(−distance / T) [hypotheses, k], scaled so that the nearest has 1. A missing hit has 0."""
-    nearest = np.nan_to_num(distances[:, :1].astype(np.float64), posinf=0)
+    nearest = np.where(distances[:, :1] < np.inf, distances[:, :1], 0).astype(np.float64)
     return np.exp((nearest - distances) / temperature)
 
 
-def interpolate(knn_probs: Floats, model_log_probs: Floats, lambdas: Floats) -> Floats:
+def interpolate(knn_probs: Floats, model_log_probs: NDArray[np.floating], lambdas: Floats) -> Floats:
     """Vasselli and Watanabe's equation 1, as a logarithm: λ·p_kNN + (1 − λ)·p_model."""
     with np.errstate(divide="ignore", invalid="ignore"):  # the search refuses a NaN by name
         return np.logaddexp(np.log(lambdas * knn_probs), np.log1p(-lambdas) + model_log_probs)
 
 
-def mix_by_token(model: Candidates, neighbours: Retrieved, weights: Floats, lambdas: Floats) -> Candidates:
-    """The model's candidates and then the neighbours' values, when each neighbour votes for its own value.
+def tally(neighbours: Retrieved, temperature: float) -> tuple[Floats, Booleans]:
+    """Each value's share of the vote, in the cell of its nearest entry, and which cells those are. Each [rows, k].
 
-    `weights` is [hypotheses, k], and `lambdas` [hypotheses, 1].
+    A value that the model is forbidden to write has no cell.
     """
-    is_hit = neighbours.entries != NO_ENTRY
-    same_value = neighbours.values[:, :, None] == neighbours.values[:, None, :]  # [hypotheses, k, k]
-    whole_weight = np.where(is_hit[:, :1], weights.sum(1, keepdims=True), 1)
-    knn_probs = np.einsum("hij,hj->hi", same_value, weights) / whole_weight  # [hypotheses, k]
-    mixed = interpolate(knn_probs, neighbours.log_probs.astype(np.float64), lambdas)
-    # Each value is offered once, by its nearest entry, unless the model is forbidden to write it.
-    is_nearest = same_value.argmax(2) == np.arange(same_value.shape[1])
-    value_scores = np.where(is_hit & is_nearest & (neighbours.log_probs > -np.inf), mixed, -np.inf)
-
-    is_a_value = (model.tokens[:, :, None] == neighbours.values[:, None, :]).any(2)  # [hypotheses, candidates]
-    with np.errstate(divide="ignore"):
-        model_scores = np.where(is_a_value, -np.inf, np.log1p(-lambdas) + model.scores)
-    return Candidates(
-        tokens=np.hstack([model.tokens, neighbours.values]),
-        scores=np.hstack([model_scores, value_scores]),
-        entries=np.hstack([model.entries, neighbours.entries]),
-    )
-
-
-def mix_by_action(
-    model: Candidates, keeping_tokens: Integers, neighbours: Retrieved, weights: Floats, lambdas: Floats, retrieval: str
-) -> Candidates:
-    """The same mixture when a neighbour may vote for an action, such as "keep our source", and not for one token.
-
-    The model's candidates must include `keeping_tokens`. `weights` is [hypotheses, k], and `lambdas` [hypotheses, 1].
-    """
-    # [hypotheses, candidates]
-    tokens = np.hstack([model.tokens, neighbours.values])
-    log_probs = without_repeats(tokens, np.hstack([model.scores, neighbours.log_probs]))
-    keeps = (tokens[:, :, None] == keeping_tokens[:, None, :]).any(2)
-    # [hypotheses, candidates, k]
-    is_own_value = tokens[:, :, None] == neighbours.values[:, None, :]
-    votes = _votes(retrieval, is_own_value, neighbours.edits, keeps, np.exp(log_probs))
-
-    knn_probs = np.einsum("hck,hk->hc", votes, _as_shares(weights))
-    # A token that the model is forbidden to write stays forbidden, whatever the neighbours say.
-    scores = np.where(log_probs > -np.inf, interpolate(knn_probs, log_probs, lambdas), -np.inf)
-    return Candidates(tokens, scores, _best_supporters(votes, is_own_value, neighbours.entries))
+    weights = neighbour_weights(neighbours.distances, temperature)
+    cells = np.arange(weights.size).reshape(weights.shape)
+    nearest = cells[:, :1] + first_columns(neighbours.values)
+    sums = np.bincount(nearest.ravel(), weights.ravel(), weights.size).reshape(weights.shape)
+    return _as_shares(sums), (nearest == cells) & (neighbours.entries != NO_ENTRY) & (neighbours.log_probs > -np.inf)
 
 
 def _votes(retrieval: str, is_own_value: Booleans, neighbour_edits: Booleans, keeps: Booleans, probs: Floats) -> Floats:
@@ -147,8 +161,6 @@ def _votes(retrieval: str, is_own_value: Booleans, neighbour_edits: Booleans, ke
 
     A vote for an action is split among the tokens that perform it, in proportion to the model's `probs`.
     """
-    if retrieval == "token":
-        return is_own_value.astype(np.float64)
     for_keeping = _as_shares(probs * keeps)[:, :, None]
     # Most tokens that edit are not among the candidates. They still get their part of a vote for editing, so the
     # candidates' shares are taken of the whole probability of editing, which is 1 less that of keeping.

@@ -56,13 +56,8 @@ class Transformer(Network):
         slots = paths.gather(1, depths[:, None])[:, 0]
         to_self = [partial(_store_and_attend, attend, layer_cache, slots) for layer_cache in cache]
 
-        longest = int(encoded.packing.lengths[sentences].max())
-        padding = encoded.packing.padding_bias(self.dtype)[sentences, None, :longest]
-        to_source = self._cache_attention(
-            encoded.packing.rows[sentences, :longest],
-            padding.expand(-1, self.architecture.heads, -1),
-            len(encoded.tokens),
-        )
+        padding = encoded.packing.padding_bias(self.dtype)[sentences, None].expand(-1, self.architecture.heads, -1)
+        to_source = self._cache_attention(encoded.packing.rows[sentences], padding, len(encoded.tokens))
         states = self._decode_to_last_feed_forward(self.decoder.embed(tokens, depths), encoded, to_self, to_source)
         last = self.decoder.layers[-1]
         final = self.decoder.final_norm(last.feed_forward(states)) * self.architecture.output_scale
