@@ -1,8 +1,9 @@
 # A decoder-only model with an adapter and a datastore, scored on two dev sets. Nothing is tuned.
 name: llama
 about: >-
-  SmolLM2-360M-Instruct, with an adapter trained for 50 steps on CoNLL-2013 and JFLEG dev, and a datastore of 400 of their
-  sentences. It decodes greedily, and is scored on the last 250 sentences of each, which it has not seen.
+  A worked example of a decoder-only model. SmolLM2-360M-Instruct gets an adapter, trained for 50 steps on CoNLL-2013
+  and JFLEG dev, and a datastore of 400 of their sentences. It decodes greedily, and is scored on the last 250 sentences
+  of each, on which it was not trained. On so few sentences, no effect of the datastore is beyond chance.
 threads: 2
 
 sets:

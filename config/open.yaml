@@ -1,16 +1,24 @@
 # The open study: three models with three seeds each, on corpora that need no agreement. docs/studies.md has its design,
 # and how to run it in units. config/README.md explains each key.
 name: open
-about: t5-small, flan-t5-large with an adapter and a copy model, each with three seeds, on open corpora and in int8.
+about: >-
+  This study tests kNN-GEC (Vasselli and Watanabe 2023) and diverse local beam search (Hotate, Kaneko and Komachi 2020)
+  on open corpora. At the paper's settings, retrieval helps only from a large datastore. On CoNLL-2014, t5-small loses
+  8.5 points with 1,000 synthetic pairs and 3.8 with our 3,461 authentic ones; with 256,000 synthetic pairs it gains
+  2.0 on both test sets, in the one seed that has that store. Our strong model, flan, is flan-t5-large with an adapter.
+  It scores 57.45 on CoNLL-2014 and 62.08 on JFLEG, and no method that we tuned on dev beats that beyond chance.
+  Local search covers more references than global search, but we cannot tell its coverage from plain search's.
 caveats:
   - >-
-    JFLEG dev is among Flan's training tasks, so flan's dev scores there are flattered. JFLEG test and CoNLL-2014 are
-    not among those tasks, but whether they stood in any model's pre-training text could not be checked.
+    JFLEG dev is among Flan's training tasks, which flatters flan's scores there and may bias the settings chosen on it.
+    We found neither test set among those tasks, but could not check any model's pre-training text.
   - >-
-    Lost machines forced three units to start anew, with the design unchanged. flan's seeds 0 and 1 had scored no test
-    set by then, and both runs of seed 0 gave the same weights and the same outputs on dev. t5-small's seed 2 had
-    scored most of its test sets, and nothing of that run was kept.
-  - Seeds ran on processors with and without VNNI, where int8 rounds differently, so their spread includes that.
+    Seed 2 of t5-small was trained again, with the design unchanged, after a first run had scored most test sets;
+    nothing of that run was kept. Decoding is in int8, whose rounding differs between processors, and the spread over
+    seeds includes that.
+labels:
+  flan/knn-tuned: flan, kNN with authentic, λ and temperature tuned on dev
+  flan/edit-aware-tuned: flan, edit-aware kNN with authentic, tuned on dev
 papers: true
 portable: true
 seeds: [0, 1, 2]
@@ -121,6 +129,7 @@ experiments:
       edit-aware: {temperature: 1, lambda: 0.25, retrieval: [action, decision], edit_weight: [1, 4]}
 
   main:
+    caption: kNN-GEC against plain search
     models: [t5-small, flan]
     sets: &test [conll14, jfleg-test]
     datastores:
@@ -130,6 +139,7 @@ experiments:
     reuses: new-methods
   large-stores:
     kind: main
+    caption: kNN-GEC with up to 256,000 synthetic pairs
     models: t5-small
     seeds: [0]
     sets: *test

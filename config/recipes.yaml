@@ -1,7 +1,9 @@
 # How the open study's strong model is trained, chosen on the dev sets alone. config/README.md explains each key.
 name: recipes
 about: >-
-  Adapters for flan-t5-large, trained on different learner data with one seed and decoded greedily on the open study's dev sets.
+  Four adapters for flan-t5-large are trained on different learners' pairs, with one seed, and decoded greedily on the
+  open study's dev sets. then-learners has the best mean of its two scores, each at its best keep bias, so the open
+  study uses it. All four means lie within a point, so the choice is a weak one.
 precision: int8
 threads: 2
 

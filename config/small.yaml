@@ -1,9 +1,11 @@
-# The small study: a real result on two cores in half an hour. config/README.md explains each key.
+# The small study: a real result on two cores. config/README.md explains each key.
 # Nothing is tuned. Every λ is reported, and none is chosen.
 name: small
 about: >-
-  t5-small, trained for 200 steps on CoNLL-2013 and JFLEG dev, with a datastore of the same sentences.
-  Nothing was tuned.
+  t5-small is trained for 200 steps on CoNLL-2013 and JFLEG dev, and retrieves from the same sentences by kNN-GEC
+  (Vasselli and Watanabe 2023). A little retrieval helps: λ = 0.2 gains 0.7 on JFLEG, and 1.2 on CoNLL-2014, which is
+  within chance after the adjustment. The paper's λ = 0.5 costs over 5 points on CoNLL-2014, and 0.8 is far worse on
+  both sets. Nothing was tuned, and every λ that was tried is shown.
 threads: 2
 
 sets:

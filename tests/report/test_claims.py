@@ -145,8 +145,7 @@ def test_a_mixed_verdict_that_no_set_or_model_explains_names_the_exception(monke
     monkeypatch.setitem(COUNTS, "finetuned/local-n10", [(5, 10, 15)] * 2)
     study = STUDY.replace("sizes: [5, 10]", "sets: test, sizes: [5, 10]")
     assert claims(study)["D3"]["Note"] == (
-        "It fails only for finetuned on test with M2 F0.5: "
-        "(finetuned, local search, 10-best) − (finetuned, plain search, 10-best) + 1."
+        "It fails only on test in M2 F0.5: (finetuned, local search, 10-best) − (finetuned, plain search, 10-best) + 1."
     )
 
 
@@ -159,13 +158,13 @@ def test_no_claim_is_judged_on_other_settings_than_the_papers():
 def test_dev_sets_are_shown_and_not_counted():
     found = claims(STUDY.replace("metrics: m2", "metrics: m2, role: dev"))
     assert verdicts(found) == {"not testable"}
-    assert found["K6"]["Note"].endswith("Not counted: comparisons on dev sets, by which it would be supported.")
+    assert found["K6"]["Note"] == "Not counted: comparisons on dev sets."
 
 
 def test_a_supervised_gate_is_not_the_papers_model():
     found = claims(STUDY.replace("copy_head: true", "copy_head: true, gate_loss_weight: 1"))
     assert {number[0] for number, row in found.items() if row["Verdict"] == "not testable"} == {"D"}
-    assert "finetuned, whose gate has a loss of its own, by which it would be supported" in found["D3"]["Note"]
+    assert "finetuned, whose gate has a loss of its own." in found["D3"]["Note"]
 
 
 @pytest.mark.parametrize(("auc", "verdict"), [(0.49, "not testable"), (0.7, "supported")])
@@ -198,7 +197,7 @@ def test_gains_are_compared_only_between_models_that_were_trained_alike():
 def test_gains_are_not_compared_where_neither_model_gains(monkeypatch):
     monkeypatch.setitem(COUNTS, "weaker/authentic-lambda0.5", COUNTS["weaker/plain"])
     found = claims(case_of=lambda _: FALSE)["K2"]
-    assert found["Verdict"] == "not testable" and "where neither finetuned nor weaker gains" in found["Note"]
+    assert found["Verdict"] == "not testable" and "on which neither finetuned nor weaker gains" in found["Note"]
 
 
 @pytest.mark.parametrize(("copies", "verdict"), [(1, "supported"), (2, "inconclusive")])
@@ -216,6 +215,10 @@ def test_a_moderate_lambda_must_beat_both_ends(monkeypatch):
     monkeypatch.setitem(COUNTS, "finetuned/authentic-lambda0.4", [COUNTS["finetuned/plain"][TRUE]])
     found = claims()["K5a"]
     assert (found["Verdict"], found["For"], found["Open"]) == ("inconclusive", 0, 2)
+    assert "must all hold" in found["Note"]
+    monkeypatch.setitem(COUNTS, "finetuned/authentic-lambda0.4", [(9, 11, 11)])
+    against = claims()["K5a"]["Note"].partition("Against it: ")[2]
+    assert "plain search" in against and "λ=0.8" not in against
 
 
 def test_larger_stores_that_all_lower_the_score_are_said_to_hurt_less(monkeypatch):

@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 
 from gecflow.metrics.statistics import Statistics, load_statistics, save_statistics
+from gecflow.report.experiment import compare_experiment
+from gecflow.report.main_result import main_lines, main_table
 from gecflow.report.summary import headline_tables
+from gecflow.report.warnings import warnings_table
 from gecflow.results.materials.seeds import owner_of
 from gecflow.results.records import read_record, write_record
 from gecflow.results.score_tables import choices
@@ -82,12 +85,20 @@ def headline(plan):
 
 
 def test_dev_alone_chooses_the_model_and_the_method(plan):
-    scores, (chosen,), _ = (table.rows for table in headline(plan))
+    (chosen,) = headline(plan)[0].rows
     assert chosen["System"] == "two, kNN with store, λ=0.1"
     assert (chosen["Dev"], chosen["Test"]) == pytest.approx((51, 57))
-    assert [row["test M2 F0.5"] for row in scores] == pytest.approx(
-        [60, 55, 58, 62, 59, 54, 57, 61, 57, 47.84, 50.01, 62.11]
+
+
+def test_the_main_table_has_each_test_system_once_and_then_the_published_ones(plan):
+    for name in plan.study.experiments:
+        compare_experiment(plan, name)
+    table = main_table(plan.study, main_lines(plan.study, plan.study.evidence()))
+    assert [row["test M2 F0.5"].score for row in table.rows[:10]] == pytest.approx(
+        [60, 55, 70, 58, 62, 59, 54, 69, 57, 61]
     )
+    assert [row[1] for row in table.texts()[11:]] == ["47.84", "50.01", "62.11", "67.5", "71.8"]
+    assert "from the same model's plain search," in table.note and "Omelianchuk" in table.note
 
 
 @pytest.mark.parametrize(("on_dev", "winner", "on_test"), [(52, "vote", 10), (50, "two", 57)])
@@ -96,12 +107,12 @@ def test_an_ensemble_is_chosen_by_its_dev_score_too(monkeypatch, on_dev, winner,
     monkeypatch.setitem(SCORES, "dev", SCORES["dev"] | {"store": 1, "best": 40, "vote": on_dev})
     monkeypatch.setitem(SCORES, "test", SCORES["test"] | {"vote": 10})
     plan = made_up_plan(study + "ensembles: {vote: {of: [new-methods/one/plain, two], min_votes: 2}}", METHODS)
-    (chosen,) = headline(plan)[1].rows
+    (chosen,) = headline(plan)[0].rows
     assert (chosen["System"].partition(",")[0], chosen["Test"]) == (winner, pytest.approx(on_test))
 
 
 def test_the_best_new_method_and_the_best_retrieval_meet_their_rivals(plan):
-    rows = headline(plan)[2].rows[:4]
+    rows = headline(plan)[1].rows[:4]
     assert [(row["System"], row["Against"], round(row["Δ"])) for row in rows] == [
         ("one, best new method on dev", "one, kNN with store, λ=0.1", 4),
         ("one, best new method on dev", "one, plain search", 2),
@@ -113,11 +124,11 @@ def test_the_best_new_method_and_the_best_retrieval_meet_their_rivals(plan):
 def test_a_method_behind_the_spell_checker_is_not_credited_with_its_gain():
     study = STUDY.replace("voting: {vote: 0.5}", "voting: {vote: 0.5, spell: true}, spelling: {spell: true}")
     methods = METHODS | {"voting": {"vote": 0.5, "spell": True}, "spelling": {"spell": True}}
-    rows = headline(made_up_plan(study, methods))[2].rows[1:3]
+    rows = headline(made_up_plan(study, methods))[1].rows[1:3]
     assert [(row["Against"], round(row["Δ"])) for row in rows] == [("one, spelling", -1), ("one, plain search", 3)]
 
 
-def test_where_seeds_choose_different_methods_the_test_is_of_the_score_that_is_shown():
+def test_where_seeds_choose_different_methods_the_test_is_of_their_mean():
     study = STUDY.replace("one: {base: a}", "one: {base: a, data: pairs, seeds: [0, 1], recipe: {steps: 1}}")
     study = study.replace("bias: {keep_bias: 1}", "bias: {keep_bias: 1, spell: true}, spelling: {spell: true}")
     methods = METHODS | {"bias": {"keep_bias": 1, "spell": True}, "spelling": {"spell": True}}
@@ -129,8 +140,7 @@ def test_where_seeds_choose_different_methods_the_test_is_of_the_score_that_is_s
     counts = load_statistics(statistics)
     save_statistics(statistics, counts | {"best-on-dev/m2": counts["bias-tuned/m2"]})
 
-    scores, _, tests = (table.rows for table in headline(plan))
-    assert scores[3] == {"System": "one, best new method on dev", "test M2 F0.5": pytest.approx((62 + 70) / 2)}
+    tests = headline(plan)[1].rows
     assert [(row["Against"], round(row["Δ"])) for row in tests[:2]] == [
         ("one, kNN with store, λ=0.1", 66 - 58),
         ("one, spelling", 66 - 63),
@@ -147,14 +157,20 @@ def test_retrieval_that_any_seed_takes_beyond_the_paper_is_not_called_knn_gec(ru
         (knn,) = (system for name, system in record["systems"].items() if name.startswith("knn"))
         knn["setting"]["retrieval"] = "action"
         path.write_text(json.dumps(record))
-    labels = [row["System"] for row in headline(plan)[0].rows]
-    assert [label for label in labels if "λ=0.1" in label] == ["two, kNN with store, λ=0.1"]
+    rivals = [row["Against"] for row in headline(plan)[1].rows if "kNN" in row["Against"]]
+    assert rivals == ["one, kNN with store, λ=0.5", "two, kNN with store, λ=0.1"]
 
 
 def test_a_fault_that_many_systems_share_is_one_warning(plan):
     lines = ["a, on dev: 1 of 3 ran on", "b, on dev: 2 of 3 ran on", "c, on dev: 1 of 3 ran on"]
-    write_record(plan.layout.record("warnings", "score", "precision-recall", "one", "dev"), warnings=lines)
+    write_record(path := plan.layout.record("warnings", "score", "precision-recall", "one", "dev"), warnings=lines)
     assert study_warnings(plan) == [f"{lines[0]} (likewise for 1 more)", lines[1]]
+    lines[1] = "one, voting, vote=0.5, on dev: 2 of 3 ran on"
+    write_record(path, warnings=[*lines, "b, on dev: 1 of 3 is empty"])
+    assert [row["Warning"] for row in warnings_table(plan).rows] == [
+        "one, vote=0.5, on dev: 2 of 3 ran on (and 2 more like it, for one)",
+        "b, on dev: 1 of 3 is empty",
+    ]
 
 
 def test_a_choice_that_loses_to_plain_search_on_dev_is_shown_to(plan):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+import yaml
 
 from gecflow.decoding.setting import Setting
 from gecflow.errors import GecflowError
@@ -19,8 +20,8 @@ def open_study(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
 
     def with_labels(labels):
-        text = Path("config/open.yaml").read_text()
-        (tmp_path / "open.yaml").write_text(f"{text}\nlabels: {labels}\n")
+        config = yaml.safe_load(Path("config/open.yaml").read_bytes()) | {"labels": labels}
+        (tmp_path / "open.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
         return Plan(tmp_path / "open.yaml").study
 
     return with_labels
@@ -62,9 +63,9 @@ def test_a_system_has_one_name_in_every_experiment_and_no_other_setting_has_it(o
 
 def test_labels_and_a_caption_reach_the_tables_and_the_setting_stays_at_hand(open_study):
     study = open_study({"t5-small": "T5", "flan/authentic-lambda0.5": "Ours"})
-    study.experiments["main"] = study.experiments["main"].model_copy(update={"caption": "Retrieval"})
     first, *_, settings, signatures = experiment_tables(study, results := study.results("main"))
-    assert first.title == "Retrieval" and figure_caption(study, results).startswith("Retrieval. Score against")
+    assert first.title == study.experiments["main"].caption == "kNN-GEC against plain search"
+    assert figure_caption(study, results).startswith(f"{first.title}. Score against")
     assert [first.rows[place]["System"] for place in (0, -1)] == ["T5, plain search", "Ours"]
     assert "\nOurs,53.6" in first.to_csv() and "\nOurs & 53.65" in first.to_latex()
     assert "datastore=authentic, λ=0.5, k=16, temperature=100" in settings.rows[-1]["Setting"]

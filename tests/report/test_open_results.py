@@ -1,4 +1,4 @@
-"""The committed results of the open study, against its config, the corpora and the README."""
+"""The committed results of the open study, against its config and the corpora."""
 
 import json
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from gecflow.cli.main import main
+from gecflow.report.main_result import main_lines, main_table
 from gecflow.report.summary import headline_tables
 from gecflow.results.table import to_markdown
 from gecflow.study.plan.experiment_jobs import study_records
@@ -71,10 +72,18 @@ def test_committed_edits_and_the_corpus_give_the_committed_score(
     assert json.loads(capsys.readouterr().out)["score"] == pytest.approx(expected)
 
 
-def test_the_headline_is_what_the_statistics_give(plan):
-    scores, *others = map(to_markdown, headline_tables(plan.study, plan.study.evidence()))
-    assert all(table in plan.layout.summary.read_text() for table in (scores, *others))
-    assert scores.split("\n\n")[1] in Path("README.md").read_text()
+def test_the_results_page_and_its_authors_sentences_have_what_the_statistics_give(plan):
+    study, evidence, page = plan.study, plan.study.evidence(), plan.layout.summary.read_text()
+    tables = [main_table(study, main_lines(study, evidence)), *headline_tables(study, evidence)]
+    assert all(to_markdown(table, titled=False) in page for table in tables)
+    scores = {row["System"]: row for row in tables[0].rows}
+    small, authentic, large = (
+        scores[f"t5-small, kNN with {store}, λ=0.5"] for store in ("synthetic-1k", "authentic", "synthetic-256k")
+    )
+    assert f"loses {-small['Δ on conll14'].score:.1f} points with 1,000" in study.about
+    assert f"and {-authentic['Δ on conll14'].score:.1f} with our 3,461" in study.about
+    assert all(f"gains {large[f'Δ on {name}'].score:.1f} on both" in study.about for name in SCORING)
+    assert f"{scores['flan, plain search']['conll14 M2 F0.5'].score:.2f} on CoNLL-2014" in study.about
 
 
 def test_the_statistics_give_the_committed_scores(plan):
@@ -86,7 +95,7 @@ def test_the_statistics_give_the_committed_scores(plan):
 
 
 def test_the_headline_and_the_full_table_give_the_same_test_against_plain_search(plan):
-    rows, plain = headline_tables(plan.study, plan.study.evidence())[2].rows, "flan, plain search"
+    rows, plain = headline_tables(plan.study, plan.study.evidence())[1].rows, "flan, plain search"
     shown = [[row[column] for column in ("Δ", "Low", "High", "p")] for row in rows if row["Against"] == plain]
     full = [
         [one.delta, *one.ci, one.p_value] for one in plan.study.results("new-methods").scores if one.baseline == plain

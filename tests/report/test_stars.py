@@ -1,6 +1,7 @@
 """Stars and captions in every form of a table, for made-up statistics of output files."""
 
 import csv
+import re
 from pathlib import Path
 
 import numpy as np
@@ -55,12 +56,19 @@ def test_a_difference_that_is_significant_only_by_itself_has_no_star_anywhere(pl
     for text in [*texts, "\n".join(closing_lines(plan))]:
         starred = "".join(line for line in text.splitlines() if "*" in line)
         assert "clear" in starred and "lucky" not in starred
-        caption = "against base, after Holm's adjustment for the experiment's 4 tests. Scores rest on 1 seed."
-        assert caption in " ".join(text.split())
+        caption = "(against|from) base, .*after Holm's adjustment for the experiment's 4 tests. Scores rest on 1 seed."
+        assert re.search(caption, " ".join(text.split()))
     with open(tables / "main.csv", newline="") as file:
         assert [row["Stars"] for row in csv.DictReader(file)] == ["", "***", "", "", ""]
     (group,) = forest_of(plan.study, plan.study.evidence()).groups.values()
     assert [one.outcome for one in group] == ["", "better", "unclear", "unclear", "unclear"]
+
+
+def test_the_results_page_has_a_figure_and_a_table_first_and_its_warnings_last(plan):
+    blocks = plan.layout.summary.read_text().split("\n\n")
+    assert blocks[1].endswith("(differences.png)") and (plan.layout.root / "differences.png").is_file()
+    assert "95% interval" in blocks[2] and "| clear | 80.00\\*\\*\\* | 30.00 [" in blocks[3]
+    assert [block for block in blocks if block.startswith("#")][-1] == "### Warnings"
 
 
 def test_a_clear_difference_gets_the_resamples_that_three_stars_need(plan):

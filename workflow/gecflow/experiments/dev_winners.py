@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from gecflow.decoding.setting import Setting
-from gecflow.experiments.papers.published import published_by_store_size
 from gecflow.experiments.papers.settings import is_tuned_knn
 from gecflow.metrics.bootstrap import holm
 from gecflow.metrics.scorer import METRICS
@@ -52,7 +51,7 @@ def tables(evidence: Evidence) -> list[Table]:
     )
     by_cell = {cell: [entrant for entrant in ranked if entrant.cell is cell] for cell in cells}
     winners = [winner for name in sets if (winner := next((one for one in ranked if one.cell.set == name), None))]
-    return [_scores(study, by_cell, winners), _winners(winners), _tests(study, by_cell)]
+    return [_winners(winners), _tests(study, by_cell)]
 
 
 # Who takes part
@@ -101,33 +100,7 @@ def _tuned_knn(ranked: list[_Entrant]) -> str | None:
     return next((one.system.name for one in ranked if is_tuned_knn(one.cell, one.system.name)), None)
 
 
-# The three tables
-
-
-def _scores(study: Materials, by_cell: dict[Cell, list[_Entrant]], winners: list[_Entrant]) -> Table:
-    """A row for each system, and a column for each set."""
-    rows: dict[str, Row] = {}
-
-    def enter(label: str, cell: Cell, score: float) -> None:
-        rows.setdefault(label, {"System": label})[f"{cell.set} {cell.title()}"] = score
-
-    for cell, ranked in by_cell.items():
-        best = _best_new(cell)
-        enter(cell.name(PLAIN), cell, cell.score(PLAIN))
-        if best and best.baseline:
-            enter(cell.name(best.baseline), cell, cell.score(best.baseline))
-        if tuned_knn := _tuned_knn(ranked):
-            enter(cell.name(tuned_knn), cell, cell.score(tuned_knn))
-        if best:
-            enter(cell.name(best.name), cell, cell.score(best.name))
-    for winner in winners:
-        enter("The system chosen on dev", winner.cell, winner.cell.score(winner.system.name))
-    for cell in by_cell if study.papers else []:
-        spec = study.sets[cell.set]
-        if spec.sentences == (None, None):
-            for model, by_size in published_by_store_size(spec.corpus, spec.metrics[0]).items():
-                enter(f"Published: {model}", cell, by_size[0])
-    return Table("Scores on the test sets", list(rows.values()), seeds_note(list(by_cell)))
+# The two tables
 
 
 def _winners(winners: list[_Entrant]) -> Table:
@@ -136,7 +109,9 @@ def _winners(winners: list[_Entrant]) -> Table:
         score = tested(winner.cell.measure(winner.system.name))
         row = {"Set": winner.cell.set, "System": winner.name, "Dev": winner.on_dev}
         rows.append(row | {"Test": score.delta, "Low": score.ci[0], "High": score.ci[1]})
-    note = "Of all models and methods, the one with the best dev score. Low to High is the test score's 95% interval."
+    note = (
+        "Of the methods and models that were tuned side by side, the best on dev. Low to High is Test's 95% interval."
+    )
     return Table("The system chosen on dev", rows, f"{note} {seeds_note([winner.cell for winner in winners])}")
 
 

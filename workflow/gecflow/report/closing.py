@@ -3,6 +3,7 @@
 import textwrap
 
 from gecflow.report.summary import main_differences
+from gecflow.report.warnings import warnings_table
 from gecflow.results.table import Table
 from gecflow.study.plan.job import Input
 from gecflow.study.plan.plan import Plan
@@ -22,16 +23,22 @@ def closing_lines(plan: Plan) -> list[str]:
     def is_current(stage: str) -> bool:
         return not due_jobs(stamps, [Input((stage,))])
 
+    warnings = study_warnings(plan)
     if is_current("overview"):
+        warnings = [row["Warning"] for row in warnings_table(plan).rows]
         tables = main_differences(plan.study, list(plan.study.evidence().results.values()))
         lines += [line for table in tables[:1] for line in _aligned(table)]
-    lines += warning_lines(plan)
+    lines += _shown(warnings)
     pages = [str(path) for job, path in (("overview", layout.summary), ("page", layout.page)) if is_current(job)]
     return lines + ([f"gecflow: the results are in {' and '.join(pages)}"] if pages else [])
 
 
 def warning_lines(plan: Plan) -> list[str]:
-    warnings = study_warnings(plan)
+    """As the jobs gave them, since a run that has failed may lack the records that systems are named from."""
+    return _shown(study_warnings(plan))
+
+
+def _shown(warnings: list[str]) -> list[str]:
     if len(warnings) > _MOST_WARNINGS:
         warnings[_MOST_WARNINGS:] = [f"and {len(warnings) - _MOST_WARNINGS} more, which the results page lists"]
     return [f"gecflow: warning: {warning}" for warning in warnings]

@@ -28,7 +28,7 @@ def write_overview(plan: Plan) -> None:
     overview = overview_tables(plan, evidence)
     for name, tables in overview.items():
         write_tables(plan.layout.table(name), tables)
-    write_summary(plan, overview["claims"][0], overview["claims"][-1], evidence)
+    write_summary(plan, overview["claims"][0], evidence)
     write_dvc_files(plan.study, evidence)
 
 

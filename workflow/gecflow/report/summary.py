@@ -1,82 +1,95 @@
 """A study's results page, in Markdown. It holds no corpus text, so it is committed beside the tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from html import escape
 
-from gecflow.experiments.papers.published import published_scale
+from gecflow.experiments.papers.published import PAPERS, published_scale
 from gecflow.files import write_text
-from gecflow.report.experiment import experiment_tables
-from gecflow.report.verdicts import NOT_COUNTED, NOT_TESTABLE
+from gecflow.report.experiment import experiment_tables, figure_caption
+from gecflow.report.main_result import draw_differences, main_experiments, main_lines, main_table
+from gecflow.report.verdicts import NOT_TESTABLE
+from gecflow.report.warnings import warnings_table
 from gecflow.results.claims import Evidence
 from gecflow.results.comparisons import Results
 from gecflow.results.materials.seeds import runs_of
-from gecflow.results.records import DatasetRecord, StoreRecord, shown_path, without_absolute_paths
+from gecflow.results.records import DatasetRecord, StoreRecord, shown_path
 from gecflow.results.score_tables import differences
-from gecflow.results.table import Row, Table, paragraph_to_markdown, to_markdown
+from gecflow.results.table import Table, paragraph_to_markdown, to_markdown
 from gecflow.study.config.schema import Study
 from gecflow.study.plan.plan import Plan
-from gecflow.study.plan.provenance import older_code_note, study_warnings
+from gecflow.study.plan.provenance import older_code_note
+
+_MAIN_FIGURE = "differences"
 
 
-def write_summary(plan: Plan, verdicts: Table, comparisons: Table, evidence: Evidence) -> None:
-    """`comparisons` are those behind the claims' `verdicts`."""
+def write_summary(plan: Plan, verdicts: Table, evidence: Evidence) -> None:
+    """The author's sentences, one figure and one table; then the claims, the other figures and the warnings."""
     study = plan.study
-    tables = [*opening_tables(study, evidence), warnings_table(plan)]
-    tables += [_claims(verdicts, comparisons)] if verdicts.rows else []
-    tables += [scale_table(plan, evidence)] if study.papers else []
+    parts = [f"# Results of the {study.name} study\n", *_paragraphs(study.about), *_main_result(plan, evidence)]
+    parts += _paragraphs(*study.caveats)
+    if verdicts.rows:
+        parts += [to_markdown(_claims(study, verdicts)), "[Every comparison](tables/claims.md) has its interval.\n"]
+    parts += _headline_parts(study, evidence)
+    parts += ["### Figures\n"] if plan.figures() else []
+    for figure, experiment in plan.figures().items():
+        parts += _figure(f"figures/{figure}", figure_caption(study, evidence.results[experiment]))
     named = [path for path in plan.table_files() if path.suffix == ".md" and (path.stem != "claims" or verdicts.rows)]
-    links = [f"[{path.stem}](tables/{path.name})" for path in named]
-    figures = [f"[{name}](figures/{name}.png)" for name in plan.figures()]
-    parts = [
-        f"# Results of the {study.name} study\n",
-        *map(paragraph_to_markdown, filter(str.strip, [study.about, *study.caveats, older_code_note(plan)])),
-        "gecflow computes this page from the per-sentence counts in `statistics/`.\n",
-        *(to_markdown(table) for table in tables if table.rows),
-        f"### In full\n\nTables: {', '.join(links)}.\n",
-        *([f"Figures: {', '.join(figures)}.\n"] if figures else []),
+    links = ", ".join(f"[{path.stem}](tables/{path.name})" for path in named)
+    parts += [
+        f"### In full\n\nThese tables have every score and test, and each system's whole setting: {links}.\n",
+        *([_folded(scale_table(plan, evidence))] if study.papers else []),
+        "gecflow computes all tables and figures from the per-sentence counts in `statistics/`.\n",
+        *_paragraphs(older_code_note(plan)),
     ]
+    parts += [to_markdown(warnings)] if (warnings := warnings_table(plan)).rows else []
     write_text(plan.layout.summary, "\n".join(parts))
 
 
-def warnings_table(plan: Plan) -> Table:
-    """A warning that version 0.1.0 stored may name an absolute path, which must not be published."""
-    warnings = [without_absolute_paths(warning, plan.study) for warning in study_warnings(plan)]
-    return Table("Warnings", [{"Warning": warning} for warning in warnings], "The jobs' logs have the details.")
+def _paragraphs(*texts: str) -> list[str]:
+    return [paragraph_to_markdown(text) for text in texts if text.strip()]
 
 
-def _claims(verdicts: Table, comparisons: Table) -> Table:
-    rows, counted = [], [row for row in comparisons.rows if NOT_COUNTED not in row["Verdict"]]
+def _figure(stem: str, caption: str) -> list[str]:
+    return [f"![The figure {stem.rpartition('/')[2]}]({stem}.png)\n", paragraph_to_markdown(caption)]
+
+
+def _main_result(plan: Plan, evidence: Evidence) -> list[str]:
+    study = plan.study
+    if not (lines := main_lines(study, evidence)):  # a study of sweeps alone has nothing shorter to show
+        return [to_markdown(experiment_tables(study, results)[0]) for results in evidence.results.values()]
+    caption = draw_differences(study, lines, plan.layout.root / _MAIN_FIGURE)
+    return [*(_figure(_MAIN_FIGURE, caption) if caption else []), to_markdown(main_table(study, lines), titled=False)]
+
+
+def _claims(study: Study, verdicts: Table) -> Table:
+    rows = []
     for claim in verdicts.rows:
-        own = sorted((row for row in counted if row["Claim"] == claim["Claim"]), key=_favour, reverse=True)
-        verdict = f"{claim['Verdict']} ({claim['For']} for, {claim['Against']} against, {claim['Open']} open)"
-        is_judged = claim["Verdict"] != NOT_TESTABLE
-        verdict = f"{verdict if is_judged else claim['Verdict']}. {claim['Note']}".removesuffix(". ")
-        opening = {"Claim": f"{claim['Claim']}. {claim['Statement']}", "Verdict": verdict}
-        extremes = [
-            {"Comparison": f"{row['Model']} on {row['Set']}, {row['Comparison']}"}
-            | {key: row[key] for key in ("Effect", "Low", "High", "p (Holm)")}
-            for row in own[:1] + own[1:][-1:]
-        ]
-        rows += [opening | (extremes[0] if extremes else {}), *extremes[1:]]
-    note = "Each claim shows its most and its least favourable comparison, measured in widths of the interval."
-    return Table(verdicts.title, rows, f"{note} {comparisons.note} {verdicts.note}")
+        row = {"Claim": f"{claim['Claim']}. {claim['Statement']}", "Verdict": claim["Verdict"]}
+        counts = ", ".join(f"{claim[side]} {side.lower()}" for side in ("For", "Against", "Open") if claim[side])
+        rows.append(row | {"Comparisons": "" if claim["Verdict"] == NOT_TESTABLE else counts, "Note": claim["Note"]})
+    return Table(verdicts.title, rows, f"{PAPERS} {verdicts.note}" if study.papers else verdicts.note)
 
 
-def _favour(comparison: Row) -> float:
-    return float(comparison["Effect"] / max(comparison["High"] - comparison["Low"], 1e-9))
+def _headline_parts(study: Study, evidence: Evidence) -> Iterator[str]:
+    """Each kind's first table, with its others folded away."""
+    for tables in _headlines(study, evidence):
+        yield from map(to_markdown, tables[:1])
+        yield from map(_folded, tables[1:])
+
+
+def _folded(table: Table) -> str:
+    title = escape(" ".join(table.title.split()))
+    return f"<details><summary>{title}</summary>\n\n{to_markdown(table, titled=False)}\n</details>\n"
 
 
 def headline_tables(study: Study, evidence: Evidence) -> list[Table]:
     """Those of the kinds that have a headline of their own."""
-    return [table for tables in _headlines(study, evidence).values() for table in tables]
+    return [table for tables in _headlines(study, evidence) for table in tables]
 
 
-def opening_tables(study: Study, evidence: Evidence) -> list[Table]:
-    """The kinds' own headlines, and then the main differences of the other experiments."""
-    headlines = _headlines(study, evidence)
-    others = [results for results in evidence.results.values() if not headlines[results.kind]]
-    tables = [*(table for own in headlines.values() for table in own), *main_differences(study, others)]
-    # A study of sweeps alone has nothing shorter to show.
-    return tables or [experiment_tables(study, results)[0] for results in others]
+def _headlines(study: Study, evidence: Evidence) -> list[list[Table]]:
+    kinds = {spec.kind: spec for spec in study.experiments.values()}
+    return [[table for table in kind.headline(evidence) if table.rows] for kind in kinds.values()]
 
 
 def main_differences(study: Study, experiments: list[Results]) -> list[Table]:
@@ -84,24 +97,6 @@ def main_differences(study: Study, experiments: list[Results]) -> list[Table]:
         differences(f"{study.experiments[results.name].heading} ({results.name})", results, sets)
         for results, sets in main_experiments(study, experiments)
     ]
-
-
-def main_experiments(study: Study, experiments: list[Results]) -> list[tuple[Results, list[str]]]:
-    """All but the sweeps, each with its test sets. Dev sets stand in only where none of them has a test set."""
-    for role in ("test", "dev"):
-        found = []
-        for results in experiments:
-            sets = [name for name in results.sets if study.sets[name].role == role]
-            if not study.experiments[results.name].is_sweep and results.main_scores(sets):
-                found.append((results, sets))
-        if found:
-            return found
-    return []
-
-
-def _headlines(study: Study, evidence: Evidence) -> dict[str, list[Table]]:
-    kinds = {spec.kind: spec for spec in study.experiments.values()}
-    return {name: kind.headline(evidence) for name, kind in kinds.items()}
 
 
 def scale_table(plan: Plan, evidence: Evidence) -> Table:
@@ -136,7 +131,7 @@ def scale_table(plan: Plan, evidence: Evidence) -> Table:
     rows = [{"Measure": name, "This study": value, "The papers": papers[name]} for name, value in ours.items() if value]
     most = max((len(runs_of(study, name)) for name in study.models), default=1)
     seeds = f"Models were trained with up to {most} seeds." if most > 1 else "Every model was trained with one seed."
-    return Table("Scale", rows, seeds)
+    return Table("This study's scale beside the papers'", rows, seeds)
 
 
 def _listed(values: Iterable[str | int | None]) -> str:

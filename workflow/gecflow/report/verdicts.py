@@ -17,8 +17,8 @@ MIXED, NOT_TESTABLE = "mixed", "not testable"
 NOT_COUNTED = "not counted"
 
 _RULE = (
-    "A claim is supported if, after Holm's adjustment, some comparisons on test sets are for it and none against, and "
-    "contradicted in the opposite case. It is mixed if there are some of each, and inconclusive if all are open."
+    "A comparison on a test set is for or against a claim if p < 0.05 after Holm's adjustment, and otherwise open. A "
+    "claim is supported if some are for it and none against, and contradicted in the opposite case."
 )
 _METHOD = (
     "A positive effect favours the claim. A comparison names its baseline, and decides if p < 0.05 after Holm's "
@@ -111,25 +111,28 @@ def _comparison_row(claim: Claim, comparison: _Tested) -> Row:
 
 def _verdict_row(claim: Claim, comparisons: list[_Tested]) -> Row:
     contrasts = [one.contrast for one in comparisons]
-    counted = list(_judge(comparisons, aside=""))
+    counted = list(_judge(comparisons))
     verdicts = Counter(one.verdict for one in counted)
     verdict = claim_verdict(verdicts)
-    notes = [f"It needs {claim.needs}, on a test set."] if verdict == NOT_TESTABLE else []
+    notes = [] if contrasts else [f"It needs {claim.needs}, on a test set."]
     notes += [_what_separates(counted)] if verdict == MIXED else []
+    if joint := [one for one in comparisons if one.contrast.jointly and not one.contrast.aside]:
+        failing = [f"{one.contrast.what} on {one.contrast.set}" for one in joint if one.verdict == CONTRADICTED]
+        notes.append("Its comparisons on a set must all hold, and count as one.")
+        notes += [f"Against it: {'; '.join(failing)}."] if verdict == CONTRADICTED else []
     notes += dict.fromkeys(one.context for one in contrasts if one.context and not one.aside)
-    for reason in dict.fromkeys(one.aside for one in contrasts if one.aside):
-        alone = claim_verdict(one.verdict for one in _judge(comparisons, reason))
-        notes.append(f"Not counted: {reason}, by which it would be {alone}.")
+    if reasons := dict.fromkeys(one.aside for one in contrasts if one.aside):
+        notes.append(f"Not counted: {'; '.join(reasons)}.")
     row: Row = {"Claim": claim.number, "Statement": claim.statement, "Verdict": verdict}
     row |= {"For": verdicts[SUPPORTED], "Against": verdicts[CONTRADICTED], "Open": verdicts[INCONCLUSIVE]}
     return row | {"Note": " ".join(notes)}
 
 
-def _judge(comparisons: list[_Tested], aside: str) -> Iterator[_Judged]:
-    """Those that are set aside for this reason, or with none those that count."""
+def _judge(comparisons: list[_Tested]) -> Iterator[_Judged]:
+    """Those that count."""
     groups: dict[tuple[str, str, str], set[str]] = {}
     for one in comparisons:
-        if (contrast := one.contrast).aside == aside:
+        if not (contrast := one.contrast).aside:
             groups.setdefault((contrast.model, contrast.set, contrast.jointly or contrast.what), set()).add(one.verdict)
     for key, verdicts in groups.items():
         yield _Judged(*key, next(worst for worst in (CONTRADICTED, INCONCLUSIVE, SUPPORTED) if worst in verdicts))
@@ -144,7 +147,7 @@ def _what_separates(comparisons: list[_Judged]) -> str:
             return f"It holds {' and '.join(holds)}, and fails {' and '.join(fails)}."
     # Single comparisons have long names, so only the side with fewer is named.
     verb, fewer = ("fails", against) if len(against) <= len(in_favour) else ("holds", in_favour)
-    return f"It {verb} only {' and '.join(_described(fewer, 'for {model} on {set} with {what}'))}."
+    return f"It {verb} only {' and '.join(_described(fewer, 'on {set} in {what}'))}."
 
 
 def _described(comparisons: list[_Judged], form: str) -> list[str]:

@@ -173,7 +173,7 @@ class Kind(Section):
 
     @classmethod
     def headline(cls, evidence: Evidence) -> list[Table]:
-        """What all experiments of this kind put at the top of the results page, in place of their differences."""
+        """What all experiments of this kind add to the results page, after its main result."""
         return []
 
     @classmethod

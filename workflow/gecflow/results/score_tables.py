@@ -25,13 +25,14 @@ def seeds_note(cells: Sequence[Cell]) -> str:
     return f"Scores rest on {listed if len(models) > 1 else ''.join(models)}."
 
 
-def method_note(study: Materials, cells: Sequence[Cell], resamples: int = 0) -> str:
+def method_note(study: Materials, cells: Sequence[Cell], resamples: int = 0, names_seeds: bool = True) -> str:
     """The number of seeds behind the cells' scores, and the test that follows from it."""
     if all(len(cell.runs) == 1 for cell in cells):
         test = "The test is a paired bootstrap of the sentences"
     else:
         test = "Several seeds are averaged, and tested by a t test over seeds and sentences"
-    return f"{seeds_note(cells)} {test} ({resamples or study.resamples:,} resamples)."
+    seeds = f"{seeds_note(cells)} " if names_seeds else ""
+    return f"{seeds}{test} ({resamples or study.resamples:,} resamples)."
 
 
 def against(results: Results, scores: Sequence[Score]) -> str:

@@ -87,7 +87,7 @@ class Table:
         def show(value: Any) -> str:
             if isinstance(value, Starred):
                 score = best.format(show(value.score)) if value.is_best else show(value.score)
-                spread = "" if value.spread is None else escape(f" ± {value.spread:.2f}")
+                spread = "" if value.spread is None else f" {escape('±')} {value.spread:.2f}"
                 return score + spread + star * len(value.stars)
             if isinstance(value, Bounded):
                 return escape(f"{value.score:z.2f} [{value.low:z.2f}, {value.high:z.2f}]")
@@ -142,13 +142,12 @@ def paragraph_to_markdown(text: str) -> str:
     return re.sub(r"^(?=[#+\-\[])|^\d+(?=[.)])", r"\g<0>\\", _escape_markdown(text)) + "\n"
 
 
-def to_markdown(table: Table) -> str:
+def to_markdown(table: Table, titled: bool = True) -> str:
     header, *rows = table.texts(_escape_markdown, star="\\*")
     rule = ["--:" if table.is_numeric(column) else "---" for column in table.columns]
     body = "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *rows]) if rows else "No rows."
-    return (
-        "\n\n".join(filter(None, [f"### {_escape_markdown(table.title)}", body, _escape_markdown(table.note)])) + "\n"
-    )
+    title = f"### {_escape_markdown(table.title)}" if titled else ""
+    return "\n\n".join(filter(None, [title, body, _escape_markdown(table.note)])) + "\n"
 
 
 def _latex(table: Table, label: str) -> str:

@@ -68,6 +68,6 @@ def _against_each_rival(number: str, statement: str, compare: Compare) -> Iterat
 CLAIMS = (
     *_against_each_rival("D1", "Local search covers more references", partial(difference, metric="coverage")),
     *_against_each_rival("D2", "Local search keeps correct text better", partial(difference, metric="df")),
-    _claim("D3", "Local search costs almost no 1-best quality", partial(not_lower, by=1), PLAIN),
+    _claim("D3", "Local search costs almost no 1-best quality: at most 1 point", partial(not_lower, by=1), PLAIN),
     *_against_each_rival("D4", "Local search is nearer the references in word types", _is_nearer_references),
 )

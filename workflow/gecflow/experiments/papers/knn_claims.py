@@ -82,7 +82,7 @@ def _stronger_gain_less(evidence: Evidence) -> Iterator[Contrast]:
     for group in _trained_alike(evidence):
         for weaker, stronger in combinations(group, 2):
             cell, what = weaker.cell, f"gain of {weaker.cell.model_name} − gain of {stronger.cell.model_name}"
-            reason = f"{cell.set}, where neither {cell.model_name} nor {stronger.cell.model_name} gains by retrieval"
+            reason = f"sets on which neither {cell.model_name} nor {stronger.cell.model_name} gains by retrieval"
             aside = "" if weaker.wins or stronger.wins else reason
             yield Contrast(cell.model, cell.set, what, weaker.gain - stronger.gain, aside=aside)
 
@@ -195,7 +195,7 @@ MAIN = (
     Claim("K4", "Synthetic examples can help", _synthetic_helps, f"a synthetic store {_AS_PUBLISHED}"),
 )
 LAMBDA = (
-    Claim("K5a", "A moderate λ is best", _moderate_is_best, f"λ = 0.4 and 0.8 {_IN_A_SWEEP}"),
+    Claim("K5a", "A moderate λ is best: 0.4 beats both 0 and 0.8", _moderate_is_best, f"λ = 0.4 and 0.8 {_IN_A_SWEEP}"),
     Claim("K5b", "False positives climb above λ = 0.5", _false_positives_climb, f"λ = 0.5 and 0.8 {_IN_A_SWEEP}"),
 )
 TARGETED = (
@@ -225,7 +225,7 @@ FINETUNING = (
 EXAMPLES = (
     Claim(
         "K9",
-        "Synthetic examples explain edits as well as authentic ones",
+        "Synthetic examples show the edit's tag about as often as authentic ones: at most 5 points less",
         _synthetic_explains,
         "an example-match experiment with an authentic and a synthetic store at the paper's settings",
     ),

@@ -1,5 +1,6 @@
 """The papers' figures, as tables to stand beside ours."""
 
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,12 @@ from typing import Any
 import yaml
 
 from gecflow.results.table import Starred, Table
+
+PAPERS = (
+    "The K claims are those of Vasselli and Watanabe (BEA 2023), A Closer Look at k-Nearest Neighbors Grammatical "
+    "Error Correction. The D claims are those of Hotate, Kaneko and Komachi (COLING 2020), Generating Diverse "
+    "Corrections with Local Beam Search for Grammatical Error Correction."
+)
 
 
 def published_tables(kind: str) -> list[Table]:
@@ -33,6 +40,18 @@ def published_by_store_size(corpus: str, metric: str) -> dict[str, dict[int, flo
                 cell = row[table["columns"].index(column)]
                 scores.setdefault(row[0], {})[sizes[row[1]]] = cell[0] if isinstance(cell, list) else cell
     return scores
+
+
+def published_scores(corpus: str, metric: str) -> dict[str, float]:
+    """On that whole corpus: the kNN paper's models without a datastore, and then more recent systems."""
+    plain = {model: by_size[0] for model, by_size in published_by_store_size(corpus, metric).items()}
+    return plain | _published()["recent"].get(f"{corpus} {metric}", {})
+
+
+def published_note(systems: Collection[str]) -> str:
+    """What those of `published_scores` are."""
+    notes = (group["note"] for group in _published()["notes"] if any(name in systems for name in group["systems"]))
+    return " ".join(["Published rows are quoted, and were not measured here.", *notes])
 
 
 def published_scale() -> dict[str, str]:

@@ -85,6 +85,18 @@ baseline:
   model: EB-GEC Base
   columns: {conll14 m2: CoNLL-2014 M2 F0.5, fce-test errant: FCE ERRANT F0.5, jfleg-test gleu: JFLEG GLEU}
 
+# From the table in github.com/grammarly/pillars-of-gec. Its output files score 67.48 and 71.76 with our M2.
+recent:
+  conll14 m2: {T5-11B: 67.5, a vote of seven systems: 71.8}
+
+notes:
+  - systems: [C4+BEA+CWEB, EB-GEC Base, PretLargeSSE]
+    note: >-
+      C4+BEA+CWEB, EB-GEC Base and PretLargeSSE are the Transformers of Vasselli and Watanabe (2023), without a
+      datastore. Each learned from 1.3 million learners' sentences, and the first and last from synthetic ones before.
+  - systems: [T5-11B, a vote of seven systems]
+    note: T5-11B and the vote, from Omelianchuk et al. (2024), show what large fine-tuned models reach.
+
 scale:
   Models start from: new weights, pre-trained on synthetic pairs except for EB-GEC Base
   Authentic training pairs, at most: BEA-train's 1.3M, with CWEB and JFLEG dev for one model
