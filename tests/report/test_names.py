@@ -20,7 +20,7 @@ def open_study(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
 
     def with_labels(labels):
-        config = yaml.safe_load(Path("config/open.yaml").read_bytes()) | {"labels": labels}
+        config = yaml.safe_load(Path("config/open.yaml").read_bytes()) | {"labels": labels, "resamples": 20}
         (tmp_path / "open.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
         return Plan(tmp_path / "open.yaml").study
 
