@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gecflow.text.annotation import EditAnnotator
+from gecflow.text.annotation import EditAnnotator, Errant
 from gecflow.text.edits import Edit, apply_edits
 from gecflow.text.pair import Pair
 
@@ -42,3 +42,20 @@ def test_apply_edits(edits, expected):
 def test_an_edit_outside_the_sentence_is_refused():
     with pytest.raises(ValueError, match="outside a sentence of 1 tokens"):
         apply_edits(["a"], [Edit(1, 2, "x")])
+
+
+def test_annotators_that_share_a_folder_parse_each_sentence_once(tmp_path, monkeypatch):
+    source = "Yesterday my sister has buy two cat , and they was happy ."
+    pairs = [
+        Pair(source, source.replace(*change)) for change in (("cat", "cats"), ("has buy", "bought"), ("was", "were"))
+    ]
+    expected, parsed, parse = EditAnnotator().annotate(pairs), [], Errant.parse
+
+    def recording(self, sentences, batch_size):
+        parsed.extend(sentences)
+        return parse(self, sentences, batch_size)
+
+    monkeypatch.setattr(Errant, "parse", recording)
+    for end in (1, 3, 2):
+        assert EditAnnotator(shared=tmp_path).annotate(pairs[:end]) == expected[:end]
+    assert sorted(parsed) == sorted([source, *(pair.target for pair in pairs)])

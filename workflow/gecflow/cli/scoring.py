@@ -71,7 +71,9 @@ def _add_metrics_own_options(parser: argparse.ArgumentParser) -> None:
             raise GecflowError(f"the defaults of {_flag(option)} must have one type, but they are {defaults}")
         metrics_by_help: dict[str, list[str]] = {}
         for name, default in defaults.items():
-            meaning = METRICS[name].options[option] + ("" if kind is bool else f" (default: {default})")
+            meaning = METRICS[name].options[option] + (
+                "" if kind is bool or default == "" else f" (default: {default})"
+            )
             metrics_by_help.setdefault(meaning.replace("%", "%%"), []).append(name)
         meanings = "; ".join(f"{', '.join(names)}: {meaning}" for meaning, names in metrics_by_help.items())
         form: dict[str, Any] = {"action": "store_true"} if kind is bool else {"type": kind, "metavar": "VALUE"}
@@ -108,18 +110,21 @@ def _scorer(arguments: argparse.Namespace) -> "Scorer[Any, Any]":
         for name, value in vars(arguments).items()
         if name.startswith("option ") and value is not None
     }
-    missing = [f"--{name}" for name in ("source", "refs") if getattr(arguments, name) is None]
+    texts = ["source"] if scorer_class.needs == "source" else ["source", "refs"]
+    missing = [f"--{name}" for name in texts if getattr(arguments, name) is None]
     if missing and not (takes_edits and arguments.gold):
         either = "--gold, or " if takes_edits else ""
         raise GecflowError(f"--metric {arguments.metric} needs {either}{' and '.join(missing)}")
     foreign = [option for option in options if option not in scorer_class.options]
     if arguments.gold and not takes_edits:
         foreign.append("gold")
+    if arguments.refs and "refs" not in texts:
+        foreign.append("refs")
     if foreign:
         raise GecflowError(f"{_flag(foreign[0])} does not apply to --metric {arguments.metric}")
     language = read_language(arguments)
     if not takes_edits:
-        return scorer_class.of_text(arguments.source, arguments.refs, language=language, **options)
+        return scorer_class.of_text(*(getattr(arguments, name) for name in texts), language=language, **options)
     if arguments.gold and (arguments.source or arguments.refs):
         raise GecflowError("give either --gold, or --source and --refs")
     if arguments.gold:

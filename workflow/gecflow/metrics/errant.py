@@ -19,11 +19,11 @@ from gecflow.text.pair import Pair
 
 log = logging.getLogger(__name__)
 
-_TP, _FP, _FN = range(3)
+TP, FP, FN = range(3)
 
 # A sentence's proposed edits. Text has one set of them, and an M2 file one for each of its annotators.
 Proposals = tuple[tuple[Edit, ...], ...]
-# How often each (tag, _TP | _FP | _FN) occurs in one sentence.
+# How often each (tag, TP | FP | FN) occurs in one sentence.
 Outcomes = Counter[tuple[str, int]]
 # A gold annotator, and the outcomes of one proposal against them.
 Match = tuple[int, Outcomes]
@@ -44,6 +44,8 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
     has_tags = True
     judges_edits = True
     max_token_pairs = MAX_TOKEN_PAIRS
+    # errant_compare chooses the annotator on the rounded score, so late in a corpus the counts often decide.
+    deciding_digits = 4
 
     def __init__(
         self,
@@ -54,12 +56,12 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
     ) -> None:
         self.beta = checked_beta(beta)
         gold = gold_path if isinstance(gold_path, Gold) else Gold.read(gold_path)
-        self._annotator = annotator or EditAnnotator(language=gold.language)
+        self.annotator = annotator or EditAnnotator(language=gold.language)
         tags = (edit.tag for sentence in gold.sentences for edits in sentence.edits.values() for edit in edits)
         if not gold.language.is_english:  # No corpus's own spans are those of our neutral alignment.
-            gold = gold.reextracted(self._annotator) if gold.origin == "given" else gold
+            gold = gold.reextracted(self.annotator) if gold.origin == "given" else gold
         elif reextract:
-            gold = gold.reextracted(self._annotator)
+            gold = gold.reextracted(self.annotator)
         elif (foreign := next((tag for tag in tags if not ERRANT_TAG.fullmatch(tag)), None)) is not None:
             log.warning(
                 "%s: the tag %r is not ERRANT's, so the spans are probably hand-made and the score too low; "
@@ -78,11 +80,9 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
         if not self.language.is_english:
             outputs = list(map(self._tokens, outputs))
         elif any(isinstance(output, str) for output in outputs):
-            self._annotator.check_language(self.path, self.sources)
+            self.annotator.check_language(self.path, self.sources)
         texts = zip(self.sources, outputs, strict=True)
-        extracted = iter(
-            self._annotator.annotate(Pair(source, text) for source, text in texts if isinstance(text, str))
-        )
+        extracted = iter(self.annotator.annotate(Pair(source, text) for source, text in texts if isinstance(text, str)))
         return [
             (tuple(next(extracted)),) if isinstance(output, str) else tuple(map(tuple, _all_edits(output).values()))
             for output in outputs
@@ -100,10 +100,11 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
             totals = [_add(running, outcomes) for _, outcomes in matches]
             running = max(totals, key=lambda counts: self._merit(*counts))
             chosen.append(matches[totals.index(running)])
-        tags = tuple(sorted({tag for _, outcomes in chosen for tag, _ in outcomes}))
+        tagged = [outcomes for _, outcomes in chosen if self.has_tags]
+        tags = tuple(sorted({tag for outcomes in tagged for tag, _ in outcomes}))
         tag_counts = [
-            (sentence, tags.index(tag), outcomes[tag, _TP], outcomes[tag, _FP], outcomes[tag, _FN])
-            for sentence, (_, outcomes) in enumerate(chosen)
+            (sentence, tags.index(tag), outcomes[tag, TP], outcomes[tag, FP], outcomes[tag, FN])
+            for sentence, outcomes in enumerate(tagged)
             for tag in sorted({tag for tag, _ in outcomes})
         ]
         return Statistics(
@@ -146,8 +147,8 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
     def _compare(self, proposed: Sequence[Edit], gold: Sequence[Edit]) -> Outcomes:
         """Tags play no part in matching, and a true positive takes the gold's."""
         made, wanted = ({claim for edit in edits for claim in self.claims(edit)} for edits in (proposed, gold))
-        outcomes = Counter((edit.tag, _TP if claim in made else _FN) for edit in gold for claim in self.claims(edit))
-        outcomes.update((edit.tag, _FP) for edit in proposed for claim in self.claims(edit) if claim not in wanted)
+        outcomes = Counter((edit.tag, TP if claim in made else FN) for edit in gold for claim in self.claims(edit))
+        outcomes.update((edit.tag, FP) for edit in proposed for claim in self.claims(edit) if claim not in wanted)
         return outcomes
 
     def _merit(self, tp: int, fp: int, fn: int) -> tuple[float, int, int, int]:
@@ -155,8 +156,7 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
         recall = tp / (tp + fn) if fn else 1.0
         weight = self.beta**2
         score = (1 + weight) * precision * recall / (weight * precision + recall) if precision + recall else 0.0
-        # errant_compare chooses on the rounded score, so late in a corpus the counts often decide.
-        return round(score, 4), tp, -fp, -fn
+        return round(score, self.deciding_digits), tp, -fp, -fn
 
 
 @METRICS.register("errant-span-detection")

@@ -13,7 +13,8 @@ class MetricRegistry(Registry[Any]):
 
         def add_named(scorer: Any) -> Any:
             if not hasattr(scorer, "needs"):
-                raise GecflowError(f"the metric {name!r} must subclass ReferenceScorer, NbestScorer or EditScorer")
+                bases = "ReferenceScorer, NbestScorer, EditScorer or SourceScorer"
+                raise GecflowError(f"the metric {name!r} must subclass {bases}")
             if missing := sorted(scorer.__abstractmethods__):
                 raise GecflowError(f"the metric {name!r} has no method {missing[0]}")
             add(scorer)

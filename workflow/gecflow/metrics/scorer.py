@@ -1,4 +1,4 @@
-"""What a metric is: a subclass of ReferenceScorer, NbestScorer or EditScorer, registered in `METRICS`.
+"""What a metric is: a subclass of SourceScorer, ReferenceScorer, NbestScorer or EditScorer, registered in `METRICS`.
 
 It says what to `count` in one sentence, and gives the `score` of those counts' sums. Flags, the signature, stored
 statistics and the bootstrap follow from that. docs/examples/exact_match.py is a whole metric.
@@ -13,15 +13,16 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from gecflow import __version__
 from gecflow.errors import GecflowError
+from gecflow.memo import Memo
 from gecflow.metrics import registry
 from gecflow.metrics.formulas import Values
-from gecflow.metrics.gold import Gold, read_parallel
+from gecflow.metrics.gold import Gold, read_parallel, read_sources
 from gecflow.metrics.line_checks import IN_PYTHON, Name, Remedies, check_lengths, check_lines, without_blank_end
 from gecflow.metrics.outputs import check_sources, first_candidates, read_hypotheses, read_nbest, read_proposed_edits
 from gecflow.metrics.statistics import Counts, Statistics
@@ -30,10 +31,13 @@ from gecflow.text.edits import Edit
 from gecflow.text.language import ENGLISH, Language
 from gecflow.text.m2 import M2Sentence, is_m2
 
+if TYPE_CHECKING:
+    from gecflow.metrics.pretrained import Pretrained
+
 Output = TypeVar("Output", bound=Hashable)
 Result = TypeVar("Result")
 # "gold edits" are a corpus's own spans where it has them, and "errant edits" are in ERRANT's spans.
-Needs = Literal["gold edits", "errant edits", "references", "n-best lists"]
+Needs = Literal["gold edits", "errant edits", "references", "n-best lists", "source"]
 
 METRICS: Registry[type["Scorer[Any, Any]"]] = registry.METRICS
 
@@ -67,6 +71,10 @@ class Scorer(ABC, Generic[Output, Result]):
     max_token_pairs: ClassVar[int | None] = None
     # Kept with the statistics, for `quantities`.
     beta = 0.5
+    # The model that it loads. Its weights are part of the signature, and of a study's stamps.
+    pretrained: "Pretrained | None" = None
+    # Where that model is to run. None stands for a GPU if there is one.
+    device: str | None = None
 
     def __init__(
         self, path: Path, sources: list[str], answers: object, *, language: Language = ENGLISH, **settings: object
@@ -79,9 +87,20 @@ class Scorer(ABC, Generic[Output, Result]):
         self.language = language
         digest = hashlib.sha256(json.dumps([sources, answers]).encode()).hexdigest()[:10]
         plugin = {"plugin": code} if (code := registry.METRICS.code_of(self.metric)) else {}
-        parts = {**settings, **language.settings, **self._tools(), **plugin, "data": digest, "gecflow": __version__}
+        model = {"pretrained": self.pretrained.identity()} if self.pretrained else {}
+        parts = {
+            **settings,
+            **language.settings,
+            **self._tools(),
+            **model,
+            **plugin,
+            "data": digest,
+            "gecflow": __version__,
+        }
         self.signature = "|".join([self.metric, *(f"{name}:{value}" for name, value in parts.items())])
         self._results: dict[tuple[int, Output], Result] = {}
+        # For work that systems have in common. A study gives all the jobs of this metric and set the same.
+        self.memo = Memo()
 
     @classmethod
     def of_text(cls, *files: Any, language: Language, **options: Any) -> Self:
@@ -206,6 +225,15 @@ class Scorer(ABC, Generic[Output, Result]):
 
     def _tokens(self, output: object) -> str:
         return self.language.spaced(_text(output))
+
+
+class SourceScorer(Scorer[Output, Result]):
+    """A metric that needs no gold. `sources[i]` is sentence i."""
+
+    needs: ClassVar[Needs] = "source"
+
+    def __init__(self, source_path: Path, *, language: Language = ENGLISH, **settings: object) -> None:
+        super().__init__(source_path, read_sources(source_path, language), None, language=language, **settings)
 
 
 class ReferenceScorer(Scorer[Output, Result]):

@@ -63,7 +63,7 @@ class Statistics:
             quantities = self._checked(scorer.summarise(self.counts, self.beta), shape=())
         else:
             quantities = self.quantities(self.addends().sum(axis=0))
-        whole = () if self.counts.dtype.kind == "f" else ("tp", "fp", "fn")
+        whole = () if self.counts.dtype.kind == "f" else ("tp", "fp", "fn", "sum")
         return {
             name: int(value) if name in whole and value % 1 == 0 else float(value) for name, value in quantities.items()
         }

@@ -10,17 +10,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from rapidfuzz.distance import Postfix, Prefix
 from spacy.language import Language
 from spacy.matcher import Matcher
 from spacy.pipeline import AttributeRuler
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from thinc.api import Model, NumpyOps
 from torch import Tensor
 
 from gecflow.onednn import can_pack, pack, packed_linear
 from gecflow.text.annotation import Errant
-from gecflow.text.edits import Edit
 
 _RULER, _LEMMATIZER = "attribute_ruler", "lemmatizer"
 _GIVEN: list[int | str] = ["ORTH", "TAG", "DEP"]
@@ -29,7 +27,7 @@ _WORDS_REMEMBERED = 200_000
 
 
 class QuickErrant(Errant):
-    """Gives the parses and edits that `Errant` gives, without spaCy's morphological features.
+    """Gives the parses that `Errant` gives, without spaCy's morphological features.
 
     With `use_onednn` the matrix products are quicker too. They round differently, so a parse may differ at a near tie.
     """
@@ -49,31 +47,10 @@ class QuickErrant(Errant):
         self._word_rules.apply(docs)
         return docs
 
-    def edits(self, source: Doc | Span, target: Doc | Span) -> list[Edit]:
-        """ERRANT's alignment is slow, so it is given only the part in which the sentences differ."""
-        start, end = _shared_ends([token.text for token in source], [token.text for token in target])
-        edits = super().edits(source[start : len(source) - end], target[start : len(target) - end])
-        return [edit._replace(start=start + edit.start, end=start + edit.end) for edit in edits]
-
 
 @cache
 def quick_errant(*, use_onednn: bool) -> QuickErrant:
     return QuickErrant(use_onednn)
-
-
-def _shared_ends(old: list[str], new: list[str]) -> tuple[int, int]:
-    """How many tokens at the start and at the end ERRANT is sure to match with each other.
-
-    It traces its alignment back from the end and always matches equal tokens, so that holds for all of a shared end.
-    It holds for a shared start unless the last word of that recurs, in any case, in the part that differs.
-    """
-    end = Postfix.similarity(old, new)
-    old, new = old[: len(old) - end], new[: len(new) - end]
-    start = Prefix.similarity(old, new)
-    differing = {token.lower() for token in old[start:] + new[start:]}
-    while start and old[start - 1].lower() in differing:
-        start -= 1
-    return start, end
 
 
 class _WordRules:

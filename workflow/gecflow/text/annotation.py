@@ -2,13 +2,16 @@
 
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib import metadata
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rapidfuzz.distance import Postfix, Prefix
+
 from gecflow.errors import GecflowError
+from gecflow.memo import Memo
 from gecflow.text.edits import DETECTION_TAGS, Edit, neutral_edits
 from gecflow.text.language import ENGLISH, Language
 from gecflow.text.m2 import M2Sentence
@@ -72,7 +75,42 @@ class Errant:
         return list(self.nlp.pipe(unparsed, batch_size=batch_size))
 
     def edits(self, source: "Doc | Span", target: "Doc | Span") -> list[Edit]:
-        return errant_edits(self._annotator, source, target)
+        """ERRANT's alignment is slow, so it is given only the part in which the sentences differ."""
+        start, end = _shared_ends([token.text for token in source], [token.text for token in target])
+        edits = errant_edits(self._annotator, source[start : len(source) - end], target[start : len(target) - end])
+        return [edit._replace(start=start + edit.start, end=start + edit.end) for edit in edits]
+
+    def restored(self, sentence: str, labels: dict[str, Any]) -> "Doc":
+        """A parse, from its `_labels`."""
+        from spacy.tokens import Doc
+
+        return Doc(self.nlp.vocab, sentence.split(), **labels)
+
+
+def _labels(parse: "Doc") -> dict[str, Any]:
+    """All that ERRANT reads of a parse, as JSON data."""
+    return {
+        "tags": [token.tag_ for token in parse],
+        "pos": [token.pos_ for token in parse],
+        "lemmas": [token.lemma_ for token in parse],
+        "deps": [token.dep_ for token in parse],
+        "heads": [token.head.i for token in parse],
+    }
+
+
+def _shared_ends(old: list[str], new: list[str]) -> tuple[int, int]:
+    """How many tokens at the start and at the end ERRANT is sure to match with each other.
+
+    It traces its alignment back from the end and always matches equal tokens, so that holds for all of a shared end.
+    It holds for a shared start unless the last word of that recurs, in any case, in the part that differs.
+    """
+    end = Postfix.similarity(old, new)
+    old, new = old[: len(old) - end], new[: len(new) - end]
+    start = Prefix.similarity(old, new)
+    differing = {token.lower() for token in old[start:] + new[start:]}
+    while start and old[start - 1].lower() in differing:
+        start -= 1
+    return start, end
 
 
 def errant_edits(annotator: Any, source: "Doc | Span", target: "Doc | Span") -> list[Edit]:
@@ -86,9 +124,20 @@ PLAIN_ERRANT = Errant()
 
 
 class EditAnnotator:
-    """Annotates tokenised pairs. It remembers the most recently used parses and pairs, up to the given numbers."""
+    """Annotates tokenised pairs. It remembers the most recently used parses and pairs, up to the given numbers.
 
-    def __init__(self, max_parses: int = 20_000, max_pairs: int = 200_000, language: Language = ENGLISH) -> None:
+    Annotators with one `shared` folder keep all their edits and their sources' parses there, for one another.
+    """
+
+    def __init__(
+        self,
+        max_parses: int = 20_000,
+        max_pairs: int = 200_000,
+        language: Language = ENGLISH,
+        shared: Path | None = None,
+    ) -> None:
+        self._shared_edits = Memo(shared / "edits") if shared else None
+        self._shared_parses = Memo(shared / "parses") if shared else None
         self.language = language
         self._max_parses = max_parses
         self._max_pairs = max_pairs
@@ -114,10 +163,9 @@ class EditAnnotator:
         annotated: list[list[Edit]] = []
         while chunk := list(islice(remaining, _PAIRS_PER_CHUNK)):
             new = [pair for pair in dict.fromkeys(chunk) if _is_changed(pair) and pair not in self._edits]
-            if new:
-                self._parse((text for pair in new for text in pair), errant)
-            for pair in new:
-                self._edits[pair] = tuple(errant.edits(self._parses[pair.source], self._parses[pair.target]))
+            extract = partial(self._extract, errant=errant)
+            found = self._shared_edits.recall(new, extract) if self._shared_edits else extract(new)
+            self._edits.update((pair, tuple(map(Edit._make, edits))) for pair, edits in zip(new, found, strict=True))
             for pair in filter(_is_changed, chunk):
                 self._edits.move_to_end(pair)
             annotated += (list(self._edits.get(pair, ())) for pair in chunk)
@@ -150,18 +198,29 @@ class EditAnnotator:
             converted.append(M2Sentence(source, edits))
         return converted
 
-    def _parse(self, texts: Iterable[str], errant: Errant) -> None:
+    def _extract(self, pairs: list[Pair], errant: Errant) -> list[list[Edit]]:
+        if self._shared_parses:
+            sources = [pair.source for pair in pairs]
+            stored = self._shared_parses.recall(sources, lambda new: map(_labels, self._parse(new, errant)))
+            for source, labels in zip(sources, stored, strict=True):
+                if source not in self._parses:
+                    self._parses[source] = errant.restored(source, labels)
+        parses = self._parse([text for pair in pairs for text in pair], errant)
+        return list(map(errant.edits, parses[0::2], parses[1::2]))
+
+    def _parse(self, texts: Sequence[str], errant: Errant) -> list["Doc"]:
         import numpy as np
 
         distinct = list(dict.fromkeys(texts))
         # A batch takes as long as its longest sentence, so sentences of like length go together.
         new = sorted((text for text in distinct if text not in self._parses), key=len)
-        docs = errant.parse(new, _SENTENCES_PER_BATCH)
+        docs = errant.parse(new, _SENTENCES_PER_BATCH) if new else []
         for text, doc in zip(new, docs, strict=True):
             doc.tensor = np.empty((0,), np.float32)  # Most of a parse's memory, and ERRANT never reads it.
             self._parses[text] = doc
         for text in distinct:
             self._parses.move_to_end(text)
+        return [self._parses[text] for text in texts]
 
 
 def _is_changed(pair: Pair) -> bool:

@@ -13,7 +13,7 @@ from gecflow.results.records import shown_path
 from gecflow.results.systems import PLAIN, OutputFile, Vote, outside_system
 from gecflow.study.config.ensembles import Voter, choosing_set, voters_of
 from gecflow.study.jobs.decoded import Decoded
-from gecflow.study.jobs.scorers import language_of, merit, open_scorer, statistics_of
+from gecflow.study.jobs.scorers import merit, open_scorer, statistics_of
 from gecflow.study.plan.plan import Plan
 from gecflow.text.m2 import M2Sentence, is_m2
 
@@ -28,7 +28,7 @@ def read_output_file(plan: Plan, run: str, set_name: str) -> Decoded:
 def own_edits(plan: Plan, run: str, set_name: str) -> list[M2Sentence] | None:
     """For a system that is given as an M2 file. A metric of edits takes these in place of the corrected text."""
     if owner_of(run) in plan.study.outputs and is_m2(path := plan.output_file(run, set_name)):
-        return Gold.read(path, language=language_of(plan, set_name)).sentences
+        return Gold.read(path, language=plan.study.language_of(set_name)).sentences
     return None
 
 
@@ -63,7 +63,7 @@ def _read(plan: Plan, system: Voter, set_name: str) -> list[str]:
     source, study, path, name = plan.layout.source(set_name), plan.study, system.text, system.name
     if system.decoded_in:  # the study has checked it
         return read_lines(path)
-    sources, language = read_lines(source), language_of(plan, set_name)
+    sources, language = read_lines(source), plan.study.language_of(set_name)
     if is_m2(path):
         return [sentence.corrected() for sentence in read_proposed_edits(path, sources, source, language)]
     remedies = Remedies(f"`as_is: {name}` in the config", f"`retokenize: {name}`")

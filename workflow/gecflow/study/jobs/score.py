@@ -20,7 +20,7 @@ from gecflow.results.systems import choose
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.outside import hold_vote, own_edits, read_output_file
 from gecflow.study.jobs.restore import save_output_edits
-from gecflow.study.jobs.scorers import language_of, merit, open_scorer, statistics_of
+from gecflow.study.jobs.scorers import merit, open_scorer, statistics_of
 from gecflow.study.plan.plan import Plan
 from gecflow.text.language import Language
 
@@ -66,7 +66,7 @@ def score_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
 def _join_shards(plan: Plan, experiment: str, model: str, set_name: str) -> Decoded:
     decoded, source = Decoded.joined(plan.decoded_shards(experiment, model, set_name)), plan.layout.source(set_name)
     decoded.facts.pop("causes", None)
-    sources, language = read_lines(source), language_of(plan, set_name)
+    sources, language = read_lines(source), plan.study.language_of(set_name)
     form = TextForm(*plan.prose_sides(model), language)
     decoded.hypotheses = {name: form.outputs(lists, sources) for name, lists in decoded.hypotheses.items()}
     for name, lists in decoded.hypotheses.items():
@@ -148,5 +148,5 @@ def _outputs_of(
         folder=folder,
         statistics=statistics,
         facts=facts,
-        language=language_of(plan, set_name),
+        language=plan.study.language_of(set_name),
     )

@@ -12,9 +12,8 @@ from gecflow.metrics.line_checks import check_segmented
 from gecflow.results.layout import DATA, corpus_paths
 from gecflow.results.materials.specs import Part
 from gecflow.results.records import read_record, write_record
-from gecflow.study.jobs.scorers import language_of
+from gecflow.study.jobs.scorers import shared_annotator
 from gecflow.study.plan.plan import Plan
-from gecflow.text.annotation import EditAnnotator
 from gecflow.text.m2 import read_m2, write_m2
 from gecflow.text.pair import CorpusSentence
 
@@ -56,7 +55,7 @@ def prepare_set(plan: Plan, name: str) -> None:
 
 
 def extract_errant_gold(plan: Plan, name: str) -> None:
-    annotator, gold = EditAnnotator(language=language_of(plan, name)), plan.layout.set(name) / "gold.m2"
+    annotator, gold = shared_annotator(plan, name), plan.layout.set(name) / "gold.m2"
     sources = read_lines(plan.layout.source(name))
     annotator.check_language(f"sets.{name}", sources)
     if gold.name in read_record(gold.with_name(MANIFEST))["files"]:
