@@ -117,7 +117,7 @@ def test_a_grid_annotates_each_distinct_pair_once(hand_made, monkeypatch):
     scorer, annotate, seen = ErrantScorer(hand_made), annotation.errant_edits, []
 
     def record(annotator, source, target):
-        seen.append(target.text.strip())
+        seen.append(target.doc.text.strip())
         return annotate(annotator, source, target)
 
     monkeypatch.setattr(annotation, "errant_edits", record)

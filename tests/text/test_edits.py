@@ -1,18 +1,29 @@
+import errant
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gecflow.text.annotation import EditAnnotator, Errant
+from gecflow.text.annotation import PLAIN_ERRANT, EditAnnotator, Errant, errant_edits
 from gecflow.text.edits import Edit, apply_edits
 from gecflow.text.pair import Pair
 
-_WORDS = ["the", "The", "a", "cat", "cats", "is", "are", "to", "run", "n't", "'s", "sub", "way", "subway", ",", "語"]
-_SENTENCES = st.lists(st.sampled_from(_WORDS), max_size=8).map(" ".join)
+# Few words, so that they recur, in both cases, next to where the sides differ.
+_WORDS = st.lists(
+    st.sampled_from(["the", "The", "a", "cat", "cats", "'s", "sub", "way", "subway", ",", "語"]), max_size=4
+)
 
 
-@given(_SENTENCES, _SENTENCES)
-def test_applying_the_extracted_edits_gives_the_target(source, target):
-    (edits,) = EditAnnotator().annotate([Pair(source, target)])
+@pytest.fixture(scope="module")
+def errants_own():
+    return errant.load("en", PLAIN_ERRANT.nlp)
+
+
+@given(_WORDS, _WORDS, _WORDS, _WORDS)
+def test_the_edits_are_errants_of_the_whole_sentences_and_give_the_target(errants_own, start, old, new, end):
+    source, target = (" ".join(start + middle + end) for middle in (old, new))
+    parses = PLAIN_ERRANT.parse([source, target], 2)
+    edits = PLAIN_ERRANT.edits(*parses)
+    assert edits == errant_edits(errants_own, *parses)
     assert apply_edits(source.split(), edits) == target.split()
 
 
