@@ -68,7 +68,9 @@ class ScribendiScorer(SourceScorer[str, tuple[int, int]]):
         import torch
 
         tokenizer, network = self._model
-        start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+        marks = tokenizer.bos_token_id, tokenizer.eos_token_id, getattr(network.config, "bos_token_id", None)
+        if (start := next((token for token in marks if token is not None), None)) is None:
+            raise GecflowError(f"{self.pretrained.name}: has no token for the start or the end of a text")
         texts = [text.replace(" ", "") if self.language.by_characters else text for text in sentences]
         encoded = [[start, *tokens] for tokens in tokenizer(texts, add_special_tokens=False)["input_ids"]]
         if (longest := max(map(len, encoded))) > getattr(network.config, "max_position_embeddings", longest):
