@@ -8,27 +8,28 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from gecflow.files import read_lines
-from tests.benchmarks import inputs, rivals
+from tests.benchmarks import host, inputs, rivals
 from tests.benchmarks.table import RUNS, measure, table
 from tests.benchmarks.works import Task, process_for
 
 # Sentences to decode, those of them for the decoder-only model, pairs for keys and sentences to corrupt.
 SIZES = {"sentences": 32, "prompted": 6, "pairs": 200, "clean": 500}
-PARTS = ("bart", "t5", "own", "decoder-only")
+PARTS = ("bart", "t5", "own", "decoder-only", "host")
 
 
 def main():
     arguments, started = parse_arguments(), time.monotonic()
     os.environ["TQDM_DISABLE"] = "1"  # for the processes that are timed
     with ExitStack() as stack:
-        rows = [row for part in arguments.parts for row in rows_of(part, arguments, stack)]
+        rows = [row for part in arguments.parts if part != "host" for row in rows_of(part, arguments, stack)]
         runs = measure(rows, arguments.runs)
+    alone = ["", *host.report(runs=arguments.runs)] if "host" in arguments.parts else []
     print(f"{inputs.describe_machine(arguments.device)}.")
     print(*(f"--{name} {getattr(arguments, name)}" for name in SIZES))
     print(
         f"Medians of {arguments.runs} runs, with the least and the most. {time.monotonic() - started:.0f} s in all.\n"
     )
-    print(*table(rows, runs), sep="\n")
+    print(*table(rows, runs), *alone, sep="\n")
 
 
 def parse_arguments():

@@ -1,10 +1,9 @@
-"""How fast the search could go on an infinitely fast GPU: `python -m tests.benchmarks.host`.
+"""How fast the search could go on an infinitely fast GPU: `python -m tests.benchmarks --parts host`.
 
 The network and the index are replaced by tables. Their time, and that of the top-k, is subtracted from the whole. What
 is left is the work of the host, from text to text, in the batches that a GPU gets.
 """
 
-import argparse
 import statistics
 import tempfile
 import time
@@ -50,7 +49,7 @@ class CopyingNetwork:
     Like a trained t5-small's, its best token is below 0.9 at a quarter of the steps, and below 0.99 at two thirds.
     """
 
-    device, copy_head = torch.device("cpu"), None
+    device, copy_head, bytes_per_slot = torch.device("cpu"), None, 8
 
     def __init__(self, architecture, clock, random):
         self.architecture, self.step = architecture, partial(clock.run, self._step)
@@ -135,8 +134,3 @@ def report(sentences=SENTENCES, runs=RUNS):
             rates = [host.decode(settings)[0] for _ in range(runs)]
             spread = f"{statistics.median(rates):,.0f} ({min(rates):,.0f} to {max(rates):,.0f})"
             yield f"| {work} | {host.decoder.rows_computed / runs / sentences:.0f} | {spread} |"
-
-
-if __name__ == "__main__":
-    argparse.ArgumentParser(prog="python -m tests.benchmarks.host", description=__doc__).parse_args()
-    print(*report(), sep="\n")

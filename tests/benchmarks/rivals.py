@@ -30,7 +30,6 @@ def against_ctranslate2(ours, task, fast, scratch):
     row, plain = partial(Row, task.model.name, fast), ours(decode, fast, "plain")
     yield row(PLAIN, *rival, plain)
     yield row(LOSSY, *rival, ours(decode, fast, "plain", LOSSY_SEARCH))
-    yield row(PLAIN, "ours in float32", ours(decode, "float32", "plain"), plain)
 
 
 def against_fairseq(ours, task, scratch):
@@ -44,26 +43,24 @@ def against_transformers(ours, task, fast):
     usual, store = Transformers(task.model, model), Datastore(task.datastore, model)
 
     def decoded(settings, size):
-        texts = (text for one in SETTINGS[settings] for text in usual.decode(task.sentences, size, one, store))
+        sentences = task.sentences_for(settings)
+        texts = (text for one in SETTINGS[settings] for text in usual.decode(sentences, size, one, store))
         return timed(list, texts)
 
     store.load()
     size = best_batch_size(lambda size: decoded("plain", size).seconds, len(task.sentences))
     side = cache(lambda settings: lambda _: decoded(settings, size))
-    for work, rival, settings, shortcuts in (
-        (PLAIN, "transformers", "plain", ()),
-        (LOSSY, "transformers", "plain", (LOSSY_SEARCH,)),
-        (LAMBDAS, "transformers and FAISS", "lambdas", ()),
-    ):
+    for work, rival, settings in ((PLAIN, "transformers", "plain"), (LAMBDAS, "transformers and FAISS", "lambdas")):
         for precision in ("float32", fast):
-            sides = side(settings), ours(decode, precision, settings, *shortcuts)
-            yield Row(task.model.name, precision, work, f"{rival}, batch {size}", *sides)
+            sides = side(settings), ours(decode, precision, settings)
+            yield Row(task.model.name, precision, work, f"{rival}, batch {size}", *sides, is_slow=work == LAMBDAS)
 
 
 def on_our_own(ours, task, fast):
     """Work that no other tool does."""
     row = partial(Row, task.model.name, fast)
-    yield row("One kNN setting", "our beam 5", ours(decode, fast, "plain"), ours(decode, fast, "knn"))
+    for work, settings in (("One kNN setting", "knn"), ("The same, skipping from 0.9", "skipping")):
+        yield row(work, "our beam 5", ours(decode, fast, "plain"), ours(decode, fast, settings))
     yield row("Keys", "ours in float32", ours(keys, "float32"), ours(keys, fast))
     yield Row("", "", "Corrupted pairs", "", None, ours(corrupted))
     yield Row("", "", "Single-error pairs", "", None, ours(single_errors))

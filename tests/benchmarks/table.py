@@ -19,15 +19,18 @@ class Row(NamedTuple):
     rival: str
     baseline: Callable[[int], Timed] | None
     ours: Callable[[int], Timed]
+    is_slow: bool = False  # so that its baseline runs only once
 
 
 def measure(rows, count):
     """Each side's runs. They take turns, so that a slow spell of the machine does not fall on one side alone."""
     runs = {side: [] for row in rows for side in (row.baseline, row.ours) if side}
+    slow = {row.baseline for row in rows if row.is_slow}
     for run in range(count):
         print(f"run {run + 1} of {count}", file=sys.stderr)
         for side, timings in runs.items():
-            timings.append(side(run))
+            if not (run and side in slow):
+                timings.append(side(run))
     return runs
 
 

@@ -44,4 +44,5 @@ def best_batch_size(seconds_at, count):
 
 
 def with_spread(seconds):
-    return f"{statistics.median(seconds):.2f} ({min(seconds):.2f} to {max(seconds):.2f})"
+    spread = f"{min(seconds):.2f} to {max(seconds):.2f}" if len(seconds) > 1 else "one run"
+    return f"{statistics.median(seconds):.2f} ({spread})"

@@ -1,5 +1,6 @@
 """gecflow's side of each comparison, which runs in a process apart from the other tools and their threads."""
 
+import math
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -25,6 +26,7 @@ from tests.benchmarks.timing import timed
 
 _LAMBDAS = [Setting(), *(Setting(datastore="store", lambda_=step / 10) for step in range(1, 10))]
 SETTINGS = {"plain": _LAMBDAS[:1], "knn": _LAMBDAS[5:6], "lambdas": _LAMBDAS}
+SETTINGS["skipping"] = [Setting(datastore="store", skip_from=0.9)]
 
 
 class Task(NamedTuple):
@@ -37,6 +39,10 @@ class Task(NamedTuple):
     profile: Path
     clean_file: Path
     clean: int  # sentences to corrupt in a run
+
+    def sentences_for(self, settings):
+        """Half of them for the grid, whose baseline takes minutes."""
+        return self.sentences[: math.ceil(len(self.sentences) / 2)] if settings == "lambdas" else self.sentences
 
     def read_pairs(self):
         return list(islice(iter_pairs(self.pairs_file), self.pairs))
@@ -54,7 +60,7 @@ def decode(task, run, precision, settings, shortcuts=EXACT_SEARCH):
     decoder = Decoder(model, stores, shortcuts=shortcuts, show_progress=False)
 
     def work():
-        results = list(decoder.decode(task.sentences, SETTINGS[settings]))
+        results = list(decoder.decode(task.sentences_for(settings), SETTINGS[settings]))
         return [hypotheses[0].text for by_setting in zip(*results, strict=True) for hypotheses in by_setting]
 
     return timed(work)

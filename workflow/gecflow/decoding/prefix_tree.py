@@ -21,9 +21,9 @@ from gecflow.models.model import Model
 from gecflow.models.subwords.source_alignment import PADDING, keeping_tokens, next_rows
 from gecflow.transfers import to_device
 
-# On a CPU, rows go through the vocabulary projection in blocks that the allocator can reuse. A GPU takes them all at
-# once, since the host would wait for each block.
-_ROWS_PER_BLOCK = {"cpu": 160, "cuda": 1 << 30}
+# On a CPU, rows go through the vocabulary projection in blocks whose results stay in the processor's cache. A GPU
+# takes them all at once, since the host would wait for each block.
+_ROWS_PER_BLOCK = {"cpu": 64, "cuda": 1 << 30}
 # The tables grow when more than this share of their slots would be in use.
 _FULLEST = 0.8
 _NO_SLOTS = np.empty(0, np.int64)
