@@ -10,8 +10,9 @@ about: >-
   Local search covers more references than global search, but we cannot tell its coverage from plain search's.
 caveats:
   - >-
-    JFLEG dev is among Flan's training tasks, which flatters flan's scores there and may bias the settings chosen on it.
-    We found neither test set among those tasks, but could not check any model's pre-training text.
+    JFLEG dev is among Flan's training tasks (Super-NaturalInstructions 1557 and 1558), which flatters flan's scores
+    there and may bias the settings chosen on it. Those tasks are as long as JFLEG dev, and the 17 entries that we looked
+    up are all from it. Flan lists no task from CoNLL. We could not check any model's pre-training text.
   - >-
     Seed 2 of t5-small was trained again, with the design unchanged, after a first run had scored most test sets;
     nothing of that run was kept. Decoding is in int8, whose rounding differs between processors, and the spread over
