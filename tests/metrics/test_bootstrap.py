@@ -119,3 +119,11 @@ def test_an_earlier_release_on_the_same_gold_is_compared_without_a_warning(caplo
 def test_different_signatures_warn(caplog):
     paired_bootstrap(*(Statistics("m2", signature, np.ones((2, 3), int)) for signature in "ab"), resamples=10)
     assert "different signatures: a and b" in caplog.text
+
+
+def test_sentences_that_add_nothing_are_still_drawn():
+    counts = np.zeros((40, 3), np.int64)
+    counts[[3, 17, 30]] = [(1, 0, 0), (2, 1, 0), (0, 1, 1)]
+    generator = np.random.RandomState(0)
+    expected = [counts[generator.randint(40, size=40), 0].sum() for _ in range(50)]
+    assert resampled(Statistics("m2", "", counts), 50, 0, "tp").tolist() == expected

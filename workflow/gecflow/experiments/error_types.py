@@ -33,13 +33,13 @@ class ErrorTypes(Main):
     claims = ()
 
     def tables(self, results: Results) -> list[Table]:
-        tables = super().tables(results)
+        by_type = (_by_type(results, name, quantity) for name in self.sets for quantity in reversed(_QUANTITIES))
+        return [*super().tables(results), *by_type]
+
+    def csv_rows(self, results: Results) -> Iterator[Row]:
         for set_name in self.sets:
             tags = _tags_by_frequency(results, set_name)
-            tables += [_by_type(results, set_name, quantity) for quantity in reversed(_QUANTITIES)]
-            rows = _tests(results, set_name, _types(tags) | {tag: [tag] for tag in tags if ":" in tag})
-            tables.append(Table(f"Every type and tag on {set_name}", list(rows), in_text=False))
-        return tables
+            yield from _tests(results, set_name, _types(tags) | {tag: [tag] for tag in tags if ":" in tag})
 
     def figure_name(self, name: str) -> str:
         return name

@@ -46,7 +46,7 @@ class Lengths(Main):
         return [of_set[0]]
 
     def tables(self, results: Results) -> list[Table]:
-        tables, every_row = [], []
+        tables = []
         for set_name in self.sets:
             rows = list(self._rows(results, set_name))
             by_system: dict[str, Row] = {}
@@ -62,8 +62,10 @@ class Lengths(Main):
             )
             title = f"{self.heading}: {rows[0]['Metric']} on {set_name}"
             tables.append(Table(title, list(by_system.values()), note, in_csv=False))
-            every_row += rows
-        return [*tables, Table("Every range of lengths", every_row, in_text=False)]
+        return tables
+
+    def csv_rows(self, results: Results) -> Iterator[Row]:
+        return (row for set_name in self.sets for row in self._rows(results, set_name))
 
     def figure_name(self, name: str) -> str:
         return name

@@ -81,9 +81,12 @@ def resampled_together(systems: Sequence[Statistics], resamples: int, seed: int,
     check_resampling(resamples, seed)
     addends = [system.addends() for system in systems]
     offsets = [_offset(system, quantity) for system in systems]
-    blocks = []
+    # Most sentences add nothing to the counts of one error type, and leaving them out saves most of the work.
+    adding = np.flatnonzero(np.hstack(addends).any(axis=1))
+    kept = adding if 2 * len(adding) < len(systems[0]) else slice(None)
+    addends, blocks = [rows[kept] for rows in addends], []
     for multiplicities in _multiplicities(len(systems[0]), resamples, seed):
-        weights = multiplicities.astype(np.float64)  # (some resamples, sentences)
+        weights = multiplicities[:, kept].astype(np.float64)  # (some resamples, sentences)
         blocks.append([one.quantities(weights @ rows)[quantity] for one, rows in zip(systems, addends, strict=True)])
     return np.concatenate(blocks, axis=1) + np.array(offsets)[:, None]
 

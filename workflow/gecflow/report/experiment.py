@@ -10,11 +10,6 @@ from gecflow.study.plan.plan import Plan
 
 
 def experiment_tables(study: Study, results: Results) -> list[Table]:
-    """Those for people to read."""
-    return [table for table in _all_tables(study, results) if table.in_text]
-
-
-def _all_tables(study: Study, results: Results) -> list[Table]:
     """The kind's first table has the published one beside it. The last three are for looking things up."""
     kind = study.experiments[results.name]
     tables = [*kind.tables(results), *(ties(results) if kind.ranks_systems else []), *_tuned(study, results)]
@@ -36,7 +31,7 @@ def compare_experiment(plan: Plan, name: str) -> None:
 def write_experiment_tables(plan: Plan, name: str) -> None:
     kind, results = plan.study.experiments[name], plan.study.results(name)
     for_paper = [] if kind.is_sweep else paper_tables(kind.heading, results)
-    write_tables(plan.layout.table(name), _all_tables(plan.study, results), for_paper)
+    write_tables(plan.layout.table(name), experiment_tables(plan.study, results), for_paper, kind.csv_rows(results))
 
 
 def write_figure(plan: Plan, figure: str) -> None:

@@ -27,7 +27,7 @@ def store_colours(study: Materials) -> dict[str, str]:
 
 def styles(study: Materials, stores: Iterable[str | None]) -> Iterator[dict[str, str]]:
     """A colour and a marker for each of several lines, given the store that each uses, if any."""
-    colours, neutral = store_colours(study), cycle(_NEUTRAL_COLOURS if study.datastores else COLOURS)
+    colours, neutral = store_colours(study), cycle(_NEUTRAL_COLOURS if study.datastores else COLOURS + _NEUTRAL_COLOURS)
     for store, marker in zip(stores, cycle(_MARKERS)):
         yield {"color": colours[store] if store else next(neutral), "marker": marker}
 

@@ -19,7 +19,7 @@ from gecflow.results.materials.seeds import runs_of, seed_of
 from gecflow.results.names import Naming
 from gecflow.results.score_tables import starred_scores
 from gecflow.results.systems import Findings, Grid, System, changed
-from gecflow.results.table import Table
+from gecflow.results.table import Row, Table
 from gecflow.text.language import ENGLISH, Language
 
 if TYPE_CHECKING:
@@ -159,6 +159,10 @@ class Kind(Section):
                 self.heading, results, ["System"], lambda score: f"{score.set} {results.title(score.metric)}"
             )
         ]
+
+    def csv_rows(self, results: Results) -> Iterator[Row]:
+        """More than anyone would read in a table, for its CSV file alone."""
+        yield from ()
 
     def draw(self, results: Results, stem: Path) -> None:
         """Its figure, drawn inside `panels`."""

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -71,8 +71,6 @@ class Table:
     in_csv: bool = True
     # For LaTeX, by column.
     headings: Mapping[str, Heading] = field(default_factory=dict)
-    # False for one that is too long to read, and goes to the CSV file alone.
-    in_text: bool = True
 
     @property
     def columns(self) -> list[str]:
@@ -110,19 +108,20 @@ class Table:
         return _latex(self, label or _slug(self.title))
 
 
-def write_tables(stem: Path, tables: Sequence[Table], for_paper: Sequence[Table] = ()) -> None:
+def write_tables(
+    stem: Path, tables: Sequence[Table], for_paper: Sequence[Table] = (), for_csv: Iterable[Row] = ()
+) -> None:
     """Markdown and CSV hold all `tables`. LaTeX has a file for each, and before them for each of `for_paper`."""
     markdown, spreadsheet, latex = with_suffixes(stem, TABLE_SUFFIXES)
-    readable = [table for table in tables if table.in_text]
-    write_text(markdown, "\n".join(map(to_markdown, readable)))
-    _write_latex(latex, [*for_paper, *readable])
+    write_text(markdown, "\n".join(map(to_markdown, tables)))
+    _write_latex(latex, [*for_paper, *tables])
     rows = [
         {"origin": "published" if table.is_published else "measured", **row}
         for table in tables
         if table.in_csv
         for row in table.rows
     ]
-    write_text(spreadsheet, Table("", rows).to_csv())
+    write_text(spreadsheet, Table("", [*rows, *({"origin": "measured", **row} for row in for_csv)]).to_csv())
 
 
 def _write_latex(first: Path, tables: Sequence[Table]) -> None:
@@ -161,7 +160,9 @@ def _latex(table: Table, label: str) -> str:
         "r" if table.is_numeric(column) else "l" if widths[column] < 50 else r"p{0.3\linewidth}" for column in widths
     )
     caption = " ".join(f"{table.title}. {table.note}".split()).translate(_LATEX)
-    size = [r"\centering\small", *([r"\setlength{\tabcolsep}{3pt}"] if len(table.columns) > 7 else [])]
+    is_wide = max((len("".join(cells)) for cells in table.texts()[1:]), default=0) > _LINE_CHARACTERS
+    size = [r"\centering\footnotesize" if is_wide else r"\centering\small"]
+    size += [r"\setlength{\tabcolsep}{3pt}"] if is_wide or len(table.columns) > 7 else []
     tabular = [rf"\begin{{tabular}}{{{alignment or 'l'}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
     lines = [r"\begin{table*}", *size, *tabular, r"\end{tabular}", rf"\caption{{{caption}}}"]
     return "\n".join([*lines, rf"\label{{tab:{label}}}", r"\end{table*}", ""])
@@ -169,7 +170,7 @@ def _latex(table: Table, label: str) -> str:
 
 def _wrapped_header(table: Table) -> str:
     """Long names over columns of numbers, such as systems', would push the table off the page."""
-    share = 0.75 / len(table.columns)
+    share = 0.8 / len(table.columns)
     cells = [
         rf"\parbox[b]{{{share:.3f}\linewidth}}{{\raggedleft\hspace{{0pt}}{_escape_latex(column)}}}"
         if table.is_numeric(column) and len(column) > _LINE_CHARACTERS * share
