@@ -2,7 +2,7 @@
 
 import argparse
 import logging
-from contextlib import chdir, suppress
+from contextlib import chdir
 from pathlib import Path
 
 from gecflow.cli.options import Commands
@@ -56,14 +56,12 @@ def _upgrade(arguments: argparse.Namespace) -> None:
 
 
 def _studies_with_results() -> list[Path]:
-    import yaml
 
     from gecflow.results.layout import RESULTS
+    from gecflow.study.config.loading import name_in
 
     found: dict[str, Path] = {}
     for file in sorted([*Path().glob("*.y*ml"), *Path("config").rglob("*.y*ml")]):
-        with suppress(yaml.YAMLError, TypeError, KeyError):  # not a study
-            name = str(yaml.safe_load(file.read_bytes())["name"])
-            if (RESULTS / name).is_dir() and found.setdefault(name, file) != file:
-                raise GecflowError(f"{found[name]} and {file} are both named {name}; choose one with --config")
+        if (name := name_in(file)) and (RESULTS / name).is_dir() and found.setdefault(name, file) != file:
+            raise GecflowError(f"{found[name]} and {file} are both named {name}; choose one with --config")
     return list(found.values())

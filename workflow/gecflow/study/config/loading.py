@@ -1,5 +1,6 @@
 """Reading a study: one YAML file, checked before any job starts."""
 
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, get_args
@@ -48,6 +49,13 @@ def load_study(path: Path, catalogue: Path = CATALOGUE) -> Study:
         if fault := next(faults_of(study), None):
             raise GecflowError(f"{path}: {fault}")
     return study.model_copy(update={"models": with_a_model_for_each_run(study)})
+
+
+def name_in(path: Path) -> str | None:
+    """The study's name, without checking the rest. None if the file is no study."""
+    with suppress(GecflowError, TypeError, KeyError):
+        return str(read_yaml(path)["name"])
+    return None
 
 
 def file_for_module(config: dict[str, Any]) -> Path:

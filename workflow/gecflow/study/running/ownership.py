@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gecflow.files import SCRATCH, read_lines, remove, watching_writes, write_lines, write_text
-from gecflow.hashes import content_hash
+from gecflow.hashes import content_hash, digest
 from gecflow.manifest import MANIFEST
 from gecflow.results.layout import SET_ASIDE
 from gecflow.study.plan.job import STAGES, Input, JobName, from_title, title
@@ -45,15 +45,15 @@ def owning_writes(stamps: Stamps, name: JobName) -> Iterator[set[Path]]:
 def abandoned_jobs(stamps: Stamps, live: Collection[JobName]) -> list[JobName]:
     """Those that have left files, and that the study no longer has."""
     layout = stamps.plan.layout
-    titles = {
-        path.relative_to(folder).as_posix().removesuffix(suffix)
-        for folder, suffix in ((layout.stamps, ".json"), (layout.file_lists, ".files"))
-        for path in folder.rglob(f"[!.]*{suffix}")
-        if suffix == ".files" or read_stamp(path)
-    }
     # A restricted file is copied only while it is missing, so its job ends although the study goes on using it.
-    titles -= {f"download/{file.path}" for corpus in stamps.plan.used_corpora().values() for file in corpus.files}
-    return [name for name in map(from_title, sorted(titles)) if name[0] in STAGES and name not in live]
+    copied = (f"download/{file.path}" for corpus in stamps.plan.used_corpora().values() for file in corpus.files)
+    kept, titles = {*map(title, live), *copied}, set()
+    for folder, suffix in ((layout.stamps, ".json"), (layout.file_lists, ".files")):
+        for path in folder.rglob(f"[!.]*{suffix}"):
+            found = path.relative_to(folder).as_posix().removesuffix(suffix)
+            if found not in kept and (suffix == ".files" or read_stamp(path)):
+                titles.add(found)
+    return [name for name in map(from_title, sorted(titles)) if name[0] in STAGES]
 
 
 def leftovers(stamps: Stamps, live: Collection[JobName]) -> dict[JobName, set[Path]]:
@@ -80,7 +80,7 @@ def tidy(stamps: Stamps, live: Collection[JobName]) -> None:
         ]
         if STAGES[name[0]].is_costly:
             folder = _set_aside(stamps, title(name))
-            remove(folder)
+            _keep_as_replaced(stamps, name, folder)
             for path in files:
                 if path.is_file() and not path.name.startswith(SCRATCH):
                     _move(path, folder / stamps.key_of(path))
@@ -96,8 +96,17 @@ def bring_back(stamps: Stamps, name: JobName) -> bool:
     for path in sorted(path for path in folder.rglob("*") if path.is_file()):
         if not (place := stamps.path_of(path.relative_to(folder).as_posix())).exists():
             _move(path, place)
-    remove(folder)
+    _keep_as_replaced(stamps, name, folder)
     return True
+
+
+def _keep_as_replaced(stamps: Stamps, name: JobName, folder: Path) -> None:
+    """Clear a job's folder among those set aside. What is still in it has a successor, but may be an only copy."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    kept = f"replaced/{title(name)}/{digest(list(map(content_hash, files)))}"
+    for path in files:
+        _move(path, _set_aside(stamps, kept) / path.relative_to(folder))
+    remove(folder)
 
 
 def rescue_foreign_weights(stamps: Stamps, name: JobName, folder: Path) -> None:

@@ -12,7 +12,6 @@ from logging.handlers import BufferingHandler
 from pathlib import Path
 from time import monotonic
 
-import yaml
 from filelock import FileLock
 
 from gecflow.errors import GecflowError
@@ -23,6 +22,7 @@ from gecflow.plugins import files_opened
 from gecflow.results.layout import DATA
 from gecflow.results.records import without_absolute_paths, write_record
 from gecflow.results.systems import System
+from gecflow.study.config.loading import name_in
 from gecflow.study.plan.code import relative
 from gecflow.study.plan.experiment_jobs import decoding_one_setting
 from gecflow.study.plan.job import NOT_YET, STAGES, Input, Job, JobName, title
@@ -157,13 +157,12 @@ def _claim_results_folder(plan: Plan) -> None:
     """Two configs with one `name` would replace each other's results."""
     record, own = plan.layout.stamps / "config.txt", relative(plan.file)
     earlier = Path(read_lines(record)[0] if record.is_file() and read_lines(record) else own)
-    if earlier.is_file() and not earlier.samefile(own) and not earlier.is_relative_to(".snakemake"):
-        with suppress(yaml.YAMLError, AttributeError):
-            if str(yaml.safe_load(earlier.read_bytes()).get("name")) == plan.study.name:
-                raise GecflowError(
-                    f"{plan.file}: {plan.layout.root} holds the results of {earlier}, which has the same `name`; "
-                    f"give one of them another name, or delete {record} to replace those results"
-                )
+    is_another = earlier.is_file() and not earlier.samefile(own) and not earlier.is_relative_to(".snakemake")
+    if is_another and name_in(earlier) == plan.study.name:
+        raise GecflowError(
+            f"{plan.file}: {plan.layout.root} holds the results of {earlier}, which has the same `name`; "
+            f"give one of them another name, or delete {record} to replace those results"
+        )
     write_text(record, ".snakemake\n" if Path(own).is_relative_to(".snakemake") else f"{own}\n")
 
 
