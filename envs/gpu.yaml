@@ -49,6 +49,8 @@ dependencies:
       - cryptography==50.0.2
       - openpyxl==3.1.5
       - pyarrow==26.0.1
+      - openai==3.77.0
+      - bm25s==0.3.17
       - peft==0.22.0
       - accelerate==1.16.0
       # Checks and benchmarks

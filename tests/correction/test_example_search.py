@@ -2,13 +2,14 @@
 
 import pytest
 
-from gecflow.correction.example_search import resemblance, search_examples
+from gecflow.correction.example_search import search_examples
 from gecflow.datastore.build import build_datastore
 from gecflow.datastore.index_options import IndexOptions
 from gecflow.datastore.store import Datastore
 from gecflow.models.model import load_model
 from gecflow.text.annotation import EditAnnotator
 from gecflow.text.pair import Pair
+from gecflow.text.resemblance import resemblance
 
 UNCHANGED = [Pair(text, text) for text in ("We saw two dogs .", "She reached the station .")]
 CORRECTED = [

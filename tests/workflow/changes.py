@@ -32,6 +32,7 @@ HIDDEN |= {"outputs.theirs.hidden": "theirs.txt"}
 SECOND_DEV = {"sets.again": {"corpus": "more", "role": "dev"}, "experiments.tune.sets": ["dev", "again"]}
 FETCHED = {"corpora.learners.files": [{"path": "pairs.csv", "url": "http://127.0.0.1/a.zip", "sha256": "0" * 64}]}
 ARCHIVED = {"corpora.learners.files": [FETCHED["corpora.learners.files"][0] | {"archive_member": "a.csv"}]}
+SERVED = {"models.given.server": {"url": "http://127.0.0.1/v1"}}
 STORE = {"datastore": "authentic"}
 GRIDS = {"methods": {"knn": {"k": [1, 2]}}, **STORE}
 TUNED = {
@@ -86,6 +87,9 @@ CHANGES = {
            download="pretlarge-sse-pretrained"),
     **each("ModelSpec", "models.tiny.", TRAIN, continues="other",
            given={"models.other": {"base": "other base"}, "models.tiny.base": None, "models.tiny.continues": "given"}),
+    **each("ModelSpec", "models.given.", "decode/models", server="http://127.0.0.1/v1"),
+    **each("Server", "models.given.server.", "decode/models", SERVED, url="http://127.0.0.1/v2", options={"top_k": 1}),
+    **each("Server", "models.given.server.", "overview", SERVED, key_variable="KEY", parallel=1, retries=0),
     **each("Recipe", "models.tiny.recipe.", TRAIN, steps=4, batch_size=2, gradient_accumulation=2, learning_rate=0.1,
            gradient_checkpointing=True, warmup_share=0.5, dropout=0.1, freeze_embeddings=False, mixed_precision=True,
            unchanged_share=0.5, max_words=5, edit_weight=2, copy_head=False, copy_head_learning_rate=0.1,
@@ -113,6 +117,11 @@ CHANGES = {
     **each("Setting", "experiments.main.decoding.", DECODE, beam=2, nbest=2, length_penalty=2, stop="fairseq", k=2,
            temperature=1, retrieval="action", edit_weight=2, lambda_by="distance", examples="search", search="global",
            strength=1, beta=0.5, groups=5, keep_bias=1, skip_from=0.9, spell=True, vote=0.5, new_word_penalty=1),
+    **each("Setting", "experiments.main.decoding.", DECODE, mbr=True, seed=1, sample_temperature=0.5, top_p=0.5,
+           shots=1, examples_by="random", example_seed=1),
+    **each("Setting", "experiments.main.decoding.", DECODE, {"models.tiny.prompt": "{examples} a {source}"},
+           example_pairs="authentic"),
+    **of_kind("Settings", "settings", {"settings": {"a": {"beam": 2}}}, settings={"a": {"beam": 3}}),
     **of_kind("Setting", "finetune-vs-knn", {"models": ["tiny", "given"], **STORE}, **{"decoding.lambda": 0.1}),
     **each("KindWithStores", "experiments.main.", DECODE, datastores="authentic"),
     **each("Main", "experiments.main.", DECODE, lambdas=[0.1], tuned_by=None),
@@ -125,7 +134,7 @@ CHANGES = {
     **of_kind("FinetuneVsKnn", "finetune-vs-knn", {"models": ["tiny", "given"], **STORE}, models=["given", "tiny"],
               datastore="joined"),
     **of_kind("ExampleMatch", "example-match", {"datastores": "authentic"}, methods={"knn": {"k": 1}}),
-    **of_kind("Diversity", "diversity", {}, sizes=2, global_strength=0.1, datastore="joined"),
+    **of_kind("Diversity", "diversity", {}, sizes=2, global_strength=0.1, samples=True, datastore="joined"),
     **of_kind("Diversity", "diversity", STORE, tuned_by="tune"),
     **of_kind("PrecisionRecall", "precision-recall", GRIDS, methods={"knn": {"k": [2, 1]}}, datastore="joined"),
     **of_kind("NewMethods", "new-methods", {"tuned_by": "one"}, given=TUNED, tuned_by="two", datastore="joined"),

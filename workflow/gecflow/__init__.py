@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from gecflow.metrics.m2.scorer import M2Scorer
     from gecflow.metrics.nbest import CoverageScorer, DfScorer
     from gecflow.models.model import load_model
+    from gecflow.models.served import ServedModel
     from gecflow.plugins import load_plugin
     from gecflow.text.language import Language
     from gecflow.text.pair import Pair
@@ -43,6 +44,7 @@ __all__ = [
     "Language",
     "M2Scorer",
     "Pair",
+    "ServedModel",
     "Setting",
     "build_datastore",
     "iter_pairs",
@@ -68,6 +70,7 @@ _MODULES = {
     "CoverageScorer": "metrics.nbest",
     "DfScorer": "metrics.nbest",
     "load_model": "models.model",
+    "ServedModel": "models.served",
     "load_plugin": "plugins",
 }
 

@@ -12,12 +12,15 @@ from typing import TYPE_CHECKING
 
 from gecflow.cli.decoding_options import add_decoding_flags, read_setting
 from gecflow.cli.model_options import add_model_options, open_model, read_text_form
-from gecflow.cli.options import Commands, add_language_options, complete_on_use
+from gecflow.cli.options import Commands, add_language_options, complete_on_use, validated
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
+from gecflow.models.subwords.prompt import EXAMPLES
 
 if TYPE_CHECKING:
     from gecflow.correction.corrector import Correction
+    from gecflow.models.model import Model
+    from gecflow.models.served import ServedModel
 
 _RED, _GREEN, _DIM = "31", "32", "2"
 
@@ -29,10 +32,16 @@ def register(commands: Commands) -> None:
     correct.add_argument("file", type=Path, nargs="?", metavar="FILE", help="UTF-8 text (default: standard input)")
     add_model_options(correct)
     add_language_options(correct)
+    served = "ask the model named by --model at this address, such as http://localhost:8000/v1"
+    correct.add_argument("--server", metavar="URL", help=served)
+    kept = "keep the server's replies in this file, and send no request that it has the reply to"
+    correct.add_argument("--replies", type=Path, metavar="FILE", help=kept)
     correct.add_argument("--tokenized", action="store_true", help="each line is one tokenised sentence")
     lossy = "drop unpromising hypotheses early, which is faster but changes some outputs"
     correct.add_argument("--lossy", action="store_true", help=lossy)
-    correct.add_argument("--explain", action="store_true", help="show each edit, its type and its example")
+    correct.add_argument(
+        "--explain", action="store_true", help="show each edit, its type and its example, and the prompt's examples"
+    )
     correct.add_argument("--json", action="store_true", help="print one JSON object per line")
     correct.set_defaults(run=_correct)
     complete_on_use(correct, add_decoding_flags)
@@ -42,6 +51,8 @@ def _correct(arguments: argparse.Namespace) -> None:
     setting, from_input = read_setting(arguments), arguments.file in (None, Path("-"))
     if arguments.lossy and not setting.allows_shortcuts:
         raise GecflowError("--lossy has no effect here: it applies only to the one best output of plain beam search")
+    if EXAMPLES in (arguments.prompt or "") and not any(one.has_hook("show") for one in setting.methods.values()):
+        raise GecflowError(f"nothing would fill in {EXAMPLES} in the prompt; give --example-pairs")
     lines = iter_lines(sys.stdin.fileno() if from_input else arguments.file)
     if not from_input:
         arguments.file.stat()  # before the model takes its seconds to load
@@ -50,7 +61,7 @@ def _correct(arguments: argparse.Namespace) -> None:
 
     form = read_text_form(arguments)
     corrector = Corrector(
-        open_model(arguments),
+        _open_local_or_served(arguments),
         setting,
         tokenized=arguments.tokenized,
         reads_prose=form.reads_prose,
@@ -69,6 +80,19 @@ def _correct(arguments: argparse.Namespace) -> None:
         print(*shown, sep="\n", flush=True)
 
 
+def _open_local_or_served(arguments: argparse.Namespace) -> "Model | ServedModel":
+    if not arguments.server:
+        if arguments.replies:
+            raise GecflowError("--replies has no effect without --server; --json shows a local model's replies")
+        return open_model(arguments)
+    from gecflow.models.served import ServedModel, Server
+
+    if arguments.lossy or (arguments.device, arguments.precision) != ("cpu", "float32"):
+        raise GecflowError("--lossy, --device and --precision have no effect with --server")
+    options = {name: getattr(arguments, name) for name in ("prefix", "prompt", "revision", "replies")}
+    return ServedModel(validated(Server, {"url": arguments.server}), arguments.model, **options)
+
+
 def _describe(correction: "Correction", explain: bool, has_datastore: bool, in_colour: bool) -> Iterator[str]:
     """The corrected line, then, indented, its edits and any alternatives."""
 
@@ -83,6 +107,8 @@ def _describe(correction: "Correction", explain: bool, has_datastore: bool, in_c
         if has_datastore:
             example = f"example: {edit.example.marked()}" if edit.example else "no neighbour supports this edit"
             yield f"        {paint(example, _DIM)}"
+    for source, target in (pair for shown in correction.shown for pair in shown) if explain else []:
+        yield f"    {paint(f'in the prompt: {source} → {target}', _DIM)}"
     for rank, candidate in enumerate(correction.candidates[1:], 2):
         yield f"    {paint(f'{rank}. ({candidate.score:.3f})', _DIM)} {candidate.text}"
 
@@ -92,4 +118,8 @@ def _as_json(correction: "Correction") -> str:
     for edit, fields in zip(correction.edits, content["edits"], strict=True):
         if edit.example:
             fields["example"] |= {"edit": edit.example.edit and edit.example.edit._asdict()}
-    return json.dumps(content)
+    for name in ("shown", "replies"):
+        content[name] = [[one._asdict() for one in own] for own in getattr(correction, name)]
+    return json.dumps(
+        {name: value for name, value in content.items() if name not in ("shown", "replies") or any(value)}
+    )

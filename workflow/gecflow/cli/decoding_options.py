@@ -39,8 +39,8 @@ def read_setting(arguments: argparse.Namespace) -> "Setting":
 
     given = {key: value for key in decoding_keys() if (value := getattr(arguments, _destination(key))) is not None}
     # The beam grows with --nbest, but only up to its limit, so that the error for too large an --nbest names that flag.
-    beam = min(max(Setting().beam, given.get("nbest", 1)), MAX_BEAM)
-    setting = validated(Setting, {"beam": beam} | given)
+    wider = {"beam": min(given["nbest"], MAX_BEAM)} if given.get("nbest", 1) > Setting().beam else {}
+    setting = validated(Setting, wider | given)
     for key, need in setting.idle_keys(given).items():
         raise GecflowError(f"{_flag(key)} has no effect without {_with_flags(need)}")
     return setting

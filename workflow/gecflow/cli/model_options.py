@@ -22,8 +22,8 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         choices=("float32", "float16", "bfloat16", "int8"),
         help="of the arithmetic; int8 is the fastest on a CPU (default: float32)",
     )
-    reads = "the form of text that the model was trained to read (default: tokens)"
-    parser.add_argument("--reads", choices=("tokens", "prose"), default="tokens", help=reads)
+    reads = "the form of text that the model was trained to read (default: tokens, but prose for a server)"
+    parser.add_argument("--reads", choices=("tokens", "prose"), help=reads)
     parser.add_argument("--writes", choices=("tokens", "prose"), help="the form that it writes (default: as --reads)")
     add_plugin_option(parser)
 
@@ -31,9 +31,8 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 def read_text_form(arguments: argparse.Namespace) -> "TextForm":
     from gecflow.decoding.text_form import TextForm
 
-    return TextForm(
-        arguments.reads == "prose", (arguments.writes or arguments.reads) == "prose", read_language(arguments)
-    )
+    reads = arguments.reads or ("prose" if getattr(arguments, "server", None) else "tokens")
+    return TextForm(reads == "prose", (arguments.writes or reads) == "prose", read_language(arguments))
 
 
 def open_model(arguments: argparse.Namespace) -> "Model":

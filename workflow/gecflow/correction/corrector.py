@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from gecflow.corpora.pair_files import iter_pairs
 from gecflow.correction.example_search import search_examples
 from gecflow.correction.examples import Example, find_examples
 from gecflow.correction.markup import MarkupReader
@@ -18,8 +19,10 @@ from gecflow.decoding.shortcuts import Shortcuts
 from gecflow.decoding.text_form import TextForm
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
+from gecflow.models.served import ServedModel
 from gecflow.progress import progress_bar
 from gecflow.text.annotation import EditAnnotator
+from gecflow.text.answers import NoAnswer, Reply
 from gecflow.text.edits import Edit
 from gecflow.text.language import ENGLISH, Language
 from gecflow.text.pair import Pair
@@ -52,6 +55,9 @@ class Correction:
     correction: str
     candidates: list[Candidate]
     edits: list[ExplainedEdit]
+    # For each of the line's sentences: the examples in its prompt, and a chat model's replies.
+    shown: list[tuple[Pair, ...]] = field(default_factory=list)
+    replies: list[tuple[Reply, ...]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -63,18 +69,19 @@ class _Option:
 class Corrector:
     """Corrects lines of prose or, with `tokenized`, one tokenised sentence a line, for which it gives a study's output.
 
-    A model is given tokenised sentences, as in the corpora, unless it `reads_prose`. It is taken to write the form
-    that it reads, unless `writes_prose` says otherwise. The store's folder is `datastore`, or else the setting's.
+    A local model is given tokenised sentences, as in the corpora, unless it `reads_prose`, and a served one is given
+    prose. It is taken to write the form that it reads, unless `writes_prose` says otherwise. The store's folder is
+    `datastore`, or else the setting's.
     """
 
     def __init__(
         self,
-        model: Model,
+        model: Model | ServedModel,
         setting: Setting | None = None,
         datastore: str | Path | None = None,
         tokenized: bool = False,
         *,
-        reads_prose: bool = False,
+        reads_prose: bool | None = None,
         writes_prose: bool | None = None,
         shortcuts: Shortcuts | None = None,
         language: Language = ENGLISH,
@@ -82,15 +89,19 @@ class Corrector:
         setting = setting or Setting()
         folder = _store_folder(setting, datastore)
         self._model, self._tokenized, self._language = model, tokenized, language
+        reads_prose = isinstance(model, ServedModel) if reads_prose is None else reads_prose
         self._form = TextForm(reads_prose, reads_prose if writes_prose is None else writes_prose, language)
-        self._needs_whole_input = tokenized and self._form.writes_prose  # to learn its tokenisation from
-        self._store = None if folder is None else Datastore(folder, model)
-        self._setting = setting.model_copy(update={"datastore": _STORE if self._store else None})
+        # To learn its tokenisation from, or to keep all its sentences out of the examples.
+        self._needs_whole_input = (tokenized and self._form.writes_prose) or bool(setting.datasets)
+        self._store = Datastore(folder, model) if folder is not None and isinstance(model, Model) else None
+        self._setting = setting.model_copy(update={"datastore": None if folder is None else _STORE})
+        datasets = {file: self._form.pairs(iter_pairs(file, language=language)) for file in setting.datasets}
         stores = {_STORE: self._store} if self._store else {}
         self._annotator = EditAnnotator(max_parses=2_000, max_pairs=2_000, language=language)
         self._decoder = Decoder(
             model,
             stores,
+            datasets=datasets,
             shortcuts=shortcuts,
             show_progress=self._needs_whole_input,
             warn_of_cut_offs=False,
@@ -105,7 +116,8 @@ class Corrector:
         """Yield one correction for each line, in order. A faulty line raises once those before it are yielded."""
         if isinstance(lines, str | bytes):
             raise TypeError("`lines` is a list of lines, not one string; use correct(text) or text.splitlines()")
-        return self._correct_lines(lines, None if self._needs_whole_input else lines_per_batch)
+        is_typed = lines_per_batch == 1 and not self._tokenized  # somebody is waiting for each line
+        return self._correct_lines(lines, None if self._needs_whole_input and not is_typed else lines_per_batch)
 
     def _correct_lines(self, lines: Iterable[str], lines_per_batch: int | None) -> Iterator[Correction]:
         markup = MarkupReader()
@@ -130,12 +142,14 @@ class Corrector:
         lacking = [number for number in lines if loses_passage(lines[number], best[number].text)]
         _warn("the model's output did not end, and was cut off", cut_off)
         _warn("the model's output lacks a passage of its source", lacking)
+        _warn_of_replies(best.items())
 
         pairs = [Pair(" ".join(lines[number].split()), best[number].text) for number in lines]
         for line, found, pair, edits in zip(sources, lists, pairs, self._annotator.annotate(pairs), strict=True):
             made = dict(enumerate(splices(line, split_tokenised(line), edits, tokenized=True)))
             explained = _explained(line, found[0], edits, made, self._examples(pair, edits, found[0]))
-            yield Correction(line, pair.target, [Candidate(one.text, one.score) for one in found], explained)
+            candidates = [Candidate(one.text, one.score) for one in found]
+            yield Correction(line, pair.target, candidates, explained, [found[0].shown], [found[0].replies])
 
     def _correct_prose(self, lines: dict[int, str], markup: MarkupReader) -> Iterator[Correction]:
         segments = [
@@ -146,7 +160,9 @@ class Corrector:
         if self._language.is_english:
             foreign = [number for number, segment in segments if is_in_another_script(segment.source)]
             _warn("not corrected, as English is not written in this script; name the language with --language", foreign)
-        lists = _usable(segments, self._decode([segment.reading for _, segment in segments]))
+        decoded = self._decode([segment.reading for _, segment in segments])
+        _warn_of_replies((number, found[0]) for (number, _), found in zip(segments, decoded, strict=True))
+        lists = _usable(segments, decoded)
         by_line: dict[int, list[tuple[Segment, list[Hypothesis]]]] = {number: [] for number in lines}
         pairs = []
         for (number, segment), found in zip(segments, lists, strict=True):
@@ -154,7 +170,9 @@ class Corrector:
             pairs += [Pair(segment.source, segment.fitted(one.text)) for one in found]
         self._annotator.annotate(pairs)  # in batches, for `_options` to look up
         for number, line in lines.items():
-            yield self._combine(line, [self._options(line, segment, found) for segment, found in by_line[number]])
+            best = self._combine(line, [self._options(line, segment, found) for segment, found in by_line[number]])
+            firsts = [found[0] for _, found in by_line[number]]
+            yield replace(best, shown=[one.shown for one in firsts], replies=[one.replies for one in firsts])
 
     def _options(self, line: str, segment: Segment, hypotheses: Sequence[Hypothesis]) -> list[_Option]:
         """What each hypothesis would do to the line. Only the best one's edits get examples."""
@@ -168,7 +186,7 @@ class Corrector:
         return options
 
     def _examples(self, pair: Pair, edits: Sequence[Edit], hypothesis: Hypothesis) -> Sequence[Example | None]:
-        if self._store is None:
+        if self._store is None or not isinstance(self._model, Model):
             return [None] * len(edits)
         if self._setting.examples == "search":
             return search_examples(pair, edits, self._store, self._model, self._annotator)
@@ -213,7 +231,9 @@ def _usable(segments: Sequence[tuple[int, Segment]], lists: Sequence[list[Hypoth
         elif ended[0] not in whole:
             lacking.append(number)
             whole = []  # taking the runner-up would make the correction depend on `nbest`
-        usable.append(whole or [Hypothesis(segment.source, 0.0)])
+        usable.append(
+            whole or [Hypothesis(segment.source, 0.0, replies=hypotheses[0].replies, shown=hypotheses[0].shown)]
+        )
     _warn("left unchanged, as the model's output did not end", endless)
     _warn("left unchanged, as the model's output lost a passage", lacking)
     return usable
@@ -260,6 +280,15 @@ def _batches(lines: Iterable[str], size: int | None) -> Iterator[dict[int, str]]
         yield batch
         raise
     yield batch
+
+
+def _warn_of_replies(outputs: Iterable[tuple[int, Hypothesis]]) -> None:
+    """`outputs` has each sentence's best, with its line's number."""
+    faults = [(number, {reply.fault for reply in best.replies}) for number, best in outputs]
+    for fault in NoAnswer:
+        _warn(
+            f"a reply was {fault}, and counts as keeping the sentence", [line for line, own in faults if fault in own]
+        )
 
 
 def _warn(fault: str, line_numbers: Sequence[int]) -> None:

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import torch
-from rapidfuzz.distance import Indel, Prefix
 
-from gecflow.correction.examples import Change, Example, change_of, covers, example_at, target_spans
+from gecflow.correction.examples import Example, change_of, covers, example_at, target_spans
 from gecflow.datastore.shard import compute_keys
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.methods.knn import MAX_NEIGHBOURS
@@ -14,6 +13,7 @@ from gecflow.models.subwords.source_alignment import editing_tokens
 from gecflow.text.annotation import EditAnnotator
 from gecflow.text.edits import Edit
 from gecflow.text.pair import Pair
+from gecflow.text.resemblance import resemblance
 
 _CANDIDATES = 64
 
@@ -39,19 +39,6 @@ def search_examples(
         likeness = {one: resemblance(change, change_of(one.source, one.edit)) for one in found if one.edit}
         examples.append(max(likeness, key=likeness.__getitem__, default=None))
     return examples
-
-
-def resemblance(one: Change, other: Change) -> tuple[bool, ...]:
-    """Which traits two changes share, the weightiest first. Only their letters count, never a tag."""
-    return tuple(mine == theirs for mine, theirs in zip(_traits(*one), _traits(*other), strict=True))
-
-
-def _traits(old: str, new: str) -> tuple[object, ...]:
-    stem = Prefix.similarity(old, new)
-    word_counts = min(len(old.split()), 2), min(len(new.split()), 2)
-    has_same_letters = old.lower().replace(" ", "") == new.lower().replace(" ", "")
-    closeness = "same letters" if has_same_letters else Indel.normalized_similarity(old, new) > 0.5
-    return (old, new), (old[stem:], new[stem:]), word_counts, closeness
 
 
 def _first_difference(span: tuple[int, int], words: Sequence[int | None], is_edit: Sequence[bool]) -> int:

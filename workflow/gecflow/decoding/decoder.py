@@ -7,33 +7,43 @@ methods turn its search's list into its outputs.
 
 import logging
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from gecflow.batching import chunks
+from gecflow.corpora.leaks import HeldOutSentences
 from gecflow.datastore.store import Datastore
+from gecflow.decoding.asking import ask, why_not_served
 from gecflow.decoding.hooks import Hooks
-from gecflow.decoding.hypothesis import Hypothesis
-from gecflow.decoding.method import Finished, describe
+from gecflow.decoding.hypothesis import Hypothesis, Reading, Results
+from gecflow.decoding.method import Finished, Prompting, describe
 from gecflow.decoding.prefix_tree import Sentence
+from gecflow.decoding.replies import local_answers, unanswered
 from gecflow.decoding.search import search_batch, search_behind
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import EXACT_SEARCH, Shortcuts
 from gecflow.errors import GecflowError
 from gecflow.models.batch_sizes import run_in_batches, tokens_that_fit
 from gecflow.models.model import Model
+from gecflow.models.served import ServedModel
+from gecflow.models.subwords.prompt import EXAMPLES
 from gecflow.progress import progress_bar
 from gecflow.text.annotation import EditAnnotator
+from gecflow.text.answers import NoAnswer
+from gecflow.text.pair import Pair
 
 log = logging.getLogger(__name__)
 
-# For one sentence: each setting's hypotheses, best first.
-Results = list[list[Hypothesis]]
-# For one reading: each search's hypotheses, by its position among the distinct searches.
-_Found = dict[int, list[Hypothesis]]
+# For each reading and each search's position among the distinct searches: its hypotheses.
+_Found = dict[tuple[Reading, int], list[Hypothesis]]
+_Datasets = Mapping[str, Sequence[Pair]]
 
 _SENTENCES_PER_WINDOW = 1024
 _TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 32768}
+# The first pass that a method can ask for, and its position among the searches.
+_GREEDY, _FIRST_PASS = Setting(beam=1), 0
 
 
 class _Route(NamedTuple):
@@ -41,44 +51,37 @@ class _Route(NamedTuple):
 
     hooks: Hooks
     search: int  # its position among the distinct searches
-
-
-def _by_searches(readings: Iterable[Sequence[str]], routes: Sequence[_Route]) -> dict[tuple[int, ...], list[str]]:
-    """The distinct readings, grouped by the searches that want them. `readings` is [sentences, routes]."""
-    wanted: dict[str, set[int]] = {}
-    for of_sentence in readings:
-        for reading, route in zip(of_sentence, routes, strict=True):
-            wanted.setdefault(reading, set()).add(route.search)
-    groups: dict[tuple[int, ...], list[str]] = {}
-    for reading, positions in wanted.items():
-        groups.setdefault(tuple(sorted(positions)), []).append(reading)
-    return groups
+    draws_samples: bool
 
 
 class _Tally:
-    """Counts the outputs that were cut off, and the searches that ended with no hypothesis, for one warning each."""
+    """Counts faulty outputs and replies, for one warning of each kind."""
 
     def __init__(self) -> None:
         self.outputs = self.cut_off = self.dead_ends = 0
+        self.replies = Counter[NoAnswer | None]()
 
     def add(self, hypotheses: Sequence[Hypothesis]) -> None:
         self.outputs += 1
         self.dead_ends += not hypotheses
         self.cut_off += bool(hypotheses) and hypotheses[0].cut_off
+        self.replies.update(reply.fault for best in hypotheses[:1] for reply in best.replies)
 
 
 class Decoder:
     """A hypothesis may have `length_ratio` times its source's subwords, and `length_slack` more.
 
-    The search is exact unless `shortcuts` asks for `LOSSY_SEARCH`. A caller that deals with `Hypothesis.cut_off` itself
-    can turn off the warning that counts them. The `annotator` finds edits for voting, and knows the text's language.
+    The search is exact unless `shortcuts` asks for `LOSSY_SEARCH`. `datasets` has the pairs that settings take their
+    examples from. A caller that deals with cut-off outputs and faulty replies itself can turn off their warnings.
+    The `annotator` finds edits for voting, and knows the text's language.
     """
 
     def __init__(
         self,
-        model: Model,
+        model: Model | ServedModel,
         datastores: Mapping[str, Datastore] | None = None,
         *,
+        datasets: Mapping[str, Iterable[Pair]] | None = None,
         shortcuts: Shortcuts | None = None,
         length_ratio: float = 1.5,
         length_slack: int = 10,
@@ -87,13 +90,17 @@ class Decoder:
         annotator: EditAnnotator | None = None,
     ) -> None:
         self.model, self.datastores, self.shortcuts = model, dict(datastores or {}), shortcuts or EXACT_SEARCH
+        self._datasets = {name: list(pairs) for name, pairs in (datasets or {}).items()}
         self._length_ratio, self._length_slack = length_ratio, length_slack
         self._show_progress, self._warn_of_cut_offs = show_progress, warn_of_cut_offs
         self._annotator = annotator or EditAnnotator(max_parses=2_000, max_pairs=2_000)
         self.rows_computed = 0
 
     def decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
-        """Yield each tokenised sentence's results, in order. Memory does not grow with the number of sentences."""
+        """Yield each tokenised sentence's results, in order.
+
+        Memory does not grow with the number of sentences, unless a setting reads a dataset.
+        """
         if isinstance(sources, str | bytes):
             raise TypeError("`sources` is a list of sentences, not one string; write [text] or text.splitlines()")
         if isinstance(settings, Setting):
@@ -103,89 +110,167 @@ class Decoder:
 
     def check(self, settings: Sequence[Setting]) -> None:
         for setting in settings:
-            if setting.datastore is not None and setting.datastore not in self.datastores:
-                raise GecflowError(f"a setting asks for the datastore {setting.datastore!r}, which is not open")
-            if "spelling" in setting.methods and not self._annotator.language.is_english:
-                raise GecflowError("spell: the spell-checker knows only English words")
-            for name, method in setting.methods.items():
-                if method.needs_copy_head and self.model.network.copy_head is None:
-                    what = "local search" if setting.search == "local" else describe(name)
-                    raise GecflowError(
-                        f"{what} needs a model with a copy head, and {self.model.name} has none; "
-                        "train one with `copy_head: true` in its recipe, or use plain or global search"
-                    )
+            for fault in self._faults(setting):
+                raise GecflowError(fault)
+
+    def _faults(self, setting: Setting) -> Iterator[str]:
+        model = self.model
+        if isinstance(model, ServedModel) and (reason := why_not_served(setting)):
+            yield reason
+        if setting.datastore is not None and setting.datastore not in self.datastores:
+            yield f"a setting asks for the datastore {setting.datastore!r}, which is not open"
+        if "spelling" in setting.methods and not self._annotator.language.is_english:
+            yield "spell: the spell-checker knows only English words"
+        for name in set(setting.datasets) - self._datasets.keys():
+            yield f"a setting asks for the pairs {name!r}, which are not among the decoder's `datasets`"
+        for name, method in setting.methods.items():
+            if method.has_hook("show") and model.prompt.examples_at is None:
+                yield f"the prompt of {model.name} has no {EXAMPLES}, to say where the examples go"
+            if method.needs_copy_head and isinstance(model, Model) and model.network.copy_head is None:
+                yield (
+                    f"{'local search' if setting.search == 'local' else describe(name)} needs a model with a copy "
+                    f"head, and {model.name} has none; train one with `copy_head: true` in its recipe, "
+                    "or use plain or global search"
+                )
 
     def _decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
-        searches = list(dict.fromkeys(search_behind(setting) for setting in settings))
-        position_of = {search: position for position, search in enumerate(searches)}
-        routes = [_Route(Hooks(setting), position_of[search_behind(setting)]) for setting in settings]
+        searches = list(dict.fromkeys(map(search_behind, [_GREEDY, *settings])))
+        routes = [_Route(Hooks(one), searches.index(search_behind(one)), one.draws_samples) for one in settings]
+        datasets = {}
+        if names := {name for setting in settings for name in setting.datasets}:
+            sources = list(sources)
+            datasets = {name: self._without(sources, name) for name in names}
         total, tally = len(sources) if isinstance(sources, Sequence) else None, _Tally()
         try:
             with progress_bar("decoding", "sentences", total, shown=self._show_progress) as bar:
                 for window in chunks((" ".join(source.split()) for source in sources), _SENTENCES_PER_WINDOW):
-                    # For each sentence, what the model reads of it under each setting.
-                    readings = {text: [route.hooks.read(text) for route in routes] for text in window}
-                    groups = _by_searches(readings.values(), routes)
-                    found: dict[str, _Found] = {}  # by reading
-                    window_end, reading_count = bar.n + len(window), sum(map(len, groups.values()))
-                    for positions, texts in groups.items():
-                        own = [searches[position] for position in positions]
-                        for batch in self._search_in_batches(texts, own):
-                            for text, lists in batch.items():
-                                found[text] = dict(zip(positions, lists, strict=True))
-                            bar.update(len(batch) * len(readings) // reading_count)  # the bar counts sentences
+                    texts, window_end = list(dict.fromkeys(filter(None, window))), bar.n + len(window)
+                    found: _Found = {}
+                    readings = [self._readings(texts, route.hooks, datasets, searches, found) for route in routes]
+                    wanted = [
+                        (own[text], route.search) for text in texts for own, route in zip(readings, routes, strict=True)
+                    ]
+                    for share in self._search(wanted, searches, found):
+                        bar.update(window_end - round((1 - share) * len(window)) - bar.n)
                     bar.update(window_end - bar.n)
                     for text in window:
                         yield [
-                            self._outputs(text, found.get(reading), route, tally)
-                            for reading, route in zip(readings[text], routes, strict=True)
+                            self._outputs(text, own.get(text), found, route, tally)
+                            for own, route in zip(readings, routes, strict=True)
                         ]
         finally:  # also for a caller that stops early
             self._warn(tally)
 
-    def _search_in_batches(self, texts: Sequence[str], searches: Sequence[Setting]) -> Iterator[dict[str, Results]]:
-        """The results for the texts that are neither empty nor too long for the model, in batches of similar length."""
+    def _without(self, sources: Sequence[str], dataset: str) -> tuple[Pair, ...]:
+        """The dataset's pairs that hold none of these sentences, so that no prompt shows a test sentence."""
+        held_out = HeldOutSentences({"the input": sources})
+        if pairs := tuple(pair for pair in self._datasets[dataset] if not held_out.set_found_in(pair)):
+            return pairs
+        raise GecflowError(f"{dataset}: has no pair but those of the sentences that are to be corrected")
+
+    def _readings(
+        self, texts: Sequence[str], hooks: Hooks, datasets: _Datasets, searches: Sequence[Setting], found: _Found
+    ) -> dict[str, Reading]:
+        """What the model is to read of each text under one setting."""
+        read = [hooks.read(text) for text in texts]
+
+        def first_pass() -> list[str]:
+            wanted = [(Reading(text), _FIRST_PASS) for text in read]
+            for _ in self._search(wanted, searches, found):
+                pass
+            return [found[one][0].text if found.get(one) else one[0].text for one in wanted]
+
+        shown = hooks.show(Prompting(read, datasets, first_pass))
+        return dict(zip(texts, map(self._fitted, read, shown), strict=True))
+
+    def _fitted(self, text: str, shown: tuple[Pair, ...]) -> Reading:
+        """Without the first examples, if the model cannot read them all."""
+        model = self.model
+        while (
+            shown and isinstance(model, Model) and len(model.vocabulary.encode_source(text, shown)) > model.max_tokens
+        ):
+            shown = shown[1:]
+        return Reading(text, shown)
+
+    def _search(
+        self, wanted: Iterable[tuple[Reading, int]], searches: Sequence[Setting], found: _Found
+    ) -> Iterator[float]:
+        """Add to `found` what it lacks, and yield the share of that work which is done.
+
+        Readings that are wanted by the same searches share their passes.
+        """
+        positions_of, groups = defaultdict(set), defaultdict(list)
+        for reading, position in wanted:
+            if (reading, position) not in found:
+                positions_of[reading].add(position)
+        for reading, positions in positions_of.items():
+            groups[tuple(sorted(positions))].append(reading)
+        done, model = 0, self.model
+        for group, readings in groups.items():
+            own = [searches[position] for position in group]
+            batches = ask(model, readings, own) if isinstance(model, ServedModel) else self._run(model, readings, own)
+            for batch in batches:
+                for reading, results in batch.items():
+                    found |= {(reading, position): lists for position, lists in zip(group, results, strict=True)}
+                done += len(batch)
+                yield done / len(positions_of)
+
+    def _run(
+        self, model: Model, readings: Sequence[Reading], searches: Sequence[Setting]
+    ) -> Iterator[dict[Reading, Results]]:
+        """The results for the readings that are not too long for the model, in batches of similar length."""
         # More settings need smaller batches. They share most prefixes, so the rows of a step grow only with about the
         # square root of the sum of their beams.
         crowding = max(1.0, math.sqrt(sum(setting.beam for setting in searches) / 10))
-        network = self.model.network
+        network = model.network
         # A source token has its own keys and values, and the tree keeps a few slots for it, more in a crowded pass.
         budget = tokens_that_fit(network, int(_TOKENS_PER_BATCH[network.device.type] / crowding), 1 + 3 * crowding**2)
-        prepared = {text: sentence for text in texts if (sentence := self._prepare(text))}
+        prepared = {reading: sentence for reading in readings if (sentence := self._prepare(model, reading))}
         readable = list(prepared)
 
-        def search(batch: list[int]) -> dict[str, Results]:
+        def search(batch: list[int]) -> dict[Reading, Results]:
             own = [readable[position] for position in batch]
-            sentences = [prepared[text] for text in own]
-            results, rows = search_batch(self.model, self.datastores, sentences, searches, self.shortcuts)
+            results, rows = search_batch(
+                model, self.datastores, [prepared[one] for one in own], searches, self.shortcuts
+            )
             self.rows_computed += rows
-            return dict(zip(own, results, strict=True))
+            return {
+                reading: [local_answers(model.vocabulary, reading.text, hypotheses) for hypotheses in lists]
+                for reading, lists in zip(own, results, strict=True)
+            }
 
-        for _, results in run_in_batches(network, search, [len(prepared[text].source) for text in readable], budget):
+        for _, results in run_in_batches(network, search, [len(prepared[one].source) for one in readable], budget):
             yield results
 
-    def _prepare(self, text: str) -> Sentence | None:
-        if not text:
-            return None
-        vocabulary, most = self.model.vocabulary, self.model.max_tokens
-        source, copy = vocabulary.encode_source(text), vocabulary.encode_target(text)[:-1]
+    def _prepare(self, model: Model, reading: Reading) -> Sentence | None:
+        vocabulary, most, text = model.vocabulary, model.max_tokens, reading.text
+        source, copy = vocabulary.encode_source(*reading), vocabulary.encode_target(text)[:-1]
         if len(source) > most:
             log.warning("left unchanged, as its %d subwords exceed the model's %d:\n%.60s…", len(source), most, text)
             return None
-        limit = min(int(self._length_ratio * len(copy)) + self._length_slack, most - 1)
-        return Sentence(text, source, copy, limit)
+        limit = int(self._length_ratio * len(copy)) + self._length_slack + vocabulary.chat_slack
+        return Sentence(text, source, copy, min(limit, most - 1))
 
-    def _outputs(self, source: str, found: _Found | None, route: _Route, tally: _Tally) -> list[Hypothesis]:
-        """A source that could not be read, or for which no output could be finished, passes through."""
-        if found is None:
+    def _outputs(
+        self, source: str, reading: Reading | None, found: _Found, route: _Route, tally: _Tally
+    ) -> list[Hypothesis]:
+        """A source that is empty or could not be read, or for which no output could be finished, passes through."""
+        if reading is None or (hypotheses := found.get((reading, route.search))) is None:
             return [Hypothesis(source, 0.0)]
-        outputs = route.hooks.outputs(Finished(source, found[route.search], self.model.vocabulary, self._annotator))
+        vocabulary = self.model.vocabulary if isinstance(self.model, Model) else None
+        outputs = route.hooks.outputs(Finished(source, hypotheses, vocabulary, self._annotator, route.draws_samples))
+        if outputs and (reading.shown or hypotheses[0].replies):
+            replies = tuple(reply for one in hypotheses for reply in one.replies)
+            outputs[0] = replace(outputs[0], replies=replies, shown=reading.shown)
         tally.add(outputs)
         return outputs or [Hypothesis(source, 0.0)]
 
     def _warn(self, tally: _Tally) -> None:
-        if tally.cut_off and self._warn_of_cut_offs:
-            log.warning("%d of %d outputs ran to the length limit and were cut off", tally.cut_off, tally.outputs)
+        if self._warn_of_cut_offs:
+            if tally.cut_off:
+                log.warning("%d of %d outputs ran to the length limit and were cut off", tally.cut_off, tally.outputs)
+            if message := unanswered(tally.replies):
+                log.warning("%s", message)
         if tally.dead_ends:
             log.warning(
                 "%d of %d outputs are the source unchanged, as their setting ruled out every hypothesis",

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from gecflow.decoding.hypothesis import Hypothesis
-from gecflow.decoding.method import Finished, describe
+from gecflow.decoding.method import Finished, Prompting, describe
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.step import NO_ENTRY, Candidates, Floats, Step
 from gecflow.errors import GecflowError
+from gecflow.text.pair import Pair
 
 
 class Hooks:
@@ -20,7 +21,7 @@ class Hooks:
         def calls(hook: str) -> dict[str, Callable[[Any], Any]]:
             return {name: getattr(method, hook) for name, method in methods.items() if method.has_hook(hook)}
 
-        self._read, self._rerank = calls("read"), calls("rerank")
+        self._read, self._show, self._rerank = calls("read"), calls("show"), calls("rerank")
         self._propose, self._rescore, self._prefer = calls("propose"), calls("rescore"), calls("prefer")
 
     def read(self, source: str) -> str:
@@ -31,6 +32,15 @@ class Hooks:
                 raise _fault(name, f"`read` must return a sentence, not {reading!r}")
             source = " ".join(reading.split())
         return source
+
+    def show(self, prompting: Prompting) -> list[tuple[Pair, ...]]:
+        """For each source, the examples of all methods."""
+        shown: list[tuple[Pair, ...]] = [()] * len(prompting.sources)
+        for name, show in self._show.items():
+            if not isinstance(lists := show(prompting), list) or len(lists) != len(shown):
+                raise _fault(name, "`show` must return a list of pairs for each source")
+            shown = [(*earlier, *map(Pair._make, pairs)) for earlier, pairs in zip(shown, lists, strict=True)]
+        return shown
 
     def candidates(self, step: Step) -> Candidates:
         """What the beam chooses from."""
@@ -86,7 +96,7 @@ def _tidied(hypotheses: list[Hypothesis], finished: Finished) -> list[Hypothesis
         text, score = " ".join(hypothesis.text.split()), float(hypothesis.score)
         if not hypothesis.cut_off:  # an output that was cut off is never combined, so its score can stay
             score = ceiling = min(score, ceiling)
-        tokens = hypothesis.tokens or tuple(finished.vocabulary.encode_target(text))
+        tokens = hypothesis.tokens or finished.subwords(text)
         entries = hypothesis.entries or (NO_ENTRY,) * len(tokens)
         distinct.setdefault(text, replace(hypothesis, text=text, score=score, tokens=tokens, entries=entries))
     return list(distinct.values())

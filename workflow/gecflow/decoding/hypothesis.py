@@ -1,8 +1,18 @@
-"""What a search returns."""
+"""What a search is given, and what it returns."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from gecflow.text.answers import Reply
 from gecflow.text.edits import Edit
+from gecflow.text.pair import Pair
+
+
+class Reading(NamedTuple):
+    """What a model reads of one sentence, within its prompt."""
+
+    text: str
+    shown: tuple[Pair, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -19,8 +29,16 @@ class Hypothesis:
     votes: tuple[tuple[Edit, float], ...] = ()
     # How many of the search's groups ended with this text. For sampling, it is how often the text was drawn.
     count: int = 1
+    # Of a chat model: the replies that gave this text. A sentence's best output has all of that sentence's.
+    replies: tuple[Reply, ...] = ()
+    # Of a sentence's best output: the examples that its prompt showed.
+    shown: tuple[Pair, ...] = ()
 
     @property
     def passed_through(self) -> bool:
         """Whether this is the source itself, as it was too long for the model or its setting allowed no output."""
-        return bool(self.text) and not self.tokens
+        return bool(self.text) and not (self.tokens or self.replies)
+
+
+# For one sentence: each setting's hypotheses, best first.
+Results = list[list[Hypothesis]]

@@ -3,7 +3,7 @@
 docs/examples/new_word_penalty.py is a whole one.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeVar, Union, get_args, get_origin
@@ -17,12 +17,15 @@ from gecflow.decoding.step import Candidates, Floats, Step
 from gecflow.errors import GecflowError
 from gecflow.plugins import Registry
 from gecflow.text.annotation import EditAnnotator
+from gecflow.text.pair import Pair
 
 if TYPE_CHECKING:
     from gecflow.models.subwords.vocabulary import Vocabulary
 
 MAX_BEAM = 200
 OUR_METHODS = "gecflow.decoding.methods"
+# The one option that methods share. Each adds its own values, and is on when one of those is chosen.
+SEARCH = "search"
 
 Registered = TypeVar("Registered")
 
@@ -49,8 +52,24 @@ class Finished:
 
     source: str  # as it was given, before any method's `read`
     hypotheses: list[Hypothesis]
-    vocabulary: "Vocabulary"
+    vocabulary: "Vocabulary | None"  # a served model has none
     annotator: EditAnnotator
+    # If so, each hypothesis was drawn `count` times.
+    are_samples: bool = False
+
+    def subwords(self, text: str) -> tuple[int, ...]:
+        return tuple(self.vocabulary.encode_target(text)) if self.vocabulary else ()
+
+
+@dataclass(frozen=True)
+class Prompting:
+    """Sentences whose prompts are being written."""
+
+    sources: list[str]  # as the model is to read them
+    # The pairs of the method's `datasets`, without any that holds a sentence of the input.
+    datasets: Mapping[str, Sequence[Pair]]
+    # Gives each source's greedy output from a prompt without examples.
+    first_pass: Callable[[], list[str]]
 
 
 class Method(BeamOptions):
@@ -60,7 +79,7 @@ class Method(BeamOptions):
     and the options alone, since settings and sentences share a pass in any order.
     """
 
-    # Methods act from the lowest to the highest, and by name among equals. Ours are 10 to 40, and diverse search 90.
+    # Methods act from the lowest to the highest, and by name among equals. Ours are 10 to 45, and the searches 90.
     order: ClassVar[int] = 50
     # If it acts on the search, a step offers this many of the model's likeliest tokens, or twice the beam if more.
     candidate_count: ClassVar[int] = 32
@@ -76,6 +95,10 @@ class Method(BeamOptions):
     def read(self, source: str) -> str:
         """On the source: the tokenised sentence that the model is to read."""
         return source
+
+    def show(self, prompting: Prompting) -> list[list[Pair]]:
+        """On the prompt: for each source, the pairs that fill its {examples}, in their order."""
+        return [[] for _ in prompting.sources]
 
     def propose(self, step: Step) -> Candidates:
         """On a step's scores, for a method that also adds tokens. All proposals come before any `rescore`."""
@@ -103,6 +126,10 @@ class Method(BeamOptions):
         """On the finished list: the outputs, best first. The first `nbest` are kept."""
         return finished.hypotheses
 
+    def requests(self, source: str) -> list[dict[str, Any]]:
+        """On a served model, whose steps cannot be reached: the parameters of each request for the sentence."""
+        raise NotImplementedError
+
     # When its options have an effect.
 
     def idle_options(self) -> dict[str, str]:
@@ -123,6 +150,15 @@ class Method(BeamOptions):
     def allows_shortcuts(self) -> bool:
         """The lossy shortcuts were tuned to keep only the best output, and only under the model's own scores."""
         return not (self.acts_on_search() or self.has_hook("rerank"))
+
+    @property
+    def datasets(self) -> list[str]:
+        """Those whose pairs it reads: names in a study, and files in `gecflow correct`."""
+        return []
+
+    @property
+    def draws_samples(self) -> bool:
+        return False
 
     @property
     def needs_copy_head(self) -> bool:
@@ -149,13 +185,20 @@ class Method(BeamOptions):
         """`keys` are a setting's, as a config spells them. One that is absent has its default."""
         switch, field = next(iter(cls.options().items()))
         can_act = keys.get("datastore") is not None or not cls.needs_datastore
-        return can_act and keys.get(switch, field.default) != field.default
+        return can_act and cls._own(keys).get(switch, field.default) != field.default
 
     @classmethod
     def from_keys(cls, keys: Mapping[str, Any]) -> Self:
         """The method with its own options and the search's, picked from all of a setting's keys and validated."""
-        own = (*BeamOptions.model_fields, *cls.options())
-        return cls.model_validate({key: keys[key] for key in own if key in keys})
+        return cls.model_validate(cls._own(keys))
+
+    @classmethod
+    def _own(cls, keys: Mapping[str, Any]) -> dict[str, Any]:
+        options = cls.options()
+        own = {key: keys[key] for key in (*BeamOptions.model_fields, *options) if key in keys}
+        if SEARCH in own and own[SEARCH] not in searches_of(cls):
+            del own[SEARCH]
+        return own
 
     @classmethod
     def has_hook(cls, hook: str) -> bool:
@@ -180,6 +223,12 @@ def option_type(field: FieldInfo) -> OptionType:
     if get_origin(annotation) is Literal:
         return OptionType(type(get_args(annotation)[0]), get_args(annotation))
     return OptionType(annotation, None)
+
+
+def searches_of(method: type[Method]) -> tuple[str, ...]:
+    """The values that it adds to `search`."""
+    choices = option_type(method.options()[SEARCH]).choices if SEARCH in method.options() else ()
+    return tuple(choice for choice in choices or () if choice != "plain")
 
 
 class _Methods(Registry[type[Method]]):
@@ -211,8 +260,11 @@ def _check_names(method: type[Method], others: Mapping[str, type[Method]]) -> No
     # `options()` leaves out the search's keys, so a method that declares `beam` again shows only in its annotations.
     declared = [name for name in method.__annotations__ if name in method.model_fields]
     for key in (*declared, *method.options()):
-        if key in owners:
+        if key in owners and not (key == SEARCH == method.switch() and searches_of(method)):
             raise GecflowError(f"the option {key!r} is taken by {owners[key]}")
+    for name, other in others.items():
+        for search in set(searches_of(method)) & set(searches_of(other)):
+            raise GecflowError(f"the search {search!r} is taken by {describe(name)}")
 
 
 def _check_options(name: str, method: type[Method]) -> None:
@@ -229,5 +281,5 @@ def _check_options(name: str, method: type[Method]) -> None:
         raise GecflowError(
             f"the first option, {method.switch()!r}, turns the method on, so its default must be 0, False or None"
         )
-    if not (method.acts_on_search() or method.has_hook("read") or method.has_hook("rerank")):
-        raise GecflowError(f"the decoding method {name!r} has no hook: read, propose, rescore, prefer or rerank")
+    if not (method.acts_on_search() or any(map(method.has_hook, ("read", "show", "rerank")))):
+        raise GecflowError(f"the decoding method {name!r} has no hook: read, show, propose, rescore, prefer or rerank")

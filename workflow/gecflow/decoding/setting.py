@@ -5,12 +5,12 @@ class is made, so its options are pydantic's extras instead. This module imports
 """
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, ValidationError, create_model, model_validator
+from pydantic import ConfigDict, Field, ValidationError, create_model, field_validator, model_validator
 from pydantic.fields import FieldInfo
 
-from gecflow.decoding.method import METHODS, OUR_METHODS, BeamOptions, Method
+from gecflow.decoding.method import METHODS, OUR_METHODS, SEARCH, BeamOptions, Method, option_type, searches_of
 from gecflow.decoding.methods.knn import Knn
 
 # These have an effect only with a datastore.
@@ -20,7 +20,14 @@ KNN_KEYS = tuple(key for key in Knn.options() if key != Knn.switch())
 def decoding_keys() -> dict[str, FieldInfo]:
     """Every key as a config spells it, with its default, range and description. Loaded plug-ins' are among them."""
     options = {key: field for method in _methods_in_order().values() for key, field in method.options().items()}
-    return BeamOptions.model_fields | options
+    return BeamOptions.model_fields | options | {SEARCH: _search_key()}
+
+
+def _search_key() -> FieldInfo:
+    methods = [method for method in _methods_in_order().values() if searches_of(method)]
+    choices: Any = Literal[("plain", *(search for method in methods for search in searches_of(method)))]
+    description = " ".join(method.options()[SEARCH].description or "" for method in methods)
+    return FieldInfo.from_annotated_attribute(choices, Field(default="plain", description=description))
 
 
 def _methods_in_order() -> dict[str, type[Method]]:
@@ -29,7 +36,8 @@ def _methods_in_order() -> dict[str, type[Method]]:
 
 def _our_fields() -> dict[str, Any]:
     ours = [method for method in _methods_in_order().values() if method.__module__.startswith(f"{OUR_METHODS}.")]
-    return {name: (field.annotation, field) for method in ours for name, field in method.model_fields.items()}
+    fields = {name: (field.annotation, field) for method in ours for name, field in method.model_fields.items()}
+    return fields | {SEARCH: (str, "plain")}  # a plug-in may add a value
 
 
 _OurKeys: Any = create_model("_OurKeys", __base__=BeamOptions, **_our_fields())
@@ -68,8 +76,9 @@ class Setting(_OurKeys):
             needs |= method.from_keys(values).idle_options()
             if not method.is_switched_on(values):
                 switch, *others = method.options()
+                need = f"`{switch}` {' or '.join(searches_of(method))}".strip()
                 # They all need the switch. Where the method names the value that it must have, keep that wording.
-                needs |= {key: f"`{switch}`" for key in others if f"`{switch}`" not in needs.get(key, "")}
+                needs |= {key: need for key in others if f"`{switch}`" not in needs.get(key, "")}
                 if method.needs_datastore and self.datastore is None:
                     needs |= dict.fromkeys(method.options(), "`datastore`")
         return {key: needs[key] for key in keys if key in needs}
@@ -80,6 +89,14 @@ class Setting(_OurKeys):
     def allows_shortcuts(self) -> bool:
         methods = self.methods.values()
         return self.nbest == 1 and self.stop == "best" and all(method.allows_shortcuts for method in methods)
+
+    @property
+    def datasets(self) -> list[str]:
+        return [name for method in self.methods.values() for name in method.datasets]
+
+    @property
+    def draws_samples(self) -> bool:
+        return any(method.draws_samples for method in self.methods.values())
 
     @property
     def needs_copy_head(self) -> bool:
@@ -96,6 +113,13 @@ class Setting(_OurKeys):
     @property
     def group_count(self) -> int:
         return max([1, *(method.group_count for method in self.methods.values())])
+
+    @field_validator(SEARCH)
+    @classmethod
+    def _check_search(cls, search: str) -> str:
+        if search not in (known := option_type(_search_key()).choices or ()):
+            raise ValueError(f"must be one of {', '.join(known)}, and not {search!r}")
+        return search
 
     @model_validator(mode="after")
     def _check(self) -> Self:

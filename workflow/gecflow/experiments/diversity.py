@@ -42,6 +42,7 @@ class Diversity(Kind):
         default=None, ge=0, description="Global search's penalty, by default 0.7. `decoding`'s strength is local's."
     )
     datastore: Name | None = Field(default=None, description="A store that every search mixes with.")
+    samples: bool = Field(default=False, description="Also draw n samples, of which the distinct ones are the list.")
     tuned_by: Name | None = Field(default=None, description="A `tune` experiment of local search.")
 
     title = "Plain, global and local beam search"
@@ -64,6 +65,8 @@ class Diversity(Kind):
             "global": {"search": "global", "strength": self.global_strength},
             "local": {"search": "local"},
         }
+        if self.samples:
+            searches["sample"] = {"search": "sample"}
         if self.datastore in findings.tuned:
             searches["local-tuned"] = {**findings.tuned[self.datastore], "search": "local"}
         for size, (name, changes) in product(sorted(self.sizes), searches.items()):

@@ -17,7 +17,7 @@ from gecflow.models.model_files import is_fairseq
 from gecflow.models.network.base import Network, Sentences
 from gecflow.models.network.decoder_only import DecoderOnly
 from gecflow.models.network.transformer import Transformer
-from gecflow.models.subwords.prompt import given_prompt
+from gecflow.models.subwords.prompt import Prompt, given_prompt
 from gecflow.models.subwords.prompted_vocabulary import PromptedVocabulary
 from gecflow.models.subwords.vocabulary import Vocabulary
 
@@ -47,6 +47,10 @@ class Model:
     def tokenizer_fingerprint(self) -> str:
         """Identifies how text becomes token numbers, however the tokenizer's file is formatted or was saved."""
         return self.vocabulary.fingerprint()
+
+    @property
+    def prompt(self) -> Prompt:
+        return self.vocabulary.prompt
 
     @property
     def max_tokens(self) -> int:

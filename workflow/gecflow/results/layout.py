@@ -86,6 +86,10 @@ class Layout:
     def decoded(self, experiment: str, model: str, set_name: str, shard: int | str) -> Path:
         return self.artifacts / "decoded" / experiment / model / set_name / f"{shard}.json.gz"
 
+    def replies(self, model: str) -> Path:
+        """All that a server has answered. It is no job's file, so none removes it."""
+        return self.artifacts / "replies" / f"{model}.jsonl"
+
     def outputs(self, experiment: str, model: str, set_name: str) -> Path:
         return self.artifacts / "outputs" / experiment / model / set_name
 

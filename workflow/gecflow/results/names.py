@@ -24,6 +24,8 @@ def describe(setting: Setting, tuned: Collection[str] = ()) -> str:
     given = {key: values[key] for key in keys if values.get(key, keys[key].default) != keys[key].default}
     if setting.datastore:  # λ is what tells kNN systems apart, so it is named even at its default
         given["lambda"] = setting.lambda_
+    if setting.example_pairs:  # likewise
+        given["examples_by"] = setting.examples_by
     left_out = tuned or setting.idle_keys(given)
     given = {key: value for key, value in given.items() if key not in left_out}
     methods = list(_methods(given))
@@ -43,7 +45,7 @@ def _methods(given: Mapping[str, Any]) -> Iterator[str]:
             yield f"kNN with {given[switch]}"
         elif given.get(switch) is True:
             yield name
-        elif switch in given:
+        elif switch in given and METHODS[name].is_switched_on(given):  # `search` is the switch of several
             yield f"{given[switch]} {switch}" if option_type(option).choices else _key(switch, given[switch])
         yield from (_key(key, given[key]) for key, _ in others if key in given)
 

@@ -92,7 +92,7 @@ def _outputs(plan: Plan) -> Iterator[Check]:
 
 def _models(plan: Plan) -> Iterator[Check]:
     specs = (plan.study.models[name] for name in plan.used_models())
-    for base, revision in dict.fromkeys((spec.base, spec.revision) for spec in specs if spec.base):
+    for base, revision in dict.fromkeys((spec.base, spec.revision) for spec in specs if spec.base and not spec.server):
         path, subject = Path(base), f"model {base}"
         if (path / CONFIG).is_file():
             family_of(base, read_json(path / CONFIG))

@@ -1,4 +1,4 @@
-"""Edit voting: the edits of a whole beam, pooled by probability."""
+"""Edit voting: the edits of a whole beam, pooled by probability, or those of samples, pooled by count."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,21 +17,25 @@ from gecflow.text.voting import elect
 @METHODS.register("voting")
 class Voting(Method):
     vote: float | None = Field(
-        default=None, gt=0, le=1, description="Apply the edits that have at least this share of the beam's probability."
+        default=None,
+        gt=0,
+        le=1,
+        description="Apply the edits that have at least this share of the samples, or of the beam's probability.",
     )
 
     order = 30
 
     def rerank(self, finished: Finished) -> list[Hypothesis]:
         """The voted sentence, with the best hypothesis's score, and then the others as alternatives."""
-        complete = [one for one in finished.hypotheses if one.tokens and not one.cut_off]
+        complete = [one for one in finished.hypotheses if not one.cut_off]
         if self.vote is None or not complete:
             return finished.hypotheses
         totals = np.array([one.score * len(one.tokens) ** self.length_penalty for one in complete])
+        weights = [one.count for one in complete] if finished.are_samples else np.exp(totals - totals.max()).tolist()
         edit_lists = finished.annotator.annotate(Pair(finished.source, one.text) for one in complete)
-        elected = elect(edit_lists, np.exp(totals - totals.max()).tolist(), self.vote)
+        elected = elect(edit_lists, weights, self.vote)
         text = " ".join(apply_edits(finished.source.split(), elected))
-        tokens = tuple(finished.vocabulary.encode_target(text))
+        tokens = finished.subwords(text)
         voted = Hypothesis(text, complete[0].score, tokens, _entries(tokens, complete), votes=tuple(elected.items()))
         return [voted, *(other for other in finished.hypotheses if other.text != text)]
 

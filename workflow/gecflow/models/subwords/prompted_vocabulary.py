@@ -1,7 +1,7 @@
 """The vocabulary of a decoder-only model, which reads a prompt and writes the correction after it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -15,8 +15,9 @@ from tokenizers import Tokenizer
 
 from gecflow.errors import GecflowError
 from gecflow.models.model_files import read_json
-from gecflow.models.subwords.prompt import Prompt
+from gecflow.models.subwords.prompt import Messages, Prompt
 from gecflow.models.subwords.vocabulary import TokenizerSubwords, Vocabulary
+from gecflow.text.pair import Pair
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -25,12 +26,15 @@ _LINE_BREAK = re.compile("[\r\n]")
 _QUESTION, _ANSWER = "GECFLOWQUESTION", "GECFLOWANSWER"
 # Some templates tell the model today's date, which would change its output from day to day.
 _TODAY = date(2024, 7, 26)
+# The subwords that a reply may have beside the correction, and those for a model that cannot be kept from thinking.
+_CHAT_SLACK, _THINKING_SLACK = 100, 1000
 
 
 @dataclass(frozen=True)
 class Chat:
-    """A tokenizer's chat template, reduced to the text around one question and its answer."""
+    """A tokenizer's chat template, with the text that it puts around one question and its answer."""
 
+    render: Callable[[Messages], str]
     around_question: Prompt  # its suffix opens the assistant's turn
     before_answer: str  # white space that the template puts between that and the answer
     after_answer: str
@@ -46,20 +50,20 @@ def read_chat(folder: Path, prompt: Prompt) -> Chat | None:
 
     tokenizer: Any = AutoTokenizer.from_pretrained(folder)
 
-    def render(*messages: dict[str, str]) -> str:
-        options = {"add_generation_prompt": len(messages) == 1, "strftime_now": _TODAY.strftime}
-        return tokenizer.apply_chat_template(list(messages), tokenize=False, **options)
+    def render(messages: Messages) -> str:
+        options = {"add_generation_prompt": messages[-1]["role"] == "user", "strftime_now": _TODAY.strftime}
+        try:
+            return tokenizer.apply_chat_template(messages, tokenize=False, enable_thinking=False, **options)
+        except (TemplateError, ValueError) as error:
+            raise GecflowError(f"{folder}: the tokenizer's chat template fails: {error}") from None
 
-    question = {"role": "user", "content": prompt.prefix + _QUESTION + prompt.suffix}
-    try:
-        asked, answered = render(question), render(question, {"role": "assistant", "content": _ANSWER})
-    except (TemplateError, ValueError) as error:
-        raise GecflowError(f"{folder}: the tokenizer's chat template fails: {error}") from None
+    question = prompt.as_chat(_QUESTION)
+    asked, answered = render(question), render([*question, {"role": "assistant", "content": _ANSWER}])
     if asked.count(_QUESTION) != 1:
         raise GecflowError(f"{folder}: not supported: a chat template that does not show the user's message once")
     before, _, after = answered.partition(_ANSWER)
     gap = before.removeprefix(asked)
-    return Chat(Prompt(*asked.split(_QUESTION)), gap if gap.isspace() else "", after)
+    return Chat(render, Prompt(*asked.split(_QUESTION)), gap if gap.isspace() else "", after)
 
 
 @dataclass(frozen=True)
@@ -103,13 +107,23 @@ class PromptedVocabulary(Vocabulary):
             opening = _opening_tokens(tokenizer)
             if subwords.encode(prompt.prefix)[: len(opening)] == opening:
                 opening = []
-        end, self._tokenizer = ends[0], tokenizer
+        end, self._tokenizer, self._chat, self._is_written_out = ends[0], tokenizer, chat, is_written_out
+        if chat:
+            is_thinking = self._around.suffix.rstrip().endswith("<think>")
+            self.chats, self.chat_slack = True, _THINKING_SLACK if is_thinking else _CHAT_SLACK
         super().__init__(subwords, subwords, prompt=prompt, opening=opening, start=[end], ends=ends, pad=end)
         before = [*opening, *subwords.encode(self._around.prefix.rstrip(" "))]
         self.frame = PromptFrame(before, subwords.encode(self._around.suffix), end)
 
-    def encode_source(self, text: str) -> list[int]:
-        return [*self.opening, *self._source.encode(self._around.prefix + self.spell(text) + self._around.suffix)]
+    def encode_source(self, text: str, examples: Sequence[Pair] = ()) -> list[int]:
+        source, shown = self.spell(text), self._spelled(examples)
+        if not shown:  # which spares the template's time
+            prompted = self._around.prefix + source + self._around.suffix
+        elif self._chat and not self._is_written_out:
+            prompted = self._chat.render(self.prompt.as_chat(source, shown))
+        else:
+            prompted = self.prompt.as_text(source, shown, self._chat.after_answer if self._chat else "\n")
+        return [*self.opening, *self._source.encode(prompted)]
 
     def encode_target(self, text: str) -> list[int]:
         # Whether the first subword carries a space depends on what precedes it. So we encode the target after the
@@ -119,9 +133,9 @@ class PromptedVocabulary(Vocabulary):
         tokens = together[len(alone) :] if together[: len(alone)] == alone else self._target.encode(written)
         return [*tokens, self.end]
 
-    def decode(self, tokens: Sequence[int]) -> str:
+    def as_written(self, tokens: Sequence[int]) -> str:
         text = self._target.decode([token for token in tokens if token not in self.ends])
-        return " ".join(_LINE_BREAK.split(text)[0].split())
+        return text if self.chats else _LINE_BREAK.split(text)[0]
 
     def restrict(self, log_probs: "Tensor", last_tokens: NDArray[np.int64]) -> None:
         """The end token stands for the likeliest way to end, and nothing else follows a subword such as ".\\n"."""
@@ -138,8 +152,11 @@ class PromptedVocabulary(Vocabulary):
 
     @cached_property
     def _line_breaks(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The tokens that end the correction at once, and those that write something and then break the line."""
-        numbers = sorted(self._tokenizer.get_vocab().values())
+        """The tokens that end the correction at once, and those that write something and then break the line.
+
+        A chat's reply may have several lines, and ends with its turn alone.
+        """
+        numbers = [] if self.chats else sorted(self._tokenizer.get_vocab().values())
         endings, closing = list(self.ends), list[int]()
         for number, text in zip(numbers, self._tokenizer.decode_batch([[number] for number in numbers]), strict=True):
             if found := _LINE_BREAK.search(text):

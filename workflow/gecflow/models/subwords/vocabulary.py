@@ -12,6 +12,7 @@ from tokenizers import Tokenizer
 
 from gecflow.models.subwords.prompt import Prompt
 from gecflow.models.subwords.stand_ins import stand_in_for
+from gecflow.text.pair import Pair
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -63,6 +64,11 @@ class Vocabulary:
     `ends` ends a sentence, and the first of them, `end`, stands for them all in targets and outputs.
     """
 
+    # If so, the model may write more than the correction, which must then be found in its reply.
+    chats = False
+    # The subwords that it may spend on that.
+    chat_slack = 0
+
     def __init__(
         self,
         source: Subwords,
@@ -83,8 +89,8 @@ class Vocabulary:
         """The text as the model sees it, word for word, with a stand-in for each word that it cannot write."""
         return " ".join(word if self._spellable(word) else stand_in_for(word, self._spellable) for word in text.split())
 
-    def encode_source(self, text: str) -> list[int]:
-        prompted = self.prompt.prefix + self.spell(text) + self.prompt.suffix
+    def encode_source(self, text: str, examples: Sequence[Pair] = ()) -> list[int]:
+        prompted = self.prompt.as_text(self.spell(text), self._spelled(examples))
         return [*self.opening, *self._source.encode(prompted), self.end]
 
     def encode_target(self, text: str) -> list[int]:
@@ -92,7 +98,11 @@ class Vocabulary:
         return [*self._target.encode(self.spell(text)), self.end]
 
     def decode(self, tokens: Sequence[int]) -> str:
-        return " ".join(self._target.decode(tokens).split())
+        return " ".join(self.as_written(tokens).split())
+
+    def as_written(self, tokens: Sequence[int]) -> str:
+        """With its line breaks."""
+        return self._target.decode(tokens)
 
     def word_numbers(self, tokens: Sequence[int]) -> list[int | None]:
         """The number of the word that each subword of a target belongs to.
@@ -119,6 +129,9 @@ class Vocabulary:
     def fingerprint(self) -> str:
         sides = [side.describe() for side in dict.fromkeys([self._source, self._target])]
         return hashlib.sha256(json.dumps([sides, *self.framing()]).encode()).hexdigest()
+
+    def _spelled(self, examples: Sequence[Pair]) -> list[Pair]:
+        return [Pair(self.spell(source), self.spell(target)) for source, target in examples]
 
     def _merge_into_end(self, log_probs: "Tensor", endings: NDArray[np.int64]) -> None:
         """Give `end` the probability of the likeliest of `endings`, and rule out the others."""

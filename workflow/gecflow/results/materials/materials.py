@@ -1,5 +1,6 @@
 """A study apart from its experiments: its top-level keys, and all that the experiments draw on."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import Field
@@ -92,6 +93,15 @@ class Materials(Section):
             return [spec.data]
         return [name for member in spec.join or [] for name in self.store_datasets(member)]
 
+    def corpora_behind(self, datasets: Iterable[str | None]) -> list[str]:
+        """Those whose text the datasets hold. Synthetic errors repeat words of the dataset that they imitate."""
+        specs = [self.datasets[name] for name in datasets if name]
+        return [
+            name
+            for spec in specs
+            for name in (*(part.corpus for part in spec.corpora), *self.corpora_behind([spec.like]))
+        ]
+
     def inherited(self, model: str, key: str) -> Any:
         """A model's own value of a key, or else that of the model that it continues."""
         spec = self.models[model]
@@ -111,10 +121,11 @@ class Materials(Section):
         return {"prefix": spec.prefix, "prompt": spec.prompt}
 
     def reads_prose(self, model: str) -> bool:
-        return bool(self.inherited(model, "reads") == "prose")
+        return bool((self.inherited(model, "reads") or ("prose" if self.models[model].server else "tokens")) == "prose")
 
     def writes_prose(self, model: str) -> bool:
-        return bool((self.inherited(model, "writes") or self.inherited(model, "reads")) == "prose")
+        writes = self.inherited(model, "writes")
+        return bool(writes == "prose") if writes else self.reads_prose(model)
 
     def fairseq_options(self, model: str) -> dict[str, Option]:
         """A model's own, over those of the model that it continues, apart from when that one stopped."""

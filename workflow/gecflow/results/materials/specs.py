@@ -9,6 +9,7 @@ from gecflow.datastore.index_options import IndexOptions
 from gecflow.errors import GecflowError
 from gecflow.models.fairseq.recipe import FairseqRecipe
 from gecflow.models.recipe import Recipe, Scratch
+from gecflow.models.served import Server
 from gecflow.models.subwords.prompt import given_prompt
 from gecflow.results.materials.section import LISTED, Name, Names, Section, Seeds, Tags
 
@@ -86,7 +87,15 @@ class ModelSpec(Section):
     """One of `base`, `download`, `continues` and `scratch` says where it starts. Without `data` it is not trained."""
 
     base: str | None = Field(default=None, min_length=1, description="A Hugging Face name, a folder or a fairseq file.")
-    revision: str | None = Field(default=None, min_length=1, description="The commit of `base` on Hugging Face.")
+    revision: str | None = Field(
+        default=None,
+        min_length=1,
+        description="The commit of `base` on Hugging Face. For a served model it is any text, and another asks anew.",
+    )
+    server: Server | None = Field(
+        default=None,
+        description="A server with OpenAI's chat protocol, or its address. `base` is its name for the model.",
+    )
     download: Name | None = Field(default=None, description="A fairseq model of the catalogue.")
     continues: Name | None = Field(default=None, description="Another model of this study, to train further.")
     scratch: Scratch | None = Field(
@@ -97,7 +106,8 @@ class ModelSpec(Section):
         default=None, description="In place of `prefix`: a template with {source} where the sentence goes."
     )
     reads: ProseOrTokens | None = Field(
-        default=None, description="With prose, sources are detokenised for the model. The default is tokens."
+        default=None,
+        description="With prose, sources are detokenised for the model. Only a served one has that by default.",
     )
     writes: ProseOrTokens | None = Field(
         default=None, description="With prose, outputs get the set's tokenisation. The default is what it reads."
@@ -121,6 +131,8 @@ class ModelSpec(Section):
 
     @model_validator(mode="after")
     def _check_origin(self) -> Self:
+        if self.server and (self.data or not self.base):
+            raise ValueError("a served model needs its name as `base`, and cannot be trained")
         if self.revision and not self.base:
             raise ValueError("`revision` belongs to a `base` on Hugging Face")
         try:

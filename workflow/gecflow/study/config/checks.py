@@ -110,7 +110,9 @@ def _data_faults(study: Study) -> Iterator[str]:
 def _model_faults(study: Study) -> Iterator[str]:
     for name, model in study.models.items():
         base = study.models[model.continues] if model.continues else None
-        if model.revision and Path(str(model.base)).exists():
+        if base and base.server:
+            yield f"models.{name}.continues: {model.continues} is served, so its weights are not at hand"
+        if model.revision and not model.server and Path(str(model.base)).exists():
             yield f"models.{name}.revision: {model.base} is on this disk, and only Hugging Face has revisions"
         if model.fairseq and base and not base.fairseq:
             yield f"models.{name}.continues: fairseq can continue only a model that it trained in this study"

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from gecflow.decoding.asking import why_not_served
 from gecflow.decoding.setting import decoding_keys
 from gecflow.metrics.scorer import METRICS
+from gecflow.models.subwords.prompt import EXAMPLES
 from gecflow.results.comparisons import BEST
 from gecflow.results.kind import Kind
 from gecflow.results.layout import OVERVIEW_TABLES
@@ -74,6 +76,7 @@ def _faults(study: Study, name: str) -> Iterator[str]:
         for grid in spec.grids(model):
             yield from _grid_faults(study, spec, grid)
         yield from _system_faults(study, name, model)
+        yield from _prompting_faults(study, name, model)
     if spec.baseline == BEST and BEST not in [*spec.models, *spec.outside]:
         for set_name in spec.sets:
             dev = study.dev_of(set_name)
@@ -145,6 +148,27 @@ def _system_faults(study: Study, name: str, model: str) -> Iterator[str]:
         yield "sets: `spell` knows only English words"
     if any(system.setting.needs_copy_head for system in systems) and not _may_have_copy_head(study, model):
         yield f"models: local search needs a copy head; give {model} `copy_head: true` in its recipe"
+
+
+def _prompting_faults(study: Study, name: str, model: str) -> Iterator[str]:
+    settings = [system.setting for system in study.foreseen_systems(name, model)]
+    datasets = [dataset for setting in settings for dataset in setting.datasets]
+    yield from unknown_names("decoding", datasets, study.datasets, "dataset")
+    server, prompt = study.models[model].server, study.wording(model)
+    shows = any(method.has_hook("show") for setting in settings for method in setting.methods.values())
+    has_default_prompt = server and prompt == {"prefix": None, "prompt": None}
+    if shows and not has_default_prompt and EXAMPLES not in (prompt["prompt"] or ""):
+        yield f"models: the `prompt` of {model} needs {EXAMPLES}, to say where the examples go"
+    if server is None:
+        return
+    yield from (f"models: {model}: {reason}" for reason in map(why_not_served, settings) if reason)
+    sent = [study.sets[one].corpus for one in study.experiments[name].sets] + study.corpora_behind(datasets)
+    for corpus in sent:
+        if not (server.is_on_this_machine or study.corpora[corpus].may_be_shared):
+            yield (
+                f"models: {model} is served by another machine, and the text of {corpus} may not leave this one; "
+                f"if its terms allow that, give `shareable: true` in its entry under `corpora`"
+            )
 
 
 def _described(key: str, error: ValidationError) -> str:

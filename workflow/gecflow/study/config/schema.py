@@ -1,9 +1,11 @@
 """A whole study's config, and what follows from its experiments together."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from pydantic import Field, SerializeAsAny
 
+from gecflow.decoding.setting import Setting
 from gecflow.manifest import MANIFEST
 from gecflow.results.cells import ScoredRun
 from gecflow.results.claims import Evidence
@@ -14,7 +16,7 @@ from gecflow.results.materials.materials import Materials
 from gecflow.results.materials.section import Name
 from gecflow.results.materials.seeds import owner_of
 from gecflow.results.records import read_record
-from gecflow.results.systems import Findings, System, tuned_keys
+from gecflow.results.systems import Findings, System, changed, tuned_keys
 
 
 class Study(Materials):
@@ -48,7 +50,8 @@ class Study(Materials):
         spec, tuner = self.experiments[experiment], self.tuner_of(experiment, model)
         grids = {grid.family: grid for grid in tuner.grids(model)} if tuner else {}
         tuned = {family: tuned_keys(one.setting, grids[family], spec.decoding) for family, one in winners.items()}
-        return list(spec.systems(model, Findings(tuned, tags)))
+        systems = spec.systems(model, Findings(tuned, tags))
+        return [_as_served(one, spec.decoding) if self.models[model].server else one for one in systems]
 
     def results(self, experiment: str) -> Results:
         """Read what the experiment's jobs have scored."""
@@ -57,3 +60,10 @@ class Study(Materials):
 
     def evidence(self) -> Evidence:
         return Evidence(self, {name: self.results(name) for name in self.experiments})
+
+
+def _as_served(system: System, shared: Setting) -> System:
+    """A server's plain search is greedy. A system that asks for a beam of its own is left, and so is refused."""
+    setting = system.setting
+    is_plain = not setting.draws_samples and (setting.beam, setting.nbest) == (shared.beam, 1)
+    return replace(system, setting=changed(setting, beam=1)) if is_plain else system

@@ -17,12 +17,14 @@ from gecflow.decoding.text_form import TextForm
 from gecflow.errors import GecflowError
 from gecflow.files import read_lines, sha256_of
 from gecflow.models.model import Model, load_model
+from gecflow.models.served import ServedModel
 from gecflow.results.materials.seeds import owner_of
 from gecflow.results.records import current_commit
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.plan.plan import Plan
 from gecflow.text.annotation import EditAnnotator
 from gecflow.text.language import Language
+from gecflow.text.pair import read_pairs
 
 if TYPE_CHECKING:
     from gecflow.study.running.runner import RunningJob
@@ -53,7 +55,7 @@ def decode_shard(running: "RunningJob", experiment: str, run: str, set_name: str
     if missing:
         sources, count = read_lines(plan.layout.source(set_name)), plan.study.sets[set_name].shards
         sources = sources[len(sources) * int(shard) // count : len(sources) * (int(shard) + 1) // count]
-        model = load_model(**plan.inference_options(run))
+        model = _open_model(plan, run)
         found, more_costs = _decode(plan, run, model, sources, plan.study.language_of(set_name), list(missing.values()))
         known |= dict(zip(missing, found, strict=True))
         costs.update(more_costs)
@@ -65,7 +67,17 @@ def decode_shard(running: "RunningJob", experiment: str, run: str, set_name: str
     Decoded(systems, hypotheses, dict(costs), facts | {"causes": keys}).save(path, owner_of(run))
 
 
-def _circumstances(plan: Plan, model: Model, set_name: str) -> dict[str, Any]:
+def _open_model(plan: Plan, run: str) -> Model | ServedModel:
+    spec = plan.study.models[run]
+    if spec.server:
+        return ServedModel(spec.server, str(spec.base), replies=plan.layout.replies(run), **plan.loading_options(run))
+    return load_model(**plan.inference_options(run))
+
+
+def _circumstances(plan: Plan, model: Model | ServedModel, set_name: str) -> dict[str, Any]:
+    source = sha256_of(plan.layout.source(set_name))
+    if isinstance(model, ServedModel):
+        return {"commit": current_commit(), "inputs": {"model": model.name, "source": source}}
     return {
         "commit": current_commit(),
         "device": plan.study.device,
@@ -73,20 +85,34 @@ def _circumstances(plan: Plan, model: Model, set_name: str) -> dict[str, Any]:
         "shortcuts": "exact",
         "threads": torch.get_num_threads(),
         "torch": str(torch.__version__),
-        "inputs": {"model": model.fingerprint, "source": sha256_of(plan.layout.source(set_name))},
+        "inputs": {"model": model.fingerprint, "source": source},
     }
 
 
 def _decode(
-    plan: Plan, model_name: str, model: Model, sources: list[str], language: Language, settings: list[Setting]
+    plan: Plan,
+    model_name: str,
+    model: Model | ServedModel,
+    sources: list[str],
+    language: Language,
+    settings: list[Setting],
 ) -> tuple[list[Lists], Counter[str]]:
     """Each setting's hypotheses, and the costs of the one pass that found them."""
     names = dict.fromkeys(setting.datastore for setting in settings)
-    stores = {name: Datastore(plan.layout.datastore(model_name, name), model) for name in names if name}
+    stores = {
+        name: Datastore(plan.layout.datastore(model_name, name), model)
+        for name in names
+        if name and isinstance(model, Model)
+    }
     for store in stores.values():
         store.load()
-    decoder, started = Decoder(model, stores, annotator=EditAnnotator(2_000, 2_000, language)), perf_counter()
-    results = list(decoder.decode(TextForm(*plan.prose_sides(model_name), language).sources(sources), settings))
+    form = TextForm(*plan.prose_sides(model_name), language)
+    datasets = {name: form.pairs(read_pairs(plan.layout.pairs(name))) for one in settings for name in one.datasets}
+    decoder, started = (
+        Decoder(model, stores, datasets=datasets, annotator=EditAnnotator(2_000, 2_000, language)),
+        perf_counter(),
+    )
+    results = list(decoder.decode(form.sources(sources), settings))
     costs = Counter({"seconds": perf_counter() - started, "rows": decoder.rows_computed})
     for name, store in stores.items():
         costs.update({f"queries/{name}": store.queries, f"search_seconds/{name}": store.search_seconds})

@@ -10,8 +10,11 @@ from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 from gecflow.results.systems import System
+from gecflow.text.answers import NoAnswer, Reply
+from gecflow.text.pair import Pair
 
-_FORMAT = 1
+# Version 2 added a row's count, replies and examples.
+_FORMAT = 2
 
 
 @dataclass
@@ -25,10 +28,7 @@ class Decoded:
 
     def save(self, path: Path, model: str) -> None:
         systems = {name: system.as_record(model) for name, system in self.systems.items()}
-        lists = {
-            name: [[(one.text, one.score, one.tokens, one.entries, one.cut_off) for one in found] for found in rows]
-            for name, rows in self.hypotheses.items()
-        }
+        lists = {name: [list(map(_as_row, found)) for found in rows] for name, rows in self.hypotheses.items()}
         with atomic_path(path) as scratch:
             content = json.dumps(vars(self) | {"format": _FORMAT, "systems": systems, "hypotheses": lists})
             scratch.write_bytes(gzip.compress(content.encode(), mtime=0))
@@ -42,14 +42,7 @@ class Decoded:
         if content.pop("format") > _FORMAT:
             raise GecflowError(f"{path}: written by a later gecflow")
         content["hypotheses"] = {
-            name: [
-                [
-                    Hypothesis(text, score, tuple(tokens), tuple(entries), cut)
-                    for text, score, tokens, entries, cut in found
-                ]
-                for found in rows
-            ]
-            for name, rows in content["hypotheses"].items()
+            name: [[_from_row(*row) for row in found] for found in rows] for name, rows in content["hypotheses"].items()
         }
         content["systems"] = {name: System.from_record(name, record) for name, record in content["systems"].items()}
         return cls(**content)
@@ -65,3 +58,23 @@ class Decoded:
         for name, rows in following.hypotheses.items():
             self.hypotheses[name] += rows
         self.costs |= {name: self.costs.get(name, 0) + cost for name, cost in following.costs.items()}
+
+
+def _as_row(one: Hypothesis) -> list[Any]:
+    return [one.text, one.score, one.tokens, one.entries, one.cut_off, one.count, one.replies, one.shown]
+
+
+def _from_row(
+    text: str,
+    score: float,
+    tokens: Any,
+    entries: Any,
+    cut_off: bool,
+    count: int = 1,
+    replies: Any = (),
+    shown: Any = (),
+) -> Hypothesis:
+    replies = tuple(Reply(reply, fault and NoAnswer(fault)) for reply, fault in replies)
+    return Hypothesis(
+        text, score, tuple(tokens), tuple(entries), cut_off, (), count, replies, tuple(map(Pair._make, shown))
+    )

@@ -3,10 +3,12 @@
 import json
 import logging
 import zipfile
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gecflow.decoding.hypothesis import Hypothesis
+from gecflow.decoding.replies import unanswered
 from gecflow.decoding.text_form import TextForm
 from gecflow.files import atomic_path, read_lines, write_lines
 from gecflow.manifest import MANIFEST
@@ -79,6 +81,8 @@ def _warn_of_faults(system: str, lists: Lists, sources: list[str], source: Path,
     check_lines(system, [hypothesis.text for hypothesis in best], sources, source, is_in_order=True, language=language)
     if cut_off := sum(hypothesis.cut_off for hypothesis in best):
         log.warning("%s: %d of %d outputs ran to the length limit", system, cut_off, len(best))
+    if message := unanswered(Counter(reply.fault for hypothesis in best for reply in hypothesis.replies)):
+        log.warning("%s: %s", system, message)
     if too_long := sum(hypothesis.passed_through for hypothesis in best):
         log.warning(
             "%s: %d of %d sentences are unchanged, as they were too long or no output was allowed",
@@ -94,6 +98,8 @@ def _facts(decoded: Decoded, model: str, metrics: list[str]) -> dict[str, Any]:
     for name, lists in decoded.hypotheses.items():
         facts["sentences"] = len(lists)
         facts["systems"][name]["cut_off"] = sum(found[0].cut_off for found in lists)
+        if faults := Counter(str(reply.fault or "answered") for found in lists for reply in found[0].replies):
+            facts["systems"][name]["replies"] = dict(faults)
         facts["systems"][name]["mean_candidates"] = sum(map(len, lists)) / len(lists)
     return facts
 
@@ -118,6 +124,11 @@ def _write_outputs(folder: Path, name: str, lists: Lists, has_lists: bool, for_u
     if has_lists:
         rows = ({"candidates": [{"text": one.text, "score": one.score} for one in found]} for found in lists)
         write_lines(folder / f"{name}.jsonl", map(json.dumps, rows))
+    if any(found[0].replies or found[0].shown for found in lists):
+        raw = (
+            {key: [one._asdict() for one in getattr(found[0], key)] for key in ("shown", "replies")} for found in lists
+        )
+        write_lines(folder / f"{name}.replies.jsonl", map(json.dumps, raw))
     if for_upload:
         with zipfile.ZipFile(folder / f"{name}.zip", "w") as archive:
             entry = zipfile.ZipInfo("submission.txt")  # with no date, so that equal outputs give equal files

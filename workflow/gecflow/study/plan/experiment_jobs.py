@@ -47,7 +47,9 @@ def _decode(plan: Plan, experiment: str, run: str, set_name: str, shard: str) ->
         job += Job({"decoding": sorted(spec.decoding.model_fields_set)}, [choices])
     if study.tuner_of(experiment, model) or any(study.datastores[store].per_tag for store in stores):
         job += Job(classes=[type(spec), type(study)])  # they name the systems only when the job runs
-    return job + _searching(plan, run, set_name, shard, plan.methods(experiment, model))
+    return job + _searching(
+        plan, run, set_name, shard, plan.methods(experiment, model), plan.datasets_read(experiment, model)
+    )
 
 
 def decoding_one_setting(plan: Plan, run: str, set_name: str, shard: str, system: System) -> Job:
@@ -55,7 +57,7 @@ def decoding_one_setting(plan: Plan, run: str, set_name: str, shard: str, system
     store = system.setting.datastore
     stores = whole_store(plan, run, store.partition("/")[0]) if store else []  # a tag's store is named FAMILY/TAG
     return Job({"setting": system.setting.as_decoded()}, stores) + _searching(
-        plan, run, set_name, shard, system.setting.methods
+        plan, run, set_name, shard, system.setting.methods, system.setting.datasets
     )
 
 
@@ -64,10 +66,17 @@ def method_classes(used: Collection[str]) -> list[type]:
     return [METHODS[name] for name in METHODS if name in used or not METHODS.plugin_of(name)]
 
 
-def _searching(plan: Plan, run: str, set_name: str, shard: str, methods: Collection[str]) -> Job:
+def _searching(
+    plan: Plan, run: str, set_name: str, shard: str, methods: Collection[str], datasets: Collection[str]
+) -> Job:
     source = Input(("set", set_name), plan.layout.source(set_name))
     config = {"shards": [shard, plan.study.sets[set_name].shards], **plan.study.language_of(set_name).settings}
-    return Job(config, [source], classes=method_classes(methods)) + using_model(plan, run)
+    pairs = [Input(("dataset", name), plan.layout.pairs(name)) for name in datasets]
+    job, spec = Job(config, [source, *pairs], classes=method_classes(methods)), plan.study.models[run]
+    if spec.server is None:
+        return job + using_model(plan, run)
+    served = [spec.server.url, spec.server.options, spec.base, spec.revision]
+    return job + Job({"server": served, **plan.study.wording(run), "reads and writes": plan.prose_sides(run)})
 
 
 @stage("score", "experiment model set", f"{_JOBS}.score:score_set", keeps_warnings=True)

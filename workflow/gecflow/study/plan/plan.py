@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gecflow.corpora.catalogue import Corpus, CorpusFile
+from gecflow.decoding.method import Method
 from gecflow.metrics.scorer import METRICS
 from gecflow.results.kind import Kind
 from gecflow.results.layout import (
@@ -32,7 +33,7 @@ class Plan:
         self.file, self.study = file, load_study(file)
         self.layout = Layout(self.study.name)
         # Many jobs ask for these, and a grid's settings take long to make.
-        self.foreseen_systems, self.methods = cache(self.study.foreseen_systems), cache(self._methods)
+        self.foreseen_systems, self._methods = cache(self.study.foreseen_systems), cache(self._find_methods)
         self.needs_copy_head = cache(self._needs_copy_head)
 
     # Corpora and datasets
@@ -49,6 +50,9 @@ class Plan:
         used = [self.study.models[name].data for name in runs]
         stores = (store for run, store in self.used_datastores() if run in runs)
         used += [dataset for store in stores for dataset in self.study.store_datasets(store)]
+        for experiment, spec in self.study.experiments.items():
+            models = [model for model in spec.models if set(spec.runs(self.study, model)) & set(runs)]
+            used += [dataset for model in models for dataset in self.datasets_read(experiment, model)]
         for name in used:
             used += filter(None, [name and self.study.datasets[name].like])
         return [name for name in self.study.datasets if name in used]
@@ -67,10 +71,8 @@ class Plan:
         """Those that may not be passed on, and that the report can quote: as a set, or as a store's examples."""
         study = self.study
         datasets = [dataset for _, store in self.used_datastores() for dataset in study.store_datasets(store)]
-        for name in datasets:  # synthetic errors repeat words of the dataset that they imitate
-            datasets += filter(None, [study.datasets[name].like])
         names = {name for set_name in study.sets for name in self.set_corpora(set_name)}
-        names |= {part.corpus for name in datasets for part in study.datasets[name].corpora}
+        names |= set(study.corpora_behind(datasets))
         return sorted(name for name in names if not study.corpora[name].may_be_shared)
 
     def set_corpora(self, name: str) -> list[str]:
@@ -176,11 +178,19 @@ class Plan:
             for run in spec.runs(self.study, name, set_name)
         ]
 
-    def _methods(self, experiment: str, model: str) -> set[str]:
-        """Those that its systems may turn on. Any point of the tuner's grid may win, and bring its methods along."""
+    def methods(self, experiment: str, model: str) -> set[str]:
+        """The names of those that its systems may turn on."""
+        return {name for name, _ in self._methods(experiment, model)}
+
+    def datasets_read(self, experiment: str, model: str) -> list[str]:
+        """By the methods that its systems may turn on."""
+        return sorted({dataset for _, method in self._methods(experiment, model) for dataset in method.datasets})
+
+    def _find_methods(self, experiment: str, model: str) -> list[tuple[str, Method]]:
+        """Any point of the tuner's grid may win, and bring its methods along."""
         tuner = self.study.tuner_of(experiment, model) and self.study.experiments[experiment].tuner
-        own = {name for system in self.foreseen_systems(experiment, model) for name in system.setting.methods}
-        return own | (self.methods(tuner, model) if tuner else set())
+        own = [one for system in self.foreseen_systems(experiment, model) for one in system.setting.methods.items()]
+        return own + (self._methods(tuner, model) if tuner else [])
 
     def _needs_copy_head(self, experiment: str, model: str) -> bool:
         return any(system.setting.needs_copy_head for system in self.foreseen_systems(experiment, model))

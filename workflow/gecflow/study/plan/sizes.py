@@ -90,6 +90,8 @@ class _Sizes:
 
     def _weights(self, model: str) -> float:
         spec = self._study.models[model]
+        if spec.server:
+            return 0
         if spec.continues:
             return self.weights(spec.continues)
         if shape := spec.scratch:

@@ -23,9 +23,11 @@ def uses_gpu(plan: Plan, stage: str, *names: str) -> bool:
         return False
     if stage == "score":
         return bool(plan.study.experiments[names[0]].analysed_metrics)
+    if stage == "decode":
+        return plan.study.models[names[1]].server is None
     if stage == "datastore":
         return not plan.index_parts(*names)  # merging parts only copies them
-    return stage in ("train", "fairseq-train", "gate", "keys", "train-index", "index-part", "decode")
+    return stage in ("train", "fairseq-train", "gate", "keys", "train-index", "index-part")
 
 
 def gpus_needed(plan: Plan, stage: str, *names: str) -> int:

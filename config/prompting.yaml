@@ -1,0 +1,56 @@
+# A prompted model that is not trained: examples in its prompt, and choosing among its samples. Nothing is tuned.
+name: prompting
+about: >-
+  SmolLM2-360M-Instruct corrects the last 200 sentences of CoNLL-2013 from a prompt alone.
+portable: true
+precision: int8
+threads: 2
+
+sets:
+  conll13-dev: {corpus: conll13, sentences: [-200, null], role: dev, metrics: [m2, gleu], shards: 4}
+
+datasets:
+  learners:
+    corpora:
+      - {corpus: conll13, sentences: [0, -200]}
+      - jfleg-dev
+
+models:
+  smollm2:
+    base: HuggingFaceTB/SmolLM2-360M-Instruct
+    revision: a10cc1512eabd3dde888204e902eca88bddb4951
+    prompt: "Fix the grammatical errors in each sentence, and change nothing else. Reply with the sentence alone.\n\n{examples}Sentence: {source}"
+    reads: prose
+
+experiments:
+  examples:
+    kind: settings
+    caption: Four examples in the prompt against none
+    models: smollm2
+    sets: conll13-dev
+    decoding: {beam: 1}
+    settings:
+      random: {example_pairs: learners, examples_by: random}
+      bm25: {example_pairs: learners, examples_by: bm25}
+      edits: {example_pairs: learners, examples_by: edits}
+  samples:
+    kind: settings
+    caption: Choosing among eight samples against greedy search
+    models: smollm2
+    sets: conll13-dev
+    reuses: examples
+    decoding: {beam: 1}
+    settings:
+      vote-4: {search: sample, beam: 8, vote: 0.5}
+      vote-6: {search: sample, beam: 8, vote: 0.75}
+      mbr: {search: sample, beam: 8, mbr: true}
+
+labels:
+  smollm2: SmolLM2-360M
+  smollm2/plain: SmolLM2-360M, greedy search without examples
+  smollm2/random: SmolLM2-360M, random examples
+  smollm2/bm25: SmolLM2-360M, examples by BM25
+  smollm2/edits: SmolLM2-360M, examples by edit search
+  smollm2/vote-4: SmolLM2-360M, vote of 4 in 8 samples
+  smollm2/vote-6: SmolLM2-360M, vote of 6 in 8 samples
+  smollm2/mbr: SmolLM2-360M, MBR over 8 samples
