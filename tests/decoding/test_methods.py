@@ -12,8 +12,9 @@ from pydantic import ValidationError
 
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.hypothesis import Hypothesis
+from gecflow.decoding.methods.knn import Knn
 from gecflow.decoding.search import search_behind
-from gecflow.decoding.setting import KNN_KEYS, Setting, decoding_keys
+from gecflow.decoding.setting import Setting, decoding_keys
 from gecflow.errors import GecflowError
 from gecflow.plugins import load_plugin
 from tests.decoding.reference import dense_distribution, distinct_best, fairseq_beam
@@ -107,7 +108,7 @@ def test_effective_keys_have_the_values_in_force():
     assert Setting(beam=4, k=3, beta=2).effective() == search
     diverse = {"search": "global", "strength": 0.7, "groups": 4}
     assert Setting(beam=4, search="global").effective() == search | diverse
-    assert Setting(datastore="a").effective().keys() == {*search, "datastore", *KNN_KEYS} - {"edit_weight"}
+    assert Setting(datastore="a").effective().keys() == {*search, *Knn.options()} - {"edit_weight"}
 
 
 def test_idle_keys_say_what_they_need(method):

@@ -11,10 +11,6 @@ from pydantic import ConfigDict, Field, ValidationError, create_model, field_val
 from pydantic.fields import FieldInfo
 
 from gecflow.decoding.method import METHODS, OUR_METHODS, SEARCH, BeamOptions, Method, option_type, searches_of
-from gecflow.decoding.methods.knn import Knn
-
-# These have an effect only with a datastore.
-KNN_KEYS = tuple(key for key in Knn.options() if key != Knn.switch())
 
 
 def decoding_keys() -> dict[str, FieldInfo]:

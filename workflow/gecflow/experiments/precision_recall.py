@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from gecflow.batching import chunks
-from gecflow.decoding.setting import KNN_KEYS
+from gecflow.decoding.setting import Setting
 from gecflow.experiments.shared import KINDS
 from gecflow.results.comparisons import Results
 from gecflow.results.figures import as_text, panels, styles
@@ -36,7 +36,7 @@ class PrecisionRecall(Kind):
 
     def grids(self, model: str) -> Iterator[Grid]:
         for method, values in self.methods.items():
-            store = None if values.keys().isdisjoint(KNN_KEYS) else self.datastore
+            store = self.datastore if "`datastore`" in Setting().idle_keys(values).values() else None
             yield Grid(f"methods.{method}", values, store, method)
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
