@@ -41,7 +41,7 @@ _Found = dict[tuple[Reading, int], list[Hypothesis]]
 _Datasets = Mapping[str, Sequence[Pair]]
 
 _SENTENCES_PER_WINDOW = 1024
-_TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 32768}
+_TOKENS_PER_BATCH = {"cpu": 4096, "cuda": 32768}
 # The first pass that a method can ask for, and its position among the searches.
 _GREEDY, _FIRST_PASS = Setting(beam=1), 0
 

@@ -17,18 +17,20 @@ Result = TypeVar("Result")
 
 # The rest of a GPU's room is for what a layer and the vocabulary's projection hold only briefly.
 _SHARE_FOR_KEYS_AND_VALUES = 0.5
+# What a batch may take of the host's memory, so that a large model gets smaller batches there too.
+_ROOM_ON_THE_HOST = 4 << 30
 # On recent GPUs PyTorch prefers cuDNN's attention, which makes a plan for each new shape. Ours seldom repeat.
 _ATTENTION_WITHOUT_PLANS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def tokens_that_fit(network: Network, most_tokens: int, slots_per_token: float) -> int:
-    """`most_tokens`, or fewer on a GPU that has no room for so many cache slots.
+    """`most_tokens`, or fewer if the device has no room for so many cache slots.
 
     What other processes use is left out, so that the same job has the same batches each time.
     """
-    if (device := network.device).type == "cpu":
-        return most_tokens
-    room = torch.cuda.get_device_properties(device).total_memory - torch.cuda.memory_allocated(device)
+    room = _ROOM_ON_THE_HOST
+    if (device := network.device).type != "cpu":
+        room = torch.cuda.get_device_properties(device).total_memory - torch.cuda.memory_allocated(device)
     return min(most_tokens, int(_SHARE_FOR_KEYS_AND_VALUES * room / (slots_per_token * network.bytes_per_slot)))
 
 
