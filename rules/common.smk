@@ -23,7 +23,7 @@ from gecflow.study.plan.plan import Plan
 from gecflow.study.plan.schedule import NamedFiles
 from gecflow.study.plan.sizes import most_gigabytes
 from gecflow.study.plan.stamps import Stamps
-from gecflow.study.running.gpus import gpus_needed
+from gecflow.study.running.gpus import gpus_needed, scores_with_model
 from gecflow.study.running.request import Request, Tickets
 from gecflow.study.upgrade import refuse_older_results
 
@@ -77,7 +77,9 @@ def needs(gigabytes, hours):
 
 
 def threads_of(wildcards):
-    stage, name, *_ = from_title(wildcards.job)
+    stage, name, *more = from_title(wildcards.job)
+    if stage == "score" and not scores_with_model(plan, name, *more):
+        return 1
     return 1 if stage == "dataset" and study.datasets[name].make != "corrupt" else study.threads
 
 

@@ -19,7 +19,7 @@ STAGE_RULES = [
     ("index_part", "index-part", True, (16, 2)),
     ("datastore", "datastore", True, (64, 12)),
     ("decode", "decode", True, (128, 8)),
-    ("score", "score", False, (16, 2)),
+    ("score", "score", True, (16, 2)),
     ("restore", "restore", False, (4, 1)),
     ("compare", "compare", False, (8, 1)),
     ("table", "table", False, (4, 1)),

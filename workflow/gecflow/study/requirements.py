@@ -19,10 +19,11 @@ def missing_requirements(plan: Plan) -> list[str]:
 
 def _needs_spacy_model(plan: Plan) -> bool:
     """ERRANT needs it. It types a model's edits for voting and for the report, and it scores or makes gold edits."""
-    return bool(plan.used_models()) or any(
+    english = [name for name in plan.study.sets if plan.study.language_of(name).is_english]
+    return bool(english and plan.used_models()) or any(
         METRICS[metric].needs == "errant edits" or plan.gold_file(metric, name) == plan.layout.errant_gold(name)
         for experiment, spec in plan.study.experiments.items()
-        for name in spec.sets
+        for name in set(spec.sets).intersection(english)
         for metric in plan.metrics(experiment, name)
         if metric in METRICS
     )

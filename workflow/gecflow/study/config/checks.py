@@ -79,6 +79,8 @@ def _data_faults(study: Study) -> Iterator[str]:
             yield f"sets.{name}.corpus: {spec.corpus} is clean text; for sentences without gold use format source_only"
         if spec.scores and study.has_gold(name):
             yield f"sets.{name}.scores: this set has gold, so its scores are computed"
+        if spec.scores and any(METRICS[metric].needs == "source" for metric in spec.metrics):
+            yield f"sets.{name}.scores: this set has a metric that is computed; give its corpus a second set for these"
         metrics = [
             metric for one in study.experiments.values() if name in one.sets for metric in one.metrics(spec.metrics)
         ]

@@ -189,6 +189,10 @@ def _origin(plan: Plan, model: str) -> Job:
     return own + _reading(plan, [first.download] if first.download else [])
 
 
+def scoring_with(models: Iterable[str]) -> Job:
+    return Job(given={f"the model {Path(name).name}": _hash_of_model(name, cached_folder(name)) for name in models})
+
+
 def _given_model(name: str, revision: str | None) -> dict[str, str | None]:
     """A model on Hugging Face that is not cached here may be anything, so all about it is unknown."""
     if Path(name).is_file():  # a fairseq checkpoint, whose dictionaries and codes lie beside it

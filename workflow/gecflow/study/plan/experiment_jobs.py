@@ -8,7 +8,14 @@ from gecflow.results.kind import Kind
 from gecflow.results.materials.seeds import owner_of, runs_of
 from gecflow.results.systems import System
 from gecflow.study.config.ensembles import choosing_set, voters_of
-from gecflow.study.plan.artifact_jobs import training_job, users_files, using_model, whole_set, whole_store
+from gecflow.study.plan.artifact_jobs import (
+    scoring_with,
+    training_job,
+    users_files,
+    using_model,
+    whole_set,
+    whole_store,
+)
 from gecflow.study.plan.job import Input, Job, stage
 from gecflow.study.plan.plan import Plan
 
@@ -106,7 +113,7 @@ def _scoring(plan: Plan, set_name: str, metrics: list[str], key: str) -> Job:
         # A signature shows the hash of a metric's plug-in, comments and all.
         {f"the metric {name}": mark for name in metrics if (mark := METRICS.code_of(name))},
         [METRICS[name] for name in metrics if name in METRICS],
-    )
+    ) + scoring_with(plan.scoring_models(metrics))
 
 
 def _decoded_by_model(plan: Plan, experiment: str, run: str, set_name: str) -> Job:

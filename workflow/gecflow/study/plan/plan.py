@@ -207,7 +207,13 @@ class Plan:
     def metrics(self, experiment: str, set_name: str) -> list[str]:
         spec = self.study.experiments[experiment]
         metrics = spec.metrics(self.study.sets[set_name].metrics)
-        return [name for name in metrics if self.study.has_gold(set_name) or name in spec.analysed_metrics]
+        if self.study.has_gold(set_name):
+            return list(metrics)
+        return [name for name in metrics if name in spec.analysed_metrics or METRICS[name].needs == "source"]
+
+    def scoring_models(self, metrics: Collection[str]) -> list[str]:
+        """The names of the models that these metrics load."""
+        return [model.name for name in metrics if name in METRICS and (model := METRICS[name].pretrained)]
 
     def gold_file(self, metric: str, set_name: str) -> Path | None:
         """The corpus's own edits, unless it has none, or the metric needs ERRANT's and the corpus asks for those."""

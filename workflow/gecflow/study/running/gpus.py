@@ -18,11 +18,16 @@ log = logging.getLogger(__name__)
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 
 
+def scores_with_model(plan: Plan, experiment: str, _run: str, set_name: str) -> bool:
+    analysed = plan.study.experiments[experiment].analysed_metrics
+    return bool(analysed or plan.scoring_models(plan.metrics(experiment, set_name)))
+
+
 def uses_gpu(plan: Plan, stage: str, *names: str) -> bool:
     if plan.study.device == "cpu":
         return False
     if stage == "score":
-        return bool(plan.study.experiments[names[0]].analysed_metrics)
+        return scores_with_model(plan, *names)
     if stage == "decode":
         return plan.study.models[names[1]].server is None
     if stage == "datastore":
