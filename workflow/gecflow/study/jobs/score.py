@@ -43,7 +43,8 @@ def score_set(plan: Plan, experiment: str, model: str, set_name: str) -> None:
         decoded = (hold_vote if model in study.ensembles else read_output_file)(plan, model, set_name)
     spec, metrics = study.experiments[experiment], plan.metrics(experiment, set_name)
     facts = _facts(decoded, owner_of(model), metrics)
-    facts["lengths"] = " ".join(str(len(line.split())) for line in read_lines(layout.source(set_name)))  # on one line
+    sources = map(study.language_of(set_name).spaced, read_lines(layout.source(set_name)))
+    facts["lengths"] = " ".join(str(len(line.split())) for line in sources)  # a list would take a line for each
     scored = [name for name in metrics if name not in spec.analysed_metrics]
     statistics = _statistics(plan, model, set_name, decoded, scored)
 
