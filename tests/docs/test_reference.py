@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from gecflow.cli.main import main
+from gecflow.experiments import KINDS
+from gecflow.results.kind import Kind
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -32,6 +34,12 @@ def test_every_flag_and_key_has_a_description(reference):
     keys = re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", page, re.MULTILINE)
     assert {"--keep-bias X", "--lambda-by {nothing,distance,confidence,both}", "rank"} <= dict(flags + keys).keys()
     assert [name for name, meaning in flags + keys if not re.match(r"(?!\(?default:)\S", meaning)] == []
+
+
+def test_no_docstring_is_shown(reference):
+    page = reference()
+    docstrings = [one.__doc__.splitlines()[0] for one in (Kind, *KINDS.values()) if one.__doc__]
+    assert len(docstrings) > 5 and [text for text in docstrings if text in page] == []
 
 
 def test_the_page_does_not_depend_on_the_terminal(reference, monkeypatch):

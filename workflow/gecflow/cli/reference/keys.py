@@ -1,4 +1,7 @@
-"""The config's part of the reference, read from the JSON Schema that pydantic gives of each section."""
+"""The config's part of the reference, read from the JSON Schema that pydantic gives of each section.
+
+Only the keys' descriptions are shown. A section's own description there is its docstring, which is for developers.
+"""
 
 import json
 import re
@@ -30,7 +33,10 @@ def config_parts() -> Iterator[str]:
     yield from _Keys(Study).parts("The top level")
 
     yield f"## {_KINDS}"
-    yield f"A kind has these keys beside {_link('those of every experiment', 'experiments.NAME')}."
+    yield (
+        f"A kind has these keys beside {_link('those of every experiment', 'experiments.NAME')}. "
+        "[A study's config](../config/README.md#kinds-of-experiment) says what question each kind answers."
+    )
     shared = Kind.model_json_schema()["properties"]
     for name, kind in KINDS.items():
         keys = _Keys(kind)
@@ -71,10 +77,7 @@ class _Keys:
         ]
         inner, self._waiting = self._waiting, []
         yield f"### {title}"
-        if "description" in section:
-            yield section["description"].split("\n\n")[0]
-        if rows:
-            yield "\n".join([_TABLE_HEAD, *map(_table_line, rows)])
+        yield "\n".join([_TABLE_HEAD, *map(_table_line, rows)]) if rows else "It has no keys of its own."
         for name, place in inner:
             yield from self._parts(self.schema["$defs"][name], self._titles[name], None, f"{place}.")
 
