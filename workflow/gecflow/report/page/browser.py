@@ -17,6 +17,8 @@ from gecflow.metrics.gold import Gold
 from gecflow.metrics.scorer import METRICS
 from gecflow.results.cells import Cell, ScoredRun
 from gecflow.results.claims import Evidence
+from gecflow.results.materials.seeds import seed_of
+from gecflow.results.names import spelt_out
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.outside import own_edits
 from gecflow.study.jobs.scorers import open_scorer
@@ -65,8 +67,9 @@ def _brief(sentences: Iterable[dict[str, Any]]) -> list[Examples]:
     return [tuple((edit["edit"], edit["tag"], edit["example"]) for edit in one["edits"]) for one in sentences]
 
 
-def system_name(experiment: str, cell: Cell, run: ScoredRun, system: str) -> str:
-    return f"{experiment}: {run.name}, {cell.label(system)}" if cell.is_model else f"{experiment}: {run.name}"
+def system_id(experiment: str, run: ScoredRun, system: str) -> str:
+    """What the page's address calls one seed of a system. A new label leaves it as it is."""
+    return f"{experiment}/{run.name}/{system}"
 
 
 def browser_data(plan: Plan, evidence: Evidence, explained_experiment: str | None = None) -> dict[str, Any]:
@@ -112,7 +115,7 @@ def _set_data(
             if edits or lines not in judged:  # plain search stands in most experiments
                 found = {title: judge.judge(edits or lines) for title, judge in judges.items()}
                 judged[lines] = {title: judgements.numbers(own) for title, own in found.items()}
-            data: dict[str, Any] = {"name": system_name(experiment, cell, run, system)}
+            data = _identity(plan, experiment, cell, run, system)
             data |= {"texts": texts.numbers(lines), "judgements": judged[lines]}
             if (path := run.folder / f"{system}.jsonl").is_file():
                 data["lists"] = [
@@ -125,6 +128,8 @@ def _set_data(
     return {
         "sources": sources,
         "references": references,
+        # The first references are the corpus's own. Only metrics of n-best lists use the others.
+        "counted": len(plan.layout.references(name)),
         "systems": systems,
         "judges": list(judges),
         # As edits of the source, which are shorter than the text and show what changed.
@@ -137,11 +142,22 @@ def _set_data(
     }
 
 
+def _identity(plan: Plan, experiment: str, cell: Cell, run: ScoredRun, system: str) -> dict[str, Any]:
+    seed = f", seed {seed_of(plan.study, run.name)}" if len(cell.runs) > 1 else ""
+    return {
+        "id": system_id(experiment, run, system),
+        "experiment": experiment,
+        "name": cell.name(system) + seed,
+        "setting": spelt_out(run.systems[system]),
+        "signatures": [cell.signature(system, metric) for metric in cell.metrics],
+    }
+
+
 def _judges(plan: Plan, name: str, cells: list[tuple[str, Cell]], annotator: EditAnnotator) -> dict[str, Any]:
     """The scorers of the set's metrics of edits, by title."""
     metrics = dict.fromkeys(metric for _, cell in cells for metric in cell.metrics if metric in METRICS)
     judges = {METRICS[one].title: open_scorer(plan, one, name) for one in metrics if METRICS[one].judges_edits}
-    # ERRANT stands in for a metric such as GLEU, unless the study is of output files alone and should stay light.
+    # A metric such as GLEU judges no edits, so ERRANT marks them. A study of output files alone is spared loading it.
     if not judges and plan.study.has_gold(name) and any(cell.is_model for _, cell in cells):
         gold = Gold.from_references(plan.layout.source(name), plan.layout.references(name), annotator)
         return {"ERRANT, which did not score this set": ErrantScorer(gold, annotator=annotator)}

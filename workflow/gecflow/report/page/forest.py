@@ -5,18 +5,18 @@ from itertools import groupby
 from typing import NamedTuple
 
 from gecflow.metrics.scorer import METRICS
-from gecflow.report.page.browser import system_name
+from gecflow.report.page.browser import system_id
 from gecflow.report.summary import main_experiments
 from gecflow.results.claims import Evidence
 from gecflow.results.comparisons import Results, Score
-from gecflow.results.score_tables import stars_note
+from gecflow.results.score_tables import differences
+from gecflow.results.table import Table
 from gecflow.study.config.schema import Study
 
 BETTER, WORSE, UNCLEAR = "better", "worse", "unclear"
 
 
 class Difference(NamedTuple):
-    system: str
     result: Score
     outcome: str  # empty for a system without a baseline
     view: dict[str, str]  # the sentence browser's, with the system beside its baseline
@@ -27,7 +27,7 @@ class Forest:
     results: Results
     # By a heading such as "conll14, M2 F0.5".
     groups: dict[str, list[Difference]]
-    note: str
+    table: Table  # the same numbers, with their caption
 
     @property
     def reach(self) -> float:
@@ -45,7 +45,8 @@ def forest_of(study: Study, evidence: Evidence) -> Forest | None:
         f"{set_name}, {results.title(metric)}": [_difference(study, results, result) for result in scores]
         for (set_name, metric), scores in groupby(shown, lambda one: (one.set, one.metric))
     }
-    return Forest(results, groups, stars_note(results, shown)) if groups else None
+    title = study.experiments[results.name].heading
+    return Forest(results, groups, differences(title, results, sets)) if groups else None
 
 
 def _difference(study: Study, results: Results, result: Score) -> Difference:
@@ -55,6 +56,6 @@ def _difference(study: Study, results: Results, result: Score) -> Difference:
         is_higher_better = result.metric not in METRICS or METRICS[result.metric].higher_is_better is not False
         outcome = UNCLEAR if not result.stars else BETTER if (result.delta > 0) == is_higher_better else WORSE
     if baseline and not study.experiments[results.name].is_sweep:
-        left = system_name(results.name, baseline.cell, baseline.cell.runs[0], baseline.system)
-        view = {"set": cell.set, "left": left, "right": system_name(results.name, cell, cell.runs[0], result.system)}
-    return Difference(cell.full_label(result.system), result, outcome, view)
+        left = system_id(results.name, baseline.cell.runs[0], baseline.system)
+        view = {"set": cell.set, "left": left, "right": system_id(results.name, cell.runs[0], result.system)}
+    return Difference(result, outcome, view)

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gecflow import __version__
 from gecflow.files import write_text
-from gecflow.report.experiment import experiment_tables
+from gecflow.report.experiment import experiment_tables, figure_caption
 from gecflow.report.overview import overview_tables
 from gecflow.report.page.browser import browser_data
 from gecflow.report.page.forest import forest_of
@@ -31,6 +31,11 @@ class Verdict(NamedTuple):
     experiments: list[str]  # those of the kind that states the claim
 
 
+class Figure(NamedTuple):
+    png: str  # in base 64
+    caption: str
+
+
 def write_page(plan: Plan) -> None:
     evidence = plan.study.evidence()
     forest = forest_of(plan.study, evidence)
@@ -46,7 +51,7 @@ def render_page(plan: Plan, evidence: Evidence, sentences: dict[str, Any]) -> st
     sections = {results.name: experiment_tables(study, results) for results in everything} | overview
     sections = {name: tables for name, tables in sections.items() if any(table.rows for table in tables)}
     figures = {
-        experiment: b64encode(with_suffixes(plan.layout.figure(figure), ("png",))[0].read_bytes()).decode()
+        experiment: Figure(_encoded(plan.layout.figure(figure)), figure_caption(study, evidence.results[experiment]))
         for figure, experiment in plan.figures().items()
     }
     templates = FileSystemLoader(Path(__file__).with_name("templates"))
@@ -55,7 +60,7 @@ def render_page(plan: Plan, evidence: Evidence, sentences: dict[str, Any]) -> st
     return environment.get_template("page.html").render(
         study=plan.study,
         version=__version__,
-        older_code=older_code_note(plan),
+        caveats=list(filter(None, [*study.caveats, older_code_note(plan)])),
         private_corpora=plan.private_corpora(),
         forest=forest_of(study, evidence),
         warnings=[row["Warning"] for row in warnings_table(plan).rows],
@@ -65,12 +70,16 @@ def render_page(plan: Plan, evidence: Evidence, sentences: dict[str, Any]) -> st
         behind_claims=behind_verdicts[:-1],
         verdicts=[_verdict(study, claim, behind_verdicts[-1]) for claim in verdicts.rows],
         sections=sections,
-        titles={name: spec.title for name, spec in study.experiments.items()},
+        titles={name: spec.heading for name, spec in study.experiments.items()},
         figures=figures,
         sentences=sentences,
         stages=_stages(plan, evidence),
         terms_in=terms_in,
     )
+
+
+def _encoded(figure: Path) -> str:
+    return b64encode(with_suffixes(figure, ("png",))[0].read_bytes()).decode()
 
 
 def _verdict(study: Study, claim: Row, comparisons: Table) -> Verdict:

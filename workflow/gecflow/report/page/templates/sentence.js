@@ -1,33 +1,38 @@
 // Draws one sentence. Corpus text enters the page only as text nodes.
-// An edit is [start, end, replacement, tag], and a judgement [annotator, right, wrong, missed].
 
-const MARKS = { right: "✓", wrong: "✗", missed: "○" };
-
-function element(tag, children, className = "") {
-  const made = Object.assign(document.createElement(tag), { className });
+function element(tag, children, properties = {}) {
+  const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
 }
 
-const editsOf = (data, system, line) => data.texts[line][system.texts[line]];
-const keyOf = (edit) => edit.slice(0, 3).join("|");
+const note = (text) => element("div", [text], { className: "note" });
 
-function judgementOf(data, system, judge, line) {
-  const [annotator, right, wrong, missed] = judge ? data.judgements[line][system.judgements[judge][line]] : [null, [], [], []];
-  return { annotator, right, wrong, missed };
+// An insertion has no words of its own, so it counts as lying on those beside it.
+function overlaps([start, end], [otherStart, otherEnd]) {
+  const shared = Math.min(end, otherEnd) - Math.max(start, otherStart);
+  return shared > 0 || (shared === 0 && (start === end || otherStart === otherEnd));
 }
 
-// The source with these edits marked in it.
-function marked(words, edits, classOf = () => "") {
+// The source with `edits` marked in it. Those that `rival` lacks are underlined, and the `highlighted` spans lit.
+function marked(words, edits, rival = edits, highlighted = []) {
   const parts = [];
+  const add = (part, span) => {
+    parts.push(highlighted.some((other) => overlaps(span, other)) ? element("mark", [part]) : part, " ");
+  };
   let position = 0;
+  const addWordsUpTo = (end) => {
+    for (; position < end; position++) add(words[position], [position, position + 1]);
+  };
   for (const edit of edits) {
     const [start, end, replacement] = edit;
+    addWordsUpTo(start);
     const change = [element("del", [words.slice(start, end).join(" ")]), element("ins", [replacement])];
-    parts.push(words.slice(position, start).join(" "), " ", element("span", change, classOf(edit)), " ");
+    add(element("span", change, { className: isAmong(edit, rival) ? "" : "differs" }), edit);
     position = end;
   }
-  return [...parts, words.slice(position).join(" ")];
+  addWordsUpTo(words.length);
+  return parts;
 }
 
 // M2 may take unchanged words into an edit. Those at its ends are left out here.
@@ -37,51 +42,75 @@ function changeOf(before, after) {
   return `${before.join(" ") || "∅"} → ${after.join(" ") || "∅"}`;
 }
 
-function judgedEdits(words, judgement) {
-  const edits = Object.keys(MARKS).flatMap((outcome) => judgement[outcome].map((edit) => ({ edit, outcome })));
-  edits.sort((first, second) => first.edit[0] - second.edit[0]);
-  return edits.map(({ edit: [start, end, replacement, tag], outcome }) => {
+function judgementList(words, side, highlighted) {
+  const judged = Object.keys(MARKS).flatMap((outcome) => side[outcome].map((edit) => ({ edit, outcome })));
+  judged.sort((first, second) => first.edit[0] - second.edit[0]);
+  const items = judged.map(({ edit, outcome }) => {
+    const [start, end, replacement, tag] = edit;
     const change = changeOf(words.slice(start, end), replacement.split(" "));
-    return element("li", [`${MARKS[outcome]} ${outcome}: ${change}${tag ? ` (${tag})` : ""}`], outcome);
+    const text = `${MARKS[outcome]} ${outcome}: ${change}${tag ? ` (${tag})` : ""}`;
+    const isLit = highlighted.some((other) => hasSameSpan(edit, other));
+    return element("li", [isLit ? element("mark", [text]) : text], { className: outcome });
   });
+  return element("ul", items);
+}
+
+function exampleList(examples) {
+  const items = examples.map(([edit, tag, example]) =>
+    element("li", [example ? `Example for ${edit} (${tag}): ${example}` : `No stored pair supports ${edit}`]),
+  );
+  return element("ul", items, { className: "examples note" });
+}
+
+// `numbers` say which of the sentence's distinct texts to list.
+function textList(data, { line, words }, numbers, start = 1) {
+  const items = numbers.map((number) => element("li", marked(words, data.texts[line][number])));
+  return element("ol", items, { start });
 }
 
 // Filled when it is opened, since a page of sentences can have thousands of candidates.
-function foldedList(title, words, texts) {
-  const list = element("ol", []);
-  const details = element("details", [element("summary", [title]), list]);
-  const fill = () => list.replaceChildren(...texts.map((edits) => element("li", marked(words, edits))));
-  details.addEventListener("toggle", fill, { once: true });
+function folded(id, title, content) {
+  const details = element("details", [element("summary", [title])], { id });
+  details.addEventListener("toggle", () => details.append(content()), { once: true });
   return details;
 }
 
-function side(data, system, other, judge, line) {
-  const words = data.sources[line].split(" ");
-  const shared = new Set(editsOf(data, other, line).map(keyOf));
-  const output = marked(words, editsOf(data, system, line), (edit) => (shared.has(keyOf(edit)) ? "" : "differs"));
-  const judgement = judgementOf(data, system, judge, line);
-  const heading = judge ? `${system.name}; against annotator ${judgement.annotator + 1}` : system.name;
-  const parts = [element("div", [heading], "note"), element("p", output), element("ul", judgedEdits(words, judgement))];
-  if (system.examples) {
-    const examples = data.examples[line][system.examples[line]].map(([edit, tag, example]) =>
-      element("li", [example ? `Example for ${edit} (${tag}): ${example}` : `No stored pair supports ${edit}`]),
-    );
-    parts.push(element("ul", examples, "examples note"));
+function drawSide(data, sentence, position, highlighted) {
+  const { line, words, sides } = sentence;
+  const [side, rival] = position === "left" ? sides : sides.toReversed();
+  const { system, annotator } = side;
+  const parts = [
+    note(annotator === null ? system.name : `${system.name}; against annotator ${annotator + 1}`),
+    element("p", marked(words, side.edits, rival.edits, highlighted)),
+    judgementList(words, side, highlighted),
+  ];
+  const equal = data.references.findIndex((numbers) => numbers[line] === side.text);
+  if (equal >= data.counted && side.wrong.length + side.missed.length > 0) {
+    parts.push(note(`This output equals reference ${equal + 1}, which does not count here.`));
   }
+  if (system.examples) parts.push(exampleList(data.examples[line][system.examples[line]]));
   if (system.lists) {
-    const texts = system.lists[line].map((number) => data.texts[line][number]);
-    parts.push(foldedList(`All ${texts.length} candidates of its n-best list`, words, texts));
+    const title = `All ${system.lists[line].length} candidates of its n-best list`;
+    parts.push(folded(`${position}-list-${line + 1}`, title, () => textList(data, sentence, system.lists[line])));
   }
-  return element("div", parts, "side");
+  return element("div", parts, { className: "side" });
 }
 
-function sentence(data, left, right, judge, line) {
-  const words = data.sources[line].split(" ");
-  const references = data.references.map((numbers) => element("li", marked(words, data.texts[line][numbers[line]])));
-  return element("article", [
-    element("h4", [`Line ${line + 1}`]),
-    side(data, left, right, judge, line),
-    side(data, right, left, judge, line),
-    element("div", references.length ? ["References", element("ol", references)] : [], "references note"),
-  ]);
+function drawReferences(data, sentence) {
+  const numbers = data.references.map((reference) => reference[sentence.line]);
+  const [counted, further] = [numbers.slice(0, data.counted), numbers.slice(data.counted)];
+  const parts = counted.length ? ["References that count", textList(data, sentence, counted)] : [];
+  if (further.length) {
+    const title = `Further references (${further.length}), which count only for metrics of n-best lists`;
+    parts.push(folded(`further-${sentence.line + 1}`, title, () => textList(data, sentence, further, data.counted + 1)));
+  }
+  return element("div", parts, { className: "references note" });
+}
+
+// `query` is the view that the sentence's own link keeps.
+function drawSentence(data, sentence, highlighted, query) {
+  const id = `line-${sentence.line + 1}`;
+  const link = element("a", [`Line ${sentence.line + 1}`], { href: `#${id}?${query}` });
+  const sides = ["left", "right"].map((position) => drawSide(data, sentence, position, highlighted));
+  return element("article", [element("h4", [link]), ...sides, drawReferences(data, sentence)], { id });
 }
