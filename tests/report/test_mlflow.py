@@ -57,6 +57,57 @@ def identity_of(folder):
         return store_identity()
 
 
+@pytest.fixture(scope="module")
+def open_runs():
+    with chdir(Path(__file__).parents[2]):
+        return list(study_runs(Plan(Path("config/open.yaml"))))
+
+
+def run_of(runs, experiment, model, system):
+    wanted = {"experiment": experiment, "model": model, "system": system}
+    (run,) = (run for run in runs if wanted.items() <= run.params.items())
+    return run
+
+
+def test_a_run_says_which_seeds_it_stands_for(open_runs):
+    assert len({run.name for run in open_runs}) == len(open_runs)
+    for experiment, seeds in (("main", "0, 1, 2"), ("large-stores", "0")):
+        params = run_of(open_runs, experiment, "t5-small", "plain").params
+        assert params["seeds"] == seeds and "seed" not in params
+    trainings = [run for run in open_runs if run.tags["kind"] == "training" and run.params["model"] == "flan"]
+    assert {run.name: run.params["seed"] for run in trainings} == {f"training: flan, seed {n}": n for n in range(3)}
+
+
+def test_every_run_of_a_model_can_be_charted_against_lambda_and_its_stores_size(open_runs):
+    stores = ("plain", "synthetic-1k-lambda0.5", "synthetic-256k-lambda0.5")
+    sizes = [run_of(open_runs, "large-stores", "t5-small", system).metrics["datastore pairs"] for system in stores]
+    assert sizes == [0, 1000, 256_000]
+    assert {run.metrics["datastore pairs"] for run in open_runs if run.params.get("experiment") == "targeted"} == {
+        0,
+        1000,
+    }
+    tuned = run_of(open_runs, "main", "t5-small", "authentic-tuned")
+    assert [tuned.params[f"jfleg-test seed {seed} lambda"] for seed in range(3)] == [0.25, 0.25, 0.1]
+    assert (tuned.metrics["conll14 lambda"], tuned.metrics["jfleg-test lambda"]) == pytest.approx((0.25, 0.2))
+    assert all("lambda" in run.metrics for run in open_runs if "beam" in run.params)
+
+
+def test_a_difference_names_its_baseline_and_has_its_interval(open_runs):
+    run = run_of(open_runs, "main", "flan", "authentic-lambda0.5")
+    assert run.name == "flan, kNN with authentic, λ=0.5 (main)"
+    parts = [run.metrics[f"conll14 M2 F0.5 {part} vs plain search"] for part in ("delta low", "delta", "delta high")]
+    assert parts == pytest.approx([-4.93, -3.81, -2.68], abs=0.005)
+    tests = [name for run in open_runs for name in run.metrics if {"delta", "p"} & set(name.split())]
+    assert all(" vs " in name for name in tests) and any(" vs flan " in name for name in tests)
+
+
+def test_a_blank_file_is_not_logged(copy_of_study):
+    with chdir(copy_of_study()):
+        TABLE.write_text("\n")
+        *_, report = study_runs(Plan(CONFIG))
+    assert TABLE not in report.artifacts["tables"] and TABLE.with_suffix(".csv") in report.artifacts["tables"]
+
+
 def test_a_copied_folder_has_all_its_runs_and_writes_nothing_at_the_old_place(copy_of_study, tmp_path):
     first, second = copy_of_study("first"), tmp_path / "second 100%"
     printed_by(first, *TRACK)
@@ -146,10 +197,20 @@ def test_a_server_gets_no_private_text_and_keeps_what_users_wrote(copy_of_study,
         assert (tags[NOTE], tags["lab"]) == ("Checked.", "A") and "withheld" not in tags
         assert any(SENTENCE in content for content in contents(server).values())
 
-        trained = Run("training", {"kind": "training"}, {"base": "/home/me/my models/t5", "hub": "google-t5/t5-small"})
-        monkeypatch.setattr(tracking, "study_runs", lambda plan: [*study_runs(plan), trained])
-        logged_ids(study)
-        assert named(client, "training").data.params == {"base": "t5", "hub": "google-t5/t5-small"}
+        def log_trainings(*models):
+            params = {"base": "/home/me/my models/t5", "hub": "google-t5/t5-small"}
+            trained = [
+                Run(f"training {seed}", {"kind": "training"}, params | {"model": model, "seed": seed})
+                for seed, model in enumerate(models)
+            ]
+            monkeypatch.setattr(tracking, "study_runs", lambda plan: [*study_runs(plan), *trained])
+            logged_ids(study)
+            return [named(client, run.name) for run in trained]
+
+        earlier = log_trainings("t5", "t5@seed1")  # as earlier versions named them
+        assert {"base": "t5", "hub": "google-t5/t5-small"}.items() <= earlier[0].data.params.items()
+        client.set_tag(earlier[1].info.run_id, NOTE, "It diverged.")
+        assert [run.data.tags.get(NOTE) for run in log_trainings("t5", "t5")] == [None, "It diverged."]
 
         client.delete_run(named(client, REPORT).info.run_id)
         assert main(["dashboard"]) == 0
@@ -226,7 +287,7 @@ def test_the_printed_address_lists_the_runs_and_the_report_works_in_mlflows_fram
             )
             browser.set_default_timeout(90_000)
             browser.goto(address)
-            browser.get_by_role("link", name="bold, output file (main)").wait_for()
+            browser.get_by_role("link", name="bold (main)").wait_for()
             report = browser.get_by_role("link", name="report: tables and figures").get_attribute("href")
             browser.goto(f"http://127.0.0.1:{port}/{report}/artifacts/report/report.html")
 
@@ -235,6 +296,10 @@ def test_the_printed_address_lists_the_runs_and_the_report_works_in_mlflows_fram
             assert abs(frame.locator("#sentences").evaluate("(part) => part.getBoundingClientRect().top")) < 100
             frame.locator("[name=show]").select_option("right-wrong")
             assert frame.locator("#count").inner_text() == "1 of 3 sentences"
+            frame.get_by_role("button", name="LaTeX").first.click()
+            frame.locator("#copy").click()
+            frame.locator("[name=search]").press("Control+V")
+            assert frame.locator("[name=search]").input_value().startswith(r"\begin{table*}")
         finally:
             server.terminate()
     assert wait_until(lambda: not listens(port))

@@ -15,6 +15,7 @@ from gecflow.hashes import content_hash, digest
 from gecflow.report.mlflow.moving import follow_moved_folder, other_folder_of
 from gecflow.report.mlflow.runs import Run, study_runs
 from gecflow.report.mlflow.store import DIGEST_TAG, RUN_FILES, UNFINISHED, is_own_store, is_server, mlflow_client
+from gecflow.results.materials.seeds import owner_of
 from gecflow.study.plan.plan import Plan
 
 log = logging.getLogger(__name__)
@@ -123,7 +124,10 @@ def _origin() -> str:
 
 def _subject(tags: Mapping[str, Any], params: Mapping[str, Any]) -> tuple[Any, ...]:
     """What a run is about. It stays the same when the run's numbers or its name change."""
-    return tags.get("kind"), params.get("experiment"), params.get("model"), params.get("system")
+    model = owner_of(params.get("model", ""))  # earlier versions had a training's seed in this name
+    if tags.get("kind") == "training":
+        return model, str(params.get("seed"))
+    return tags.get("kind"), params.get("experiment"), model, params.get("system")
 
 
 def _users_tags(tags: dict[str, str]) -> dict[str, str]:
