@@ -172,11 +172,11 @@ def test_the_results_page_has_every_claim_and_its_links_lead_somewhere(study):
 
 def test_mlflow_holds_each_system_once_and_is_rebuilt_when_deleted(study):
     client, runs = runs_in(study)
-    system = runs["authentic, λ=0.5, finetuned (main)"].data
+    system = runs[f"{KNN} (main)"].data
     row = next(row for row in read_table(study, "tiny", "main") if row["System"] == KNN)
     assert (system.params["lambda"], system.params["k"], system.metrics["lambda"]) == ("0.5", "16", 0.5)
     assert system.metrics["test M2 F0.5"] == pytest.approx(float(row["Score"]), abs=1e-5)
-    assert system.metrics["test M2 F0.5 p"] == pytest.approx(float(row["p"]), abs=1e-5)
+    assert system.metrics["test M2 F0.5 p vs plain search"] == pytest.approx(float(row["p"]), abs=1e-5)
     assert len(client.get_metric_history(runs["training: finetuned"].info.run_id, "loss")) == 60
     figures = client.list_artifacts(runs["report: tables and figures"].info.run_id, "figures")
     assert "figures/lambda.png" in [file.path for file in figures]
@@ -252,7 +252,7 @@ def test_the_page_leads_from_verdicts_to_evidence_shows_examples_and_keeps_text_
     assert "Example for" in browser.locator("#list").inner_text()
 
     browser.select_option("[name=set]", "dev")
-    browser.select_option("[name=left]", "diversity: finetuned, plain search, 3-best")
+    browser.select_option("[name=left]", label="finetuned, plain search, 3-best")
     assert browser.locator("[name=judge]").input_value().startswith("ERRANT")
     browser.locator("article summary").first.click()
     candidates = browser.locator("article details li")
