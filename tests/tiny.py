@@ -8,6 +8,8 @@ from transformers import (
     AutoModelForCausalLM,
     BartConfig,
     BartForConditionalGeneration,
+    MT5Config,
+    MT5ForConditionalGeneration,
     PreTrainedTokenizerFast,
     T5Config,
     T5ForConditionalGeneration,
@@ -17,7 +19,7 @@ from gecflow.models.model_files import COPY_HEAD_FILE
 from gecflow.models.network.copy_head import CopyHead
 
 WORDS = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l"]
-DECODER_ONLY = ["llama", "mistral", "qwen2"]
+DECODER_ONLY = ["llama", "mistral"]
 CHAT = (
     "{% for message in messages %}<turn>{{ message.role[0] }}\n{{ message.content }}<over>\n{% endfor %}"
     "{% if add_generation_prompt %}<turn>a\n{% endif %}"
@@ -42,9 +44,14 @@ def save_tiny(folder, family="bart", words=WORDS, seed=0, copy_head=False, token
         config = BartConfig(vocab_size=size, d_model=16, init_std=0.4, max_position_embeddings=64, **both)
         network = BartForConditionalGeneration(config)
         network.final_logits_bias.normal_(std=0.3)
-    elif family in DECODER_ONLY:
+    elif family == "mt5":
+        sizes = {"d_model": 16, "d_kv": 4, "d_ff": 24, "num_layers": 2, "num_heads": 3}
+        network = MT5ForConditionalGeneration(MT5Config(vocab_size=size, **sizes))
+        network.lm_head.weight = torch.nn.Parameter(torch.randn_like(network.lm_head.weight))  # as the published ones
+    elif "t5" not in family:
         sizes = {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2, "max_position_embeddings": 256}
         sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.3, "eos_token_id": 2}
+        sizes |= {"pad_token_id": None}
         network = AutoModelForCausalLM.from_config(AutoConfig.for_model(family, vocab_size=size, **sizes | settings))
         for name, parameter in network.named_parameters():
             if name.endswith(("bias", "norm.weight")):  # which start out all alike
@@ -80,7 +87,8 @@ def letter_tokenizer():
 def dense_pass(network, source, decoder_input):
     """transformers' logits, and what a hook sees entering the last decoder layer's feed-forward matrix."""
     decoder = network.get_decoder()
-    last = decoder.layers[-1] if hasattr(decoder, "layers") else decoder.block[-1].layer[-1]
+    layers = next(getattr(decoder, name) for name in ("layers", "h", "block") if hasattr(decoder, name))
+    last = layers[-1].layer[-1] if hasattr(decoder, "block") else layers[-1]
     entry = next(getattr(last, name) for name in ("fc1", "DenseReluDense", "mlp") if hasattr(last, name))
     keys = []
     hook = entry.register_forward_pre_hook(lambda _, inputs: keys.append(inputs[0][0]))

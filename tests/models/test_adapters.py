@@ -9,7 +9,8 @@ from peft import IA3Config, LoraConfig, PeftModel, get_peft_model
 from safetensors.torch import load_file
 from transformers import AutoTokenizer
 
-from gecflow import GecflowError, Pair, load_model
+from gecflow import Datastore, GecflowError, Pair, load_model
+from gecflow.cli.main import main
 from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.recipe import Lora, Recipe, Scratch
 from gecflow.models.training import loop as training
@@ -66,7 +67,9 @@ def assert_loads_and_trains_on(folder, pairs, adapted, sources, targets):
         assert_equals_transformers(load_model(folder / name), adapted, sources, targets)
 
 
-@pytest.mark.parametrize(("family", "matrices"), [("gated-t5", 2 * (7 + 11)), ("bart", 2 * (6 + 10)), ("qwen2", 2 * 7)])
+@pytest.mark.parametrize(
+    ("family", "matrices"), [("mt5", 2 * (7 + 11)), ("bart", 2 * (6 + 10)), ("qwen3", 2 * 7), ("gpt2", 2 * 4)]
+)
 def test_only_the_adapter_is_stored_and_it_loads_as_in_peft(tmp_path, pairs, family, matrices):
     base = save_tiny(tmp_path / "base", family)
     train(tmp_path / "base", pairs, tmp_path / "out", RECIPE)
@@ -198,6 +201,29 @@ def test_an_adapter_moves_with_its_base_and_refuses_another(tmp_path, pairs):
     shutil.rmtree(moved / "base")
     with pytest.raises(GecflowError, match="is an adapter, and needs its base"):
         load_model(moved / "out")
+
+
+def test_an_adapter_is_applied_to_the_base_that_is_given(tmp_path, pairs):
+    save_foreign(tmp_path)
+    named = load_model(tmp_path / "foreign").fingerprint
+    moved = shutil.move(tmp_path / "base", tmp_path / "moved")
+    with pytest.raises(GecflowError, match=r"needs its base.*--adapter-base"):
+        load_model(tmp_path / "foreign")
+    assert load_model(tmp_path / "foreign", adapter_base=moved).fingerprint == named
+    with pytest.raises(GecflowError, match="is not an adapter"):
+        load_model(moved, adapter_base=moved)
+
+    other = tmp_path / "other"
+    adapted = PeftModel.from_pretrained(save_tiny(other, "llama", seed=1), tmp_path / "foreign")
+    model = load_model(tmp_path / "foreign", adapter_base=other)
+    assert model.fingerprint != named
+    assert_equals_transformers(model, adapted, *TEXTS)
+    recipe = Recipe(steps=1, learning_rate=1e-12, lora=Lora())
+    train(tmp_path / "foreign", pairs, tmp_path / "out", recipe, adapter_base=other)
+    assert_equals_transformers(load_model(tmp_path / "out"), adapted, *TEXTS)
+    options = ["--model", tmp_path / "foreign", "--adapter-base", other, "--pairs", pairs, "--out", tmp_path / "store"]
+    assert main(["build", *map(str, options)]) == 0
+    assert len(Datastore(tmp_path / "store", model)) == 7
 
 
 def test_unusable_adapters_are_refused_by_name(tmp_path, pairs):

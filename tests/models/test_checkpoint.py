@@ -11,7 +11,7 @@ import grimp
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForSeq2SeqLM, MT5Config, MT5ForConditionalGeneration
+from transformers import AutoModelForSeq2SeqLM
 
 from gecflow import Decoder, GecflowError, Pair, Setting, build_datastore, load_model, load_plugin
 from gecflow.models.loading.checkpoint import Checkpoint
@@ -22,17 +22,15 @@ from tests.models.test_model import assert_equals_transformers
 from tests.tiny import WORDS, save_tiny
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 1\n".encode()
-MT5 = """
-from dataclasses import replace
-
-from gecflow.models.families.t5 import T5
+PLUGIN = """
+from gecflow.models.families.llama import Llama
 from gecflow.models.family import FAMILIES
 
 
-@FAMILIES.register("mt5")
-class MT5(T5):
-    def architecture(self):
-        return replace(super().architecture(), output_scale=1.0)
+@FAMILIES.register("my-llama")
+class MyLlama(Llama):
+    def has_biases(self):
+        return True
 """
 
 
@@ -171,7 +169,7 @@ def test_further_end_tokens_and_a_forced_first_token_are_followed_and_outlast_tr
     assert (trained.start, trained.ends) == (model.vocabulary.start, ends)
 
 
-@pytest.mark.parametrize("family", ["bart", "t5", "llama"])
+@pytest.mark.parametrize("family", ["bart", "t5"])
 def test_loading_frees_each_stored_matrix_once_it_is_converted(tmp_path, monkeypatch, family):
     save_tiny(tmp_path, family)
     read, stack, matrices, alive = Checkpoint.stored_weights, torch.cat, weakref.WeakValueDictionary(), []
@@ -187,20 +185,20 @@ def test_loading_frees_each_stored_matrix_once_it_is_converted(tmp_path, monkeyp
     assert alive[0] >= 18 and min(filter(None, alive)) <= 4
 
 
-def test_a_plugin_adds_a_family(folder, sound, tmp_path):
-    sizes = {"d_model": 16, "d_kv": 4, "d_ff": 24, "num_layers": 1, "num_heads": 2}
-    reference = MT5ForConditionalGeneration(MT5Config(vocab_size=15, **sizes)).eval()
-    reference.save_pretrained(folder)
-    with pytest.raises(GecflowError, match="'mt5' is not supported; use one of bart, llama, mistral, qwen2, t5"):
+def test_a_plugin_adds_a_family(folder, tmp_path):
+    reference = save_tiny(folder, "qwen2")  # a Llama with biases on some of its matrices
+    config = folder / "config.json"
+    config.write_bytes(with_config(model_type="my-llama")(config.read_bytes()))
+    with pytest.raises(GecflowError, match=r"'my-llama' is not supported; use a decoder-only .* one of bart, mt5, t5,"):
         load_model(folder)
-    (plugin := tmp_path / "mt5.py").write_text(MT5)
+    (plugin := tmp_path / "mine.py").write_text(PLUGIN)
     load_plugin(plugin)
     adapter = train_on(folder, learning_rate=1e-12, lora=Lora())
     for model in (folder, adapter):
         assert_equals_transformers(load_model(model), reference, ["a b"], ["c d"])
-    plugin.write_text(MT5.replace("1.0", "1 / 0"))
+    plugin.write_text(PLUGIN.replace("True", "1 / 0"))
     load_plugin(plugin)
-    with pytest.raises(GecflowError, match=r"mt5\.py:11: ZeroDivisionError"):
+    with pytest.raises(GecflowError, match=r"mine\.py:9: ZeroDivisionError"):
         load_model(folder)
 
 

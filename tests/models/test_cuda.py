@@ -11,7 +11,7 @@ from gecflow.models.recipe import Lora, Recipe
 from gecflow.models.training.gate import measure_gate
 from gecflow.models.training.loop import train
 from gecflow.text.pair import write_pairs
-from tests.tiny import DECODER_ONLY, save_tiny
+from tests.tiny import save_tiny
 
 pytestmark = pytest.mark.usefixtures("cuda")
 
@@ -33,7 +33,7 @@ def keys(model):
     return torch.cat([torch.tensor(rows).float() for rows in compute_keys(model, sources, targets)])
 
 
-@pytest.mark.parametrize("family", ["bart", "t5", "gated-t5", *DECODER_ONLY])
+@pytest.mark.parametrize("family", ["bart", "t5", "gated-t5", "mistral"])
 def test_decoding_and_keys_equal_the_cpus(tmp_path, family):
     save_tiny(tmp_path, family, copy_head=True)
     cpu, gpu = (load_model(tmp_path, prompt=PROMPT, device=device) for device in ("cpu", "cuda"))
@@ -42,6 +42,16 @@ def test_decoding_and_keys_equal_the_cpus(tmp_path, family):
     assert torch.allclose(keys(gpu), keys(cpu), atol=1e-2)
     gates = [measure_gate(tmp_path, PAIRS, device=device, prompt=PROMPT) for device in ("cpu", "cuda")]
     assert gates[1] == pytest.approx(gates[0], abs=1e-3)
+
+
+def test_a_decoder_only_step_never_waits_for_the_card(tmp_path, stand_in):
+    save_tiny(tmp_path, "mistral", copy_head=True, sliding_window=3)
+    model = load_model(tmp_path, prompt=PROMPT, device="cuda")
+    encoded = model.network.encode([model.vocabulary.encode_source(pair.source) for pair in PAIRS])
+    cache, rows, before = model.network.new_cache(4), torch.arange(4, device="cuda"), stand_in.waits
+    final, _ = model.network.step(encoded, cache, rows, rows, torch.zeros_like(rows), rows[:, None])
+    model.network.predict(encoded, rows, final)
+    assert stand_in.waits == before
 
 
 def trained(folder, name, device, lora, **options):

@@ -1,4 +1,4 @@
-"""Tiny random Llama, Mistral and Qwen2 models, against transformers."""
+"""Tiny random decoder-only models, against transformers."""
 
 import json
 import logging
@@ -6,7 +6,7 @@ import logging
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from gecflow import Datastore, Decoder, GecflowError, Pair, Setting, build_datastore, load_model
 from gecflow.cli.main import main
@@ -17,7 +17,7 @@ from gecflow.models.training.gate import measure_gate
 from gecflow.models.training.loop import train
 from gecflow.text.pair import write_pairs
 from tests.models.test_model import assert_equals_transformers, stepwise
-from tests.tiny import CHAT, DECODER_ONLY, dense_pass, letter_tokenizer, save_tiny
+from tests.tiny import CHAT, dense_pass, letter_tokenizer, save_tiny
 
 PROMPT = "k l k {source} j i"
 SOURCES = ["a", "b c d", "e f g h a b", "c c", "l k j i h g f e d", "d a"]
@@ -28,24 +28,82 @@ def rope(kind, **more):
     return {"rope_parameters": {"rope_type": kind, "rope_theta": 50.0, "factor": 4.0, **more}}
 
 
-@pytest.mark.parametrize(
-    ("family", "settings"),
-    [
-        ("llama", {"tie_word_embeddings": True, "num_key_value_heads": 4}),
-        ("llama", {"attention_bias": True, "head_dim": 8, "num_key_value_heads": 1}),
-        ("llama", {"mlp_bias": True, **rope("linear")}),
-        ("llama", rope("dynamic")),
-        ("llama", rope("llama3", low_freq_factor=1.0, high_freq_factor=4.0, original_max_position_embeddings=16)),
-        ("mistral", {"sliding_window": 5}),
-        ("qwen2", rope("yarn", original_max_position_embeddings=64)),
-    ],
-)
-def test_logits_and_keys_equal_transformers(tmp_path, monkeypatch, family, settings):
-    reference = save_tiny(tmp_path, family, **settings)
-    for prompt in (PROMPT, "{source}"):
-        assert_equals_transformers(load_model(tmp_path, prompt=prompt), reference, ["a", LONG], [LONG, "c"])
+SLIDING = {"sliding_window": 5, "layer_types": ["sliding_attention", "full_attention"], "head_dim": 8}
+EXPERTS = {"num_local_experts": 3, "num_experts_per_tok": 2}
+LATENT = {"kv_lora_rank": 8, "q_lora_rank": 8, "qk_rope_head_dim": 4, "qk_nope_head_dim": 6, "v_head_dim": 4}
+# Each family stands for what its comment names.
+FAMILIES = {
+    "llama": {"tie_word_embeddings": True, "attention_bias": True, "mlp_bias": True, "num_key_value_heads": 1},
+    "qwen3": {"head_dim": 8},  # norms on queries and keys
+    "gemma3_text": SLIDING,  # a window and a rotation for each type of layer
+    "phi3": {"partial_rotary_factor": 0.5},  # stacked matrices
+    "olmo2": {},  # norms after each block
+    "gemma2": SLIDING | {"attn_logit_softcapping": 0.5, "final_logit_softcapping": 2.0},
+    "granite": {"logits_scaling": 3.0, "attention_multiplier": 0.7},
+    "gpt2": {},  # a table of positions, and transposed matrices
+    "gpt_oss": SLIDING | EXPERTS,  # sinks and experts
+    "deepseek_v3": LATENT | {"num_key_value_heads": 4},  # keys that are wider than values
+}
+
+
+def generated(reference, prompt, limit, **options):
+    """What transformers writes, with an end token where the limit cuts it off."""
+    options |= {"min_new_tokens": 1, "max_new_tokens": limit + 1, "forced_eos_token_id": 2, "pad_token_id": 1}
+    output = reference.generate(torch.tensor([prompt]), attention_mask=torch.ones(1, len(prompt)), **options)
+    return output[0, len(prompt) :].tolist()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_logits_keys_and_greedy_output_equal_transformers(tmp_path, monkeypatch, family):
+    reference = save_tiny(tmp_path, family, **FAMILIES[family])
+    model = load_model(tmp_path, prompt=PROMPT)
+    assert_equals_transformers(model, reference, ["a", LONG], ["b c d e f g h", "c"])
+    found = Decoder(model, length_ratio=0, length_slack=8).decode(SOURCES[:2], [Setting(beam=1)])
+    for source, [[greedy]] in zip(SOURCES[:2], found, strict=True):
+        assert list(greedy.tokens) == generated(reference, model.vocabulary.encode_source(source), 8)
     monkeypatch.setattr(decoder_only, "reads_in_place", lambda _: False)  # as on a GPU
-    assert_equals_transformers(load_model(tmp_path, prompt=PROMPT), reference, ["a", LONG], ["b c d", "c"])
+    assert_equals_transformers(model, reference, ["a", LONG], ["b c d", "c"])
+
+
+@pytest.mark.parametrize("family", ["gemma2", "olmo2", "gpt2"])
+def test_int8_is_close_and_a_querys_bits_are_those_of_its_stored_key(tmp_path, family):
+    reference = save_tiny(tmp_path, family, **FAMILIES[family])
+    model = load_model(tmp_path, prompt=PROMPT, precision="int8")
+    sources = list(map(model.vocabulary.encode_source, SOURCES[:3]))
+    inputs = [model.vocabulary.start + model.vocabulary.encode_target(text)[:-1] for text in SOURCES[3:]]
+    logits, keys = map(torch.cat, zip(*stepwise(model, sources, inputs), strict=True))
+    expected = torch.cat([dense_pass(reference, *pair)[0] for pair in zip(sources, inputs, strict=True)])
+    assert 0.001 < ((logits - expected).norm(dim=1) / expected.norm(dim=1)).median() < 0.05
+    assert model.network.teacher_forced_keys(sources, inputs).equal(keys)
+
+
+def test_prompts_need_not_share_their_start(tmp_path):
+    reference = save_tiny(tmp_path, "gemma3_text", **SLIDING)
+    model, written = load_model(tmp_path, prompt=PROMPT), [2, 5, 6, 7]
+    usual = model.vocabulary.encode_source("a b")
+    for sources in ([usual, [usual[0], *range(4, 16), 5]], [usual, [6, 7, 8], [9]]):
+        for source, (logits, _) in zip(sources, stepwise(model, sources, [written] * len(sources)), strict=True):
+            assert torch.allclose(logits, dense_pass(reference, source, written)[0], atol=1e-4)
+
+
+def test_the_text_model_of_one_that_also_reads_images_is_used(tmp_path):
+    text = save_tiny(tmp_path, "gemma3_text", **SLIDING).config
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = AutoConfig.for_model(
+        "gemma3", text_config=text, vision_config=sizes | {"image_size": 16}, mm_tokens_per_image=1
+    )
+    reference = AutoModelForCausalLM.from_config(config).eval()
+    (tmp_path / "generation_config.json").unlink()
+    reference.save_pretrained(tmp_path)
+    assert_equals_transformers(load_model(tmp_path, prompt=PROMPT), reference, ["a b"], ["c d e f g h"])
+
+
+def test_longrope_is_used_only_where_its_rotation_does_not_depend_on_the_length(tmp_path):
+    factors = {"short_factor": [1.0, 1.5], "long_factor": [2.0, 4.0], "original_max_position_embeddings": 64}
+    reference = save_tiny(tmp_path, "llama", **rope("longrope", **factors))
+    model = load_model(tmp_path)
+    assert model.max_tokens == 32
+    assert_equals_transformers(model, reference, ["a b"], [LONG])
 
 
 def test_attention_in_bfloat16_is_as_close_as_transformers_with_large_key_biases(tmp_path):
@@ -89,32 +147,40 @@ def test_sharded_weights_and_an_older_config_load(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("family", "change", "cause"),
+    ("family", "settings", "cause"),
     [
-        ("llama", rope("longrope", short_factor=[1, 1], long_factor=[2, 2]), "the rope_type 'longrope'"),
         ("llama", {"quantization_config": {"quant_method": "gptq"}}, "quantised weights"),
-        ("llama", {"hidden_act": "tanh"}, "the activation 'tanh'"),
-        ("qwen2", {"use_sliding_window": True, "sliding_window": 4, "layer_types": ["sliding_attention"] * 2}, "layer"),
-        ("mistral", {"layer_types": ["sliding_attention", "full_attention"]}, "layer_types .*sliding_attention"),
+        ("mamba", {}, "mamba's linear_attention layers, whose state the cache cannot hold"),
+        ("lfm2", {"full_attn_idxs": [1]}, "lfm2's conv layers"),
+        ("bloom", {"max_position_embeddings": None}, "bloom, which has ALiBi"),
+        ("falcon", {"alibi": True}, "falcon, as its code fails over our cache"),
+        ("xglm", {"ffn_dim": 8}, "xglm, as its attention does not go through transformers' attention interface"),
+        ("bert", {}, "bert, as its attention also looks ahead"),
+        # It takes each token's position from its place in the input, which nothing but the trial shows.
+        (
+            "pegasus",
+            {"decoder_attention_heads": 2, "decoder_layers": 1, "decoder_ffn_dim": 8},
+            "pegasus, as it does not give",
+        ),
     ],
 )
-def test_what_is_not_supported_is_refused_by_name(tmp_path, family, change, cause):
-    save_tiny(tmp_path, family)
-    (tmp_path / "config.json").write_text(json.dumps(json.loads((tmp_path / "config.json").read_text()) | change))
+def test_what_is_not_supported_is_refused_by_name_before_any_training(tmp_path, family, settings, cause):
+    save_tiny(tmp_path / "model", family, **settings)
+    write_pairs(tmp_path / "pairs.tsv", [Pair("a b", "a c")])
     with pytest.raises(GecflowError, match=f"not supported: {cause}"):
-        load_model(tmp_path)
+        load_model(tmp_path / "model")
+    with pytest.raises(GecflowError, match=f"not supported: {cause}"):
+        train(tmp_path / "model", tmp_path / "pairs.tsv", tmp_path / "out", Recipe(steps=1))
 
 
-def generated(reference, prompt, limit, **options):
-    """What transformers writes, with an end token where the limit cuts it off."""
-    options |= {"min_new_tokens": 1, "max_new_tokens": limit + 1, "forced_eos_token_id": 2, "pad_token_id": 1}
-    output = reference.generate(torch.tensor([prompt]), attention_mask=torch.ones(1, len(prompt)), **options)
-    return output[0, len(prompt) :].tolist()
+def test_experts_are_refused_in_int8(tmp_path):
+    save_tiny(tmp_path, "mixtral", **EXPERTS)
+    with pytest.raises(GecflowError, match=r"not supported in int8: its layers\.0\.mlp\..*; use float32"):
+        load_model(tmp_path, precision="int8")
 
 
-@pytest.mark.parametrize("family", DECODER_ONLY)
-def test_greedy_and_beam_output_equal_transformers(tmp_path, family):
-    reference = save_tiny(tmp_path, family)
+def test_greedy_and_beam_output_equal_transformers(tmp_path):
+    reference = save_tiny(tmp_path, "llama")
     model = load_model(tmp_path, prompt=PROMPT)
     settings = [Setting(beam=1), Setting(beam=3, stop="fairseq", length_penalty=0)]
     decoder = Decoder(model, shortcuts=NO_SHORTCUTS, length_ratio=0, length_slack=12)
@@ -134,8 +200,9 @@ def test_greedy_and_beam_output_equal_transformers(tmp_path, family):
 def test_the_fixed_start_is_computed_once_for_all_batches(tmp_path):
     save_tiny(tmp_path, "llama")
     model, rows = load_model(tmp_path, prompt=f"{LONG} {{source}} j"), []
-    first = model.network.decoder.layers[0].self_query_key_value
+    first = model.network.backbone.get_input_embeddings()
     first.register_forward_hook(lambda _, inputs, __: rows.append(len(inputs[0])))
+    model.network.backbone.lm_head.register_forward_hook(lambda *_: pytest.fail("a prompt needs no logits"))
     for batch in (["a b", "c"], ["d"]):
         model.network.encode([model.vocabulary.encode_source(source) for source in batch])
     assert rows == [48, 3 + 2, 2]

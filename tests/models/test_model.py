@@ -42,7 +42,7 @@ def assert_equals_transformers(model, reference, sources, targets):
         assert (forced[index] - expected_keys).abs().max() < 1e-3
 
 
-@pytest.mark.parametrize("family", ["bart", "t5", "gated-t5"])
+@pytest.mark.parametrize("family", ["bart", "t5", "gated-t5", "mt5"])
 def test_tiny_models_give_transformers_logits_and_keys(tmp_path, family):
     reference = save_tiny(tmp_path, family)
     long = " ".join("abcdefghijkl" * 4)  # reaches T5's wide position buckets
@@ -97,8 +97,8 @@ def test_unusable_checkpoints_are_refused_by_name(tmp_path):
     weights.write_bytes(weights.read_bytes()[:-100])
     with pytest.raises(GecflowError, match=r"model\.safetensors: cannot read"):
         load_model(tmp_path)
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": "gpt2"}))
-    with pytest.raises(GecflowError, match="'gpt2' is not supported"):
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "vit"}))
+    with pytest.raises(GecflowError, match="'vit' is not supported"):
         load_model(tmp_path)
 
 

@@ -85,7 +85,7 @@ def test_a_held_gate_stays_while_the_head_learns_and_moves_in_the_next_stage(tmp
     assert not query.equal(torch.eye(len(query)))
 
 
-@pytest.mark.parametrize("family", ["bart", "t5", "llama"])
+@pytest.mark.parametrize("family", ["bart", "t5", "cohere"])  # Cohere scales its logits
 @pytest.mark.parametrize("copy_head", [False, True])
 def test_decoding_scores_as_training_does(tmp_path, family, copy_head):
     save_tiny(tmp_path, family, copy_head=copy_head)

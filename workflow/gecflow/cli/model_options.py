@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", required=True, metavar="M", help="a folder, a Hugging Face name or a fairseq .pt")
     parser.add_argument("--revision", metavar="R", help="the commit, tag or branch of a model on Hugging Face")
+    parser.add_argument("--adapter-base", metavar="M", help="the model to apply an adapter to, if not the one it names")
     parser.add_argument("--prompt", metavar="TEXT", help="what the model reads, such as 'Correct this: {source}'")
     parser.add_argument("--prefix", metavar="TEXT", help="short for a prompt that ends in {source}, such as 'gec: '")
     parser.add_argument("--device", default="cpu", metavar="D", help="cpu, cuda or cuda:N (default: cpu)")
@@ -43,6 +44,7 @@ def open_model(arguments: argparse.Namespace) -> "Model":
         prefix=arguments.prefix,
         prompt=arguments.prompt,
         revision=arguments.revision,
+        adapter_base=arguments.adapter_base,
         device=arguments.device,
         precision=arguments.precision,
     )

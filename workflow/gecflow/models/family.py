@@ -6,10 +6,11 @@ Importing this loads no torch, since studies are planned with it.
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from gecflow.errors import GecflowError
-from gecflow.models.network.architecture import Architecture
+from gecflow.models.network.architecture import Outline
 from gecflow.plugins import Registry
 
 if TYPE_CHECKING:
@@ -65,19 +66,20 @@ class Family(ABC):
     # Precisions that would give wrong results, each with the reason.
     unusable_precisions: ClassVar[Mapping[str, str]] = {}
 
-    def __init__(self, config: dict[str, Any], generation_config: dict[str, Any]) -> None:
+    def __init__(self, config: dict[str, Any], generation_config: dict[str, Any], folder: Path) -> None:
         # Take only token numbers from `generation_config`. Its other defaults were chosen for other tasks.
-        self.config, self.generation_config = config, generation_config
+        self.config, self.generation_config, self.folder = config, generation_config, folder
 
     @abstractmethod
-    def architecture(self) -> Architecture: ...
+    def architecture(self) -> Outline:
+        """An `Architecture`, unless the model is decoder-only."""
 
-    @abstractmethod
     def convert(self, stored: Weights) -> Weights:
-        """The checkpoint's tensors under the names that our network gives them. `output.bias` may be left out.
+        """An encoder-decoder's tensors under the names that our network gives them. `output.bias` may be left out.
 
         It may take the tensors out of `stored` as it goes, so that a large model is never in memory twice.
         """
+        return stored
 
     @abstractmethod
     def special_tokens(self) -> SpecialTokens: ...
@@ -86,10 +88,20 @@ class Family(ABC):
     def dropout_settings(self, rate: float) -> dict[str, float]:
         """The keys of transformers' config that a recipe's `dropout` sets."""
 
+    def transformers_config(self) -> Any:
+        """transformers' own reading of config.json, which knows each model's defaults and older spellings."""
+        from transformers import AutoConfig
+
+        return AutoConfig.from_pretrained(self.folder, trust_remote_code=False)
+
+    def may_lack(self, weight: str) -> bool:
+        """Whether a checkpoint without this tensor is whole, and transformers may fill it in."""
+        return False
+
     def end_tokens(self) -> list[int]:
-        """Every `eos_token_id` of the two configs, each of which may give one or a list."""
+        """Every `eos_token_id` of the configs, each of which may give one or a list."""
         ends: list[int] = []
-        for file in (self.config, self.generation_config):
+        for file in (self.config, self.generation_config, self.config.get("text_config") or {}):
             if (given := file.get("eos_token_id")) is not None:
                 ends += given if isinstance(given, list) else [given]
         return list(dict.fromkeys(ends))
@@ -105,16 +117,35 @@ class Family(ABC):
 
 
 FAMILIES: Registry[type[Family]] = Registry("model family", "gecflow.models.families")
+DECODER_ONLY = "decoder-only"
 
 
 def family_of(name: str, config: Mapping[str, Any]) -> type[Family]:
-    model_type = config.get("model_type")
-    if not isinstance(model_type, str) or model_type not in FAMILIES:
+    """The family that is registered for the `model_type`, or else the one of all decoder-only models."""
+    model_type = str(config.get("model_type"))
+    if model_type in FAMILIES:
+        return FAMILIES[model_type]
+    if config.get("is_encoder_decoder") or not language_model_loader(model_type):
+        others = ", ".join(other for other in FAMILIES if other not in (DECODER_ONLY, "llama"))
         raise GecflowError(
-            f"{name}: model type {model_type!r} is not supported; use one of {', '.join(FAMILIES)}, "
-            "or add its family as a plug-in"
+            f"{name}: model type {model_type!r} is not supported; use a decoder-only model that transformers has, "
+            f"or one of {others}, or add its family as a plug-in"
         )
-    return FAMILIES[model_type]
+    return FAMILIES[DECODER_ONLY]
+
+
+def language_model_loader(model_type: str) -> Any:
+    """transformers' class that loads this type to write text, also where it could read images, or None."""
+    import transformers
+
+    if model_type not in transformers.CONFIG_MAPPING:
+        return None
+    config = transformers.CONFIG_MAPPING[model_type]
+    if config in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        return transformers.AutoModelForCausalLM
+    if config in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        return transformers.AutoModelForImageTextToText
+    return None
 
 
 def shared_embeddings(weights: Weights) -> Weights:

@@ -14,8 +14,8 @@ from gecflow.models.fairseq.checkpoint import FairseqCheckpoint
 from gecflow.models.family import GreedyOutput, Weights
 from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.model_files import is_fairseq
+from gecflow.models.network.architecture import Architecture
 from gecflow.models.network.base import Network, Sentences
-from gecflow.models.network.decoder_only import DecoderOnly
 from gecflow.models.network.transformer import Transformer
 from gecflow.models.subwords.prompt import Prompt, given_prompt
 from gecflow.models.subwords.prompted_vocabulary import PromptedVocabulary
@@ -67,39 +67,27 @@ def load_model(
     prefix: str | None = None,
     prompt: str | None = None,
     revision: str | None = None,
+    adapter_base: str | Path | None = None,
     device: str = "cpu",
     precision: str = "float32",
 ) -> Model:
     """Load a model or a peft adapter, from a folder or by its Hugging Face name, or a fairseq checkpoint.
 
     `prompt` is a template with {source}, and `prefix` is short for one that ends there. `revision` is a commit,
-    tag or branch on Hugging Face.
+    tag or branch on Hugging Face. An adapter is applied to `adapter_base`, or else to the model that it names.
     """
     place, dtype, given = resolve_device(device), resolve_precision(precision), given_prompt(prefix, prompt)
     if precision == "int8":
         check_int8(place)
-    checkpoint = FairseqCheckpoint(name, revision) if is_fairseq(name) else Checkpoint(name, revision)
+    is_fairseqs = is_fairseq(name) and not adapter_base
+    checkpoint = FairseqCheckpoint(name, revision) if is_fairseqs else Checkpoint(name, revision, adapter_base)
     if reason := checkpoint.unusable_precisions.get(precision):
         raise GecflowError(f"{name}: {reason}")
-    architecture, vocabulary = checkpoint.architecture, checkpoint.vocabulary(given)
-    with torch.device("meta"):
-        if isinstance(vocabulary, PromptedVocabulary):
-            network: Network = DecoderOnly(architecture, vocabulary.frame)
-        else:
-            network = Transformer(architecture)
-    if isinstance(checkpoint, Checkpoint) and checkpoint.base:
-        from gecflow.models.loading.backbone import merged_backbone  # transformers and peft take seconds to import
-
-        backbone = merged_backbone(checkpoint, dtype)
-        merged = backbone.state_dict()
-        backbone.to("meta")  # which lets go of its tensors, so that each is freed once it is converted
-        weights = checkpoint.convert(merged)
-        del merged
+    vocabulary = checkpoint.vocabulary(given)
+    if isinstance(checkpoint, Checkpoint) and isinstance(vocabulary, PromptedVocabulary):
+        network = _decoder_only(checkpoint, vocabulary, place, precision)
     else:
-        weights = checkpoint.convert()
-    weights.setdefault("output.bias", torch.zeros(architecture.vocabulary))
-    _check_shapes(str(name), weights, network)
-    network.load_state_dict(_moved(str(name), weights, place, dtype), assign=True)
+        network = _encoder_decoder(str(name), checkpoint, place, dtype)
     network.requires_grad_(False)
     vocabulary.start = checkpoint.observed_start(vocabulary, partial(_write_greedily, network))
     if precision == "int8":
@@ -111,6 +99,48 @@ def load_model(
     if (length := len(vocabulary.encode_source(""))) >= model.max_tokens:
         raise GecflowError(f"{name}: the prompt has {length} subwords, and the model reads only {model.max_tokens}")
     return model
+
+
+def _decoder_only(
+    checkpoint: Checkpoint, vocabulary: PromptedVocabulary, device: torch.device, precision: str
+) -> Network:
+    from gecflow.models.loading.backbone import merged_backbone  # transformers and peft take seconds to import
+    from gecflow.models.network.decoder_only import DecoderOnly
+
+    dtype = resolve_precision(precision)
+    backbone = merged_backbone(checkpoint, dtype).requires_grad_(False).eval().to(device)
+    for key in dict(backbone.named_parameters()):
+        _require_finite(checkpoint.name, key, backbone.get_parameter(key), dtype == torch.float16)
+    network = DecoderOnly(checkpoint.name, checkpoint.architecture, backbone, vocabulary.frame)
+    if precision == "int8" and (part := network.part_without_int8()):
+        raise GecflowError(f"{checkpoint.name}: not supported in int8: its {part}; use float32 or bfloat16")
+    if network.copy_head:
+        network.copy_head.load_state_dict(checkpoint.copy_head_weights() or {})
+        network.copy_head.to(device, dtype)
+    return network
+
+
+def _encoder_decoder(
+    name: str, checkpoint: Checkpoint | FairseqCheckpoint, device: torch.device, dtype: torch.dtype
+) -> Network:
+    architecture = checkpoint.architecture
+    assert isinstance(architecture, Architecture)
+    with torch.device("meta"):
+        network = Transformer(architecture)
+    if isinstance(checkpoint, Checkpoint) and checkpoint.base:
+        from gecflow.models.loading.backbone import merged_backbone
+
+        backbone = merged_backbone(checkpoint, dtype)
+        merged = backbone.state_dict()
+        backbone.to("meta")  # which lets go of its tensors, so that each is freed once it is converted
+        weights = checkpoint.convert(merged)
+        del merged
+    else:
+        weights = checkpoint.convert()
+    weights.setdefault("output.bias", torch.zeros(architecture.vocabulary))
+    _check_shapes(name, weights, network)
+    network.load_state_dict(_moved(name, weights, device, dtype), assign=True)
+    return network
 
 
 def _check_shapes(name: str, weights: Weights, network: Network) -> None:
@@ -132,14 +162,17 @@ def _moved(name: str, weights: Weights, device: torch.device, dtype: torch.dtype
         tensor = weights.pop(key)
         if (place := (tensor.data_ptr(), tensor.shape)) not in copies:
             copies[place] = tensor.to(device, dtype)
-            lowest, highest = copies[place].aminmax()
-            # Minus infinity in the output's bias is a way to ban a token.
-            if not (highest.isfinite() and (lowest.isfinite() or key == "output.bias")):
-                overflows = bool(tensor.isfinite().all())
-                cause = "it overflows this precision" if overflows else "its training may have diverged"
-                raise GecflowError(f"{name}: the model's numbers are not finite, in {key}; {cause}")
+            _require_finite(name, key, copies[place], dtype == torch.float16)
         moved[key] = copies[place]
     return moved
+
+
+def _require_finite(name: str, key: str, weight: torch.Tensor, is_float16: bool) -> None:
+    lowest, highest = weight.aminmax() if weight.numel() else torch.zeros(2)
+    # Minus infinity in the output's bias is a way to ban a token.
+    if not (highest.isfinite() and (lowest.isfinite() or key == "output.bias")):
+        cause = "it may overflow float16" if is_float16 else "its training may have diverged"
+        raise GecflowError(f"{name}: the model's numbers are not finite, in {key}; {cause}")
 
 
 @torch.inference_mode()

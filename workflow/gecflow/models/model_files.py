@@ -32,6 +32,7 @@ MODEL_FILES = (
     COPY_HEAD_FILE,
     MANIFEST,
 )
+NAME_THE_BASE = "name the base with --adapter-base, or with `adapter_base` in a study"
 _LFS_SIGNATURE = b"version https://git-lfs."
 
 
@@ -93,11 +94,13 @@ def expected_weights(folder: Path) -> list[Path]:
     return listed_weights(found[0]) if found else []
 
 
-def base_of_adapter(folder: Path) -> tuple[str, str | None]:
-    """The name and the revision of the model that an adapter changes."""
+def base_of_adapter(folder: Path, given: str | Path | None = None) -> tuple[str, str | None]:
+    """The name and the revision of the model that an adapter changes: the one `given`, or the one that it names."""
+    if given:
+        return str(given), None
     config = read_json(folder / ADAPTER_CONFIG)
     if not (name := config.get("base_model_name_or_path")):
-        raise GecflowError(f"{folder / ADAPTER_CONFIG}: has no base_model_name_or_path")
+        raise GecflowError(f"{folder / ADAPTER_CONFIG}: has no base_model_name_or_path; {NAME_THE_BASE}")
     # The relative path comes first, so that a folder that holds both can be moved or cloned.
     relative = model_manifest(folder).get("adapts", {}).get("relative_path")
     nearby = [folder.resolve() / relative] if relative else []

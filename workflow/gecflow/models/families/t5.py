@@ -72,3 +72,12 @@ class T5(Family):
 
     def dropout_settings(self, rate: float) -> dict[str, float]:
         return {"dropout_rate": rate}
+
+
+@FAMILIES.register("mt5")
+class MT5(T5):
+    """The multilingual T5 (Xue et al. 2021). It is gated by default, and never scales its last states."""
+
+    def architecture(self) -> Architecture:
+        config = {"feed_forward_proj": "gated-gelu"} | self.config | {"scale_decoder_outputs": False}
+        return T5(config, self.generation_config, self.folder).architecture()

@@ -1,4 +1,4 @@
-"""A checkpoint as transformers and peft see it, for training and for merging an adapter into its base."""
+"""A checkpoint as transformers and peft see it, for training, merging an adapter and running a decoder-only model."""
 
 import warnings
 from pickle import UnpicklingError
@@ -7,10 +7,10 @@ from typing import Any
 import torch
 import transformers
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
+from transformers import AutoModelForSeq2SeqLM
 
 from gecflow.errors import GecflowError
-from gecflow.models.family import Weights
+from gecflow.models.family import Weights, language_model_loader
 from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.model_files import ADAPTER_CONFIG, read_json
 
@@ -20,16 +20,18 @@ def load_backbone(checkpoint: Checkpoint, dtype: torch.dtype, dropout: float = 0
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     whole = checkpoint.whole_model
-    kind: Any = AutoModelForCausalLM if whole.architecture.is_decoder_only else AutoModelForSeq2SeqLM
+    is_decoder_only = whole.architecture.is_decoder_only
     try:
-        config = AutoConfig.from_pretrained(whole.folder)
-        config.update(whole.family.dropout_settings(dropout))
+        config = whole.family.transformers_config()
+        (config.get_text_config() if is_decoder_only else config).update(whole.family.dropout_settings(dropout))
+        kind = language_model_loader(config.model_type) if is_decoder_only else AutoModelForSeq2SeqLM
         backbone, report = kind.from_pretrained(
             whole.folder,
             config=config,
             dtype=dtype,
             output_loading_info=True,
             ignore_mismatched_sizes=True,
+            trust_remote_code=False,
             use_kernels=False,  # on a GPU, transformers would otherwise download code from the hub and run it
         )
     except (SafetensorError, UnpicklingError, EOFError, OSError, RuntimeError, ValueError) as error:
@@ -39,8 +41,8 @@ def load_backbone(checkpoint: Checkpoint, dtype: torch.dtype, dropout: float = 0
     if report["mismatched_keys"]:
         name, stored, expected = min(report["mismatched_keys"])
         raise GecflowError(f"{whole.name}: {name} is {list(stored)} in the weights, but {list(expected)} by the config")
-    if report["missing_keys"]:
-        raise GecflowError(f"{whole.name}: the checkpoint lacks {min(report['missing_keys'])!r}")
+    if missing := [name for name in report["missing_keys"] if not whole.family.may_lack(name)]:
+        raise GecflowError(f"{whole.name}: the checkpoint lacks {min(missing)!r}")
     if checkpoint.architecture.vocabulary != whole.architecture.vocabulary:
         _resize_embeddings(backbone, checkpoint.architecture.vocabulary)
     return backbone

@@ -35,7 +35,7 @@ from gecflow.models.model_files import (
     refuse_lfs_pointer,
     weight_names,
 )
-from gecflow.models.network.architecture import ACTIVATION_NAMES, Architecture
+from gecflow.models.network.architecture import ACTIVATION_NAMES, Architecture, Outline
 from gecflow.models.subwords.prompt import Prompt
 from gecflow.models.subwords.prompted_vocabulary import PromptedVocabulary, read_chat
 from gecflow.models.subwords.vocabulary import TokenizerSubwords, Vocabulary
@@ -44,30 +44,30 @@ from gecflow.plugins import blaming_plugins
 # The keys of an adapter's config that scale its change to the base.
 _ADAPTER_SCALING = ("lora_alpha", "alpha_pattern", "use_rslora")
 # The names under which peft saves whole embedding matrices with an adapter.
-_EMBEDDINGS = re.compile(r"\.(embed_tokens|shared|lm_head)(\.base_layer)?\.weight$")
+_EMBEDDINGS = re.compile(r"\.(embed_tokens|embed_in|wte|shared|lm_head|embed_out)(\.base_layer)?\.weight$")
 
 
 class Checkpoint:
     """Given as a folder or as a name on the Hugging Face hub. An adapter has its `base`'s config and family."""
 
-    def __init__(self, name: str | Path, revision: str | None = None) -> None:
-        self.name, self.folder = str(name), fetch_model(name, revision)
+    def __init__(self, name: str | Path, revision: str | None = None, adapter_base: str | Path | None = None) -> None:
+        self.name, self.folder = str(name), fetch_model(name, revision, adapter_base)
         self.revision = None if Path(name).is_dir() else self.folder.name
-        self.base = Checkpoint(*base_of_adapter(self.folder)) if is_adapter(self.folder) else None
+        self.base = Checkpoint(*base_of_adapter(self.folder, adapter_base)) if is_adapter(self.folder) else None
         self.whole_model: Checkpoint = self.base or self
         if not (self.whole_model.folder / CONFIG).is_file():
             raise GecflowError(f"{name}: not a Hugging Face model, as it has no {CONFIG}")
         self.config = read_json(self.whole_model.folder / CONFIG)
         generation = self.whole_model.folder / GENERATION_CONFIG
         generation_config = read_json(generation) if generation.is_file() else {}
-        self.family: Family = family_of(self.name, self.config)(self.config, generation_config)
+        self.family: Family = family_of(self.name, self.config)(self.config, generation_config, self.whole_model.folder)
         if self.config.get("quantization_config"):
             raise GecflowError(f"{name}: not supported: quantised weights (quantization_config)")
         self.manifest = model_manifest(self.folder)
         self.own_weight_files = self._find_weights()
         self.weight_files: list[Path] = [*(self.base.weight_files if self.base else []), *self.own_weight_files]
         trained_on = self.manifest.get("adapts", {}).get("weights")
-        if self.base and trained_on and trained_on != self.base.weight_digests:
+        if self.base and not adapter_base and trained_on and trained_on != self.base.weight_digests:
             raise GecflowError(f"{name}: its base, {self.base.name}, has other weights than it was trained on")
 
     @property
@@ -87,10 +87,10 @@ class Checkpoint:
         return [json.dumps([config.get(key) or None for key in _ADAPTER_SCALING], sort_keys=True)]
 
     @cached_property
-    def architecture(self) -> Architecture:
+    def architecture(self) -> Outline:
         with self._naming_the_fault(f"{CONFIG} lacks"):
             architecture = self.family.architecture()
-            if architecture.activation not in ACTIVATION_NAMES:
+            if isinstance(architecture, Architecture) and architecture.activation not in ACTIVATION_NAMES:
                 raise ValueError(f"the activation {architecture.activation!r}")
         if self.base:  # an adapter that was trained with added tokens brings larger embeddings
             sizes = [len(tensor) for name, tensor in self.stored_weights().items() if _EMBEDDINGS.search(name)]

@@ -9,6 +9,7 @@ from gecflow.models.model_files import (
     ADAPTER_CONFIG,
     CONFIG,
     COPY_HEAD_FILE,
+    NAME_THE_BASE,
     TOKENIZER_FILES,
     WEIGHTS,
     base_of_adapter,
@@ -43,25 +44,32 @@ def is_complete(name: str | Path, revision: str | None = None) -> bool:
     return folder is not None and _has_weights(folder) and (has_tokenizer(folder) or is_adapter(folder))
 
 
-def fetch_model(name: str | Path, revision: str | None = None) -> Path:
+def fetch_model(name: str | Path, revision: str | None = None, adapter_base: str | Path | None = None) -> Path:
     """The model's folder, after downloading whatever it lacks, and an adapter's base too.
 
     A cached model needs no network, and stays at its commit, so that it cannot change under a study.
     """
     folder = _fetch(str(name), revision)
-    if is_adapter(folder):
-        base, base_revision = base_of_adapter(folder)
-        try:
-            if is_adapter(_fetch(base, base_revision)):
-                raise GecflowError(f"{base}: not supported: it is an adapter itself")
-        except GecflowError as error:
-            if whole := [file for file in WEIGHTS if (folder / file).is_file()]:
-                raise GecflowError(
-                    f"{name}: holds both {whole[0]} and an adapter, whose base {base} is not a separate model at hand. "
-                    f"If the adapter is merged into {whole[0]}, remove the adapter_* files. If not, move them to a "
-                    "folder of their own, and set their base_model_name_or_path to this one"
-                ) from None
-            raise GecflowError(f"{name}: is an adapter, and needs its base. {error}") from None
+    if not is_adapter(folder):
+        if adapter_base:
+            raise GecflowError(f"{name}: is not an adapter, so it cannot be applied to {adapter_base}")
+        return folder
+    base, base_revision = base_of_adapter(folder, adapter_base)
+    try:
+        if is_adapter(_fetch(base, base_revision)):
+            raise GecflowError(f"{base}: not supported: it is an adapter itself")
+    except GecflowError as error:
+        if adapter_base:
+            raise
+        if whole := [file for file in WEIGHTS if (folder / file).is_file()]:
+            raise GecflowError(
+                f"{name}: holds both {whole[0]} and an adapter, whose base {base} is not a separate model at hand. "
+                f"If the adapter is merged into {whole[0]}, remove the adapter_* files. If not, move them to a "
+                f"folder of their own, and {NAME_THE_BASE}"
+            ) from None
+        raise GecflowError(
+            f"{name}: is an adapter, and needs its base. {error}. If it is elsewhere, {NAME_THE_BASE}"
+        ) from None
     return folder
 
 

@@ -1,30 +1,36 @@
 """The sizes and switches that tell one supported Transformer from another."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 ACTIVATION_NAMES = ("relu", "gelu", "gelu_new", "silu", "swish")
 
 
 @dataclass(frozen=True)
-class Rotation:
-    """Rotary positions."""
+class Outline:
+    """What every model has. It is all that is said of a decoder-only model, whose layers are transformers' own."""
 
-    frequencies: tuple[float, ...]  # radians per position, for each pair of a head's dimensions
-    scale: float = 1.0
+    vocabulary: int
+    width: int
+    _: KW_ONLY
+    max_positions: int
+    copy_head: bool = False
+
+    @property
+    def is_decoder_only(self) -> bool:
+        return not isinstance(self, Architecture)
 
 
 @dataclass(frozen=True)
-class Architecture:
-    vocabulary: int
-    width: int
+class Architecture(Outline):
+    """An encoder-decoder."""
+
     heads: int
     head_width: int
-    encoder_layers: int  # 0 in a decoder-only model
+    encoder_layers: int
     decoder_layers: int
     encoder_feed_forward: int
     decoder_feed_forward: int
     activation: str
-    max_positions: int
     # `vocabulary` is the target's size. The source's is the same unless it is given here.
     source_vocabulary: int | None = None
     gated: bool = False
@@ -37,24 +43,6 @@ class Architecture:
     embedding_scale: float = 1.0
     attention_scale: float = 1.0
     output_scale: float = 1.0
-    # With neither buckets nor a rotation, positions are absolute and come from a table.
+    # Without buckets, positions are absolute and come from a table.
     relative_buckets: int = 0
     relative_max_distance: int = 128
-    copy_head: bool = False
-    # The last three are for decoder-only models. By default keys and values have as many heads as queries.
-    key_value_heads: int | None = None
-    rotation: Rotation | None = None
-    # Each token attends over only this many of the latest tokens. By default it attends over all.
-    window: int | None = None
-
-    @property
-    def is_decoder_only(self) -> bool:
-        return self.encoder_layers == 0
-
-    @property
-    def cached_heads(self) -> int:
-        return self.key_value_heads or self.heads
-
-    @property
-    def has_position_table(self) -> bool:
-        return not (self.relative_buckets or self.rotation)

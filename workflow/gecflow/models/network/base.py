@@ -10,11 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gecflow.errors import GecflowError
-from gecflow.models.network.architecture import Architecture
+from gecflow.models.network.architecture import Outline
 from gecflow.models.network.attention import ListedAttention, Packing
 from gecflow.models.network.copy_head import CopyHead, mix_with_copy
-from gecflow.models.network.kernels import Linear
-from gecflow.models.network.layers import Stack
 
 Sentences = Sequence[Sequence[int]]
 # For each decoder layer, keys and values [rows, H, D].
@@ -47,26 +45,33 @@ class Network(nn.Module, ABC):
     # In int8, this does all attention in place of PyTorch.
     row_attention: Callable[[Sequence[Tensor], Tensor], ListedAttention] | None = None
 
-    def __init__(self, architecture: Architecture) -> None:
+    # From final states [rows, width] to logits [rows, vocabulary].
+    output: Callable[[Tensor], Tensor]
+    # For each decoder layer, H and D of its keys and values.
+    cached_shapes: list[tuple[int, int]]
+
+    def __init__(self, architecture: Outline) -> None:
         super().__init__()
         self.architecture = architecture
-        self.decoder = Stack(architecture, is_decoder=True)
-        self.output = Linear(architecture.width, architecture.vocabulary)
         self.copy_head = CopyHead(architecture.width) if architecture.copy_head else None
 
     @property
+    @abstractmethod
+    def embeddings(self) -> Tensor:
+        """The decoder's, which have the device and the type of all its states."""
+
+    @property
     def device(self) -> torch.device:
-        return self.decoder.embeddings.device
+        return self.embeddings.device
 
     @property
     def dtype(self) -> torch.dtype:
-        return self.decoder.embeddings.dtype
+        return self.embeddings.dtype
 
     @property
     def bytes_per_slot(self) -> int:
         """The size of one token's keys and values, in all decoder layers."""
-        shape = self.architecture
-        return 2 * shape.decoder_layers * shape.cached_heads * shape.head_width * self.dtype.itemsize
+        return 2 * sum(heads * width for heads, width in self.cached_shapes) * self.dtype.itemsize
 
     @abstractmethod
     def encode(self, sources: Sentences) -> EncodedSources: ...
@@ -86,24 +91,22 @@ class Network(nn.Module, ABC):
         """
 
     def new_cache(self, slots: int) -> Cache:
-        return [self._layer_cache(slots) for _ in self.decoder.layers]
+        return [self._layer_cache(layer, slots) for layer in range(len(self.cached_shapes))]
 
     def grow_cache(self, cache: Cache, slots: int) -> None:
         """A layer at a time, so that the old cache and the new are never both in memory."""
         for layer in range(len(cache)):
-            larger = self._layer_cache(slots)
+            larger = self._layer_cache(layer, slots)
             larger[:, : cache[layer].shape[1]] = cache[layer]
             cache[layer] = larger
 
-    def _layer_cache(self, slots: int) -> Tensor:
-        shape = (2, slots, self.architecture.cached_heads, self.architecture.head_width)
-        return torch.empty(shape, dtype=self.dtype, device=self.device)
+    def _layer_cache(self, layer: int, slots: int) -> Tensor:
+        return torch.empty((2, slots, *self.cached_shapes[layer]), dtype=self.dtype, device=self.device)
 
     def predict(self, encoded: EncodedSources, sentences: Tensor, final: Tensor) -> tuple[Tensor, Tensor]:
         """Next-token log-probabilities [rows, vocabulary] in float32, and α [rows], which is 0 with no copy head."""
         log_probs = self.output(final).float()
         torch.log_softmax(log_probs, -1, out=log_probs)
-        self._require_finite(log_probs[:, 0].exp())  # the softmax spreads one bad logit over its whole row
         if self.copy_head is None or (copyable := encoded.copy_source) is None:
             return log_probs, log_probs.new_zeros(len(final))
         rows, is_token = copyable.packing.rows[sentences], copyable.packing.is_token[sentences]
@@ -114,15 +117,6 @@ class Network(nn.Module, ABC):
         mixed = mix_with_copy(log_probs.gather(1, tokens), copied, gate[:, None])
         log_probs += functional.logsigmoid(-gate)[:, None]
         return log_probs.scatter_(1, tokens, mixed), gate.sigmoid()
-
-    def _finish(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        """The final states and the kNN keys, from the states that reach the last feed-forward block."""
-        last = self.decoder.layers[-1]
-        final = self.decoder.final_norm(last.feed_forward(states)) * self.architecture.output_scale
-        return final, last.feed_forward_input(states)
-
-    def _keys(self, states: Tensor) -> Tensor:
-        return self._require_finite(self.decoder.layers[-1].feed_forward_input(states))
 
     def _pack(self, sentences: Sentences) -> tuple[Packing, Tensor]:
         tokens = torch.tensor(list(chain.from_iterable(sentences)), device=self.device)

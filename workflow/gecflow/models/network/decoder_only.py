@@ -1,29 +1,34 @@
-"""The one network that decoder-only checkpoints are loaded into for inference.
+"""The one network for decoder-only checkpoints: transformers' layers, over our cache.
 
 A hypothesis attends over three stretches, and each is computed and kept once: the prompt's fixed start, for all
 sentences; the rest of the prompt, for all hypotheses of a sentence; and its own prefix, in the prefix tree's cache.
 
-Queries are [rows, H, D], for H heads of width D, and reach attention already scaled. Keys and values are [rows, G, D],
-where each of the G groups serves H / G neighbouring heads (Ainslie et al. 2023).
+Queries are [rows, H, D], and keys and values [rows, G, D], as in causal_lm.py.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache as remembering
 from functools import cached_property, partial
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from gecflow.models.network.architecture import Architecture, Rotation
+from gecflow.models.network.architecture import Outline
 from gecflow.models.network.attention import Packing, gather_rows, reads_in_place, sparse_pattern
 from gecflow.models.network.base import Cache, Copyable, EncodedSources, KeysAndValues, Network, Sentences
+from gecflow.models.network.causal_lm import IMPLEMENTATION, Attend, CausalLM, Mask, Scoring
 from gecflow.models.network.copy_head import describe_prompt_tokens
+from gecflow.models.network.kernels import Linear
+from gecflow.models.network.projections import replace_linear_layers
 from gecflow.models.subwords.prompted_vocabulary import PromptFrame
 
 Memory = tuple[Tensor, Tensor]  # keys and values
-# Takes a layer's number and its queries, keys and values, and returns what the queries read.
-AttendInLayer = Callable[[int, Tensor, Tensor, Tensor], Tensor]
+# Takes a layer's scoring, its queries and the memories that they read.
+AttendToMemories = Callable[[Scoring, Tensor, Sequence[Memory]], Tensor]
 
 
 @dataclass
@@ -31,30 +36,52 @@ class EncodedPrompts(EncodedSources):
     """The rows are those after the first `fixed_length` tokens of each prompt."""
 
     fixed_length: int
+    fixed: KeysAndValues  # of those first tokens
 
 
 class DecoderOnly(Network):
-    def __init__(self, architecture: Architecture, frame: PromptFrame) -> None:
+    """It takes `backbone`, transformers' model, for its own, and changes it."""
+
+    def __init__(self, name: str, architecture: Outline, backbone: Any, frame: PromptFrame) -> None:
         super().__init__(architecture)
-        self._frame = frame
+        self._frame, self.backbone, self._model = frame, backbone, CausalLM(name, backbone)
+        self.output, self._embeddings = self._model.logits, backbone.get_input_embeddings().weight.data
+        self._output_embeddings = backbone.get_output_embeddings().weight.data if self.copy_head else None
+        self.layout = self._model.examine(partial(replace_linear_layers, backbone))
+        self.cached_shapes = self.layout.cached_shapes
+        backbone.set_attn_implementation(IMPLEMENTATION)
+
+    @property
+    def embeddings(self) -> Tensor:
+        return self._embeddings
+
+    def part_without_int8(self) -> str | None:
+        """Matrices outside linear layers, such as experts, would make an output depend on its batch."""
+        if any(scoring.sinks is not None for scoring in self.layout.scorings):
+            return "attention sinks"
+        for name, module in self._model.decoder.named_modules():
+            has_matrix = any(weight.ndim > 1 for weight in module.parameters(recurse=False))
+            if has_matrix and not isinstance(module, Linear | nn.Embedding) and "Norm" not in type(module).__name__:
+                return f"{name} ({type(module).__name__})"
+        return None
 
     def encode(self, sources: Sentences) -> EncodedPrompts:
-        encoded, states = self._read(sources, self._fixed_length(sources))
-        if self.copy_head:
+        encoded, final, _ = self._read(sources, self._fixed_length(sources), to_the_end=bool(self.copy_head))
+        if self.copy_head and self._output_embeddings is not None:
             starts = (encoded.packing.rows[:, 0] - encoded.fixed_length).tolist()
             positions, offered = zip(*map(self._frame.copyable, sources), strict=True)
             rows = [start + position for start, own in zip(starts, positions, strict=True) for position in own]
             packing, tokens = self._pack(offered)
-            described = describe_prompt_tokens(self._finish(states[rows])[0], self.output.weight[tokens])
+            described = describe_prompt_tokens(final[rows], self._output_embeddings[tokens])
             encoded.copy_source = Copyable(packing, tokens, *self.copy_head.project_source(described))
         return encoded
 
     def teacher_forced_keys(self, sources: Sentences, decoder_inputs: Sentences) -> Tensor:
         joined = [[*prompt, *written[1:]] for prompt, written in zip(sources, decoder_inputs, strict=True)]
-        encoded, states = self._read(joined, self._fixed_length(sources))
+        encoded, _, keys = self._read(joined, self._fixed_length(sources))
         packing = encoded.packing
         first_keyed = packing.lengths - torch.tensor(list(map(len, decoder_inputs)), device=self.device)
-        return self._keys(states[packing.position_of_row >= first_keyed[packing.sentence_of_row]])
+        return self._require_finite(keys[packing.position_of_row >= first_keyed[packing.sentence_of_row]])
 
     def step(
         self, encoded: EncodedSources, cache: Cache, sentences: Tensor, tokens: Tensor, depths: Tensor, paths: Tensor
@@ -63,7 +90,7 @@ class DecoderOnly(Network):
         # Depth 0 feeds the prompt's last token once more, so that the root is a node like any other.
         prompt_rows, last = encoded.packing.rows[sentences], encoded.packing.lengths[sentences] - 1
         tokens = torch.where(depths == 0, encoded.tokens[prompt_rows[:, 0] + last], tokens)
-        root, prompt_rows = encoded.fixed_length + last, prompt_rows[:, : int(last.max()) + 1]
+        root = encoded.fixed_length + last
         positions = root + depths
 
         # The position of each token in the three stretches, [rows, listed]. Padding is given a position in the
@@ -71,22 +98,20 @@ class DecoderOnly(Network):
         in_prompt = self._range(encoded.fixed_length + prompt_rows.shape[1])
         in_prompt = torch.where(in_prompt < root[:, None], in_prompt, positions[:, None] + 1)
         listed = torch.cat([in_prompt, root[:, None] + self._range(paths.shape[1])], 1)
-        bias = self._bias(positions, listed)
-        stretches = (
-            self.row_attention(
-                [self._range(encoded.fixed_length).expand(len(paths), -1), prompt_rows, paths], bias[:, None]
-            )
-            if self.row_attention
-            else Stretches(self.architecture, prompt_rows, len(encoded.tokens), paths, cache[0].shape[1], bias)
-        )
-        slots, fixed = paths.gather(1, depths[:, None])[:, 0], self._fixed_start(encoded.fixed_length)
+        bias_under = remembering(lambda mask: mask.bias(positions, listed, torch.float32))
+        if self.row_attention:
+            in_fixed = self._range(encoded.fixed_length).expand(len(paths), -1)
+            attend_to = self._by_row([in_fixed, prompt_rows, paths], bias_under)
+        else:
+            attend_to = Stretches(prompt_rows, paths, bias_under)
+        slots = paths.gather(1, depths[:, None])[:, 0]
 
-        def attend(layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-            cached_keys, cached_values = cache[layer]
+        def attend(layer: int, scoring: Scoring, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+            cached_keys, cached_values = cache[layer].unbind()
             written = cached_keys.index_copy_(0, slots, key), cached_values.index_copy_(0, slots, value)
-            return stretches.attend(query, fixed[layer], encoded.projected[layer], written)
+            return attend_to(scoring, query, [encoded.fixed[layer], encoded.projected[layer], written])
 
-        return self._finish(self._run_to_last_feed_forward(tokens, positions, attend))
+        return self._run(tokens, positions, attend, to_the_end=True)
 
     def _fixed_length(self, prompts: Sentences) -> int:
         return min(map(self._frame.fixed_length, prompts))
@@ -100,102 +125,100 @@ class DecoderOnly(Network):
     def _whole_fixed_start(self) -> KeysAndValues:
         return self._read([self._frame.before], 0)[0].projected
 
-    def _read(self, sentences: Sentences, fixed_length: int) -> tuple[EncodedPrompts, Tensor]:
-        """Run all but the first `fixed_length` tokens. Also returns the states that reach the last feed-forward."""
+    def _read(
+        self, sentences: Sentences, fixed_length: int, to_the_end: bool = False
+    ) -> tuple[EncodedPrompts, Tensor, Tensor]:
+        """Run all but the first `fixed_length` tokens. Also returns what `_run` does."""
         packing, tokens = self._pack([sentence[fixed_length:] for sentence in sentences])
-        listed = self._range(fixed_length + packing.rows.shape[1])
-        bias, fixed = self._bias(listed[fixed_length:], listed), self._fixed_start(fixed_length)
-        projected: KeysAndValues = []
-        by_row = None
+        listed, fixed = self._range(fixed_length + packing.rows.shape[1]), self._fixed_start(fixed_length)
+        bias_under = remembering(lambda mask: mask.bias(listed[fixed_length:], listed, self.dtype))
         if self.row_attention:
             indexes = [listed[:fixed_length].expand(len(tokens), -1), packing.rows[packing.sentence_of_row]]
-            by_row = self.row_attention(indexes, bias[packing.position_of_row, None])
+            attend_to = self._by_row(indexes, lambda mask: bias_under(mask)[packing.position_of_row])
+        else:
+            attend_to = partial(attend_after_fixed_start, packing, bias_under)
+        projected: KeysAndValues = []
 
-        def attend(layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-            projected.append((key, value.contiguous()))
-            if by_row:
-                return by_row.attend(query, fixed[layer], projected[layer])
-            return attend_after_fixed_start(query, fixed[layer], projected[layer], packing, bias)
+        def attend(layer: int, scoring: Scoring, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+            projected.append((key.contiguous(), value.contiguous()))
+            return attend_to(scoring, query, [fixed[layer], projected[layer]])
 
-        states = self._run_to_last_feed_forward(tokens, fixed_length + packing.position_of_row, attend)
-        return EncodedPrompts(packing, tokens, projected, None, fixed_length), states
+        final, keys = self._run(tokens, fixed_length + packing.position_of_row, attend, to_the_end)
+        return EncodedPrompts(packing, tokens, projected, None, fixed_length, fixed), final, keys
 
-    def _run_to_last_feed_forward(self, tokens: Tensor, positions: Tensor, attend: AttendInLayer) -> Tensor:
-        rotate = Rotary(self.architecture.rotation, positions, self.dtype)
+    def _run(self, tokens: Tensor, positions: Tensor, attend: Attend, to_the_end: bool) -> tuple[Tensor, Tensor]:
+        """The final states and the kNN keys. Unless it goes `to_the_end`, it stops at the keys and has no states."""
+        keys, final, attended = [], self._embeddings[:0], []
 
-        def rotate_and_attend(layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-            return attend(layer, rotate(query), rotate(key), value)
+        def attend_and_count(layer: int, scoring: Scoring, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+            attended.append(layer)
+            return attend(layer, scoring, query, key, value)
 
-        states = self.decoder.embed(tokens, positions)
-        for number, layer in enumerate(self.decoder.layers):
-            states = layer.attend_to_self(states, partial(rotate_and_attend, number))
-            if layer is not self.decoder.layers[-1]:
-                states = layer.feed_forward(states)
-        return states
+        def take_keys(_: nn.Module, arguments: tuple[Tensor, ...], named: dict[str, Tensor]) -> None:
+            keys.append((*arguments, *named.values())[0].reshape(len(tokens), -1))
+            if not to_the_end and len(attended) == len(self.cached_shapes):  # a model may loop over its layers
+                raise _KeysReached
 
-    def _bias(self, positions: Tensor, listed: Tensor) -> Tensor:
-        """[positions, listed]: minus infinity for the future, and for what has left a sliding window."""
-        ages = positions[:, None] - listed
-        is_hidden = (ages < 0) | (ages >= (self.architecture.window or torch.inf))
-        return torch.where(is_hidden, -torch.inf, 0.0).to(self.dtype)
+        hook = self.layout.last_feed_forward.register_forward_pre_hook(take_keys, with_kwargs=True)
+        with hook, suppress(_KeysReached):
+            final = self._model.run(tokens, positions, attend_and_count)
+        return final, keys[-1]
+
+    def _by_row(self, indexes: Sequence[Tensor], bias_under: Callable[[Mask], Tensor]) -> AttendToMemories:
+        """int8's attention. Row r reads the rows `indexes[m][r]` of memory m, under a bias [rows, listed in all]."""
+        make = self.row_attention
+        assert make
+        under = remembering(lambda mask: make(indexes, bias_under(mask)[:, None]))
+        return lambda scoring, query, memories: under(scoring.mask).attend(query, *memories, cap=scoring.cap)
 
     def _range(self, length: int) -> Tensor:
         return torch.arange(length, device=self.device)
 
 
-class Rotary:
-    """Turns each pair of dimensions (d, d + D/2) of a row by an angle that grows with its position (Su et al. 2021)."""
-
-    def __init__(self, rotation: Rotation | None, positions: Tensor, dtype: torch.dtype) -> None:
-        self._turn = None
-        if rotation:
-            angles = positions[:, None, None] * torch.tensor(rotation.frequencies, device=positions.device)
-            cos, sin = ((part * rotation.scale).to(dtype) for part in (angles.cos(), angles.sin()))
-            self._turn = torch.cat([cos, cos], -1), torch.cat([-sin, sin], -1)  # each [rows, 1, D]
-
-    def __call__(self, rows: Tensor) -> Tensor:
-        if self._turn is None:
-            return rows
-        cos, signed_sin = self._turn
-        return (rows * cos).add_(rows.roll(rows.shape[-1] // 2, -1).mul_(signed_sin))
+class _KeysReached(Exception):
+    pass
 
 
-def attend_after_fixed_start(query: Tensor, fixed: Memory, own: Memory, packing: Packing, bias: Tensor) -> Tensor:
-    """Packed sentences attend over `fixed` and then themselves, under `bias` [longest, fixed + longest]."""
-    sentences = len(packing.rows)
+def attend_after_fixed_start(
+    packing: Packing, bias_under: Callable[[Mask], Tensor], scoring: Scoring, query: Tensor, memories: Sequence[Memory]
+) -> Tensor:
+    """Packed sentences attend over the fixed start and then themselves, under a bias [longest, fixed + longest]."""
     key, value = (
-        torch.cat([shared.transpose(0, 1).expand(sentences, -1, -1, -1), gather_rows(rows, packing.rows)], 2)
-        for shared, rows in zip(fixed, own, strict=True)
+        torch.cat([shared.transpose(0, 1).expand(len(packing.rows), -1, -1, -1), gather_rows(own, packing.rows)], 2)
+        for shared, own in zip(*memories, strict=True)
     )
-    attended = functional.scaled_dot_product_attention(
-        gather_rows(query, packing.rows), key, value, bias, scale=1.0, enable_gqa=True
-    )
+    query, bias = gather_rows(query, packing.rows), bias_under(scoring.mask)  # [sentences, H, longest, D]
+    if scoring.cap or scoring.sinks is not None:
+        scores = query.float().unflatten(1, (key.shape[1], -1)) @ key.float()[:, :, None].mT
+        attended = (scoring.weights(scores, bias) @ value.float()[:, :, None]).flatten(1, 2).to(query.dtype)
+    else:
+        attended = functional.scaled_dot_product_attention(query, key, value, bias, scale=1.0, enable_gqa=True)
     return attended.transpose(1, 2)[packing.sentence_of_row, packing.position_of_row]
 
 
 class Stretches:
     """Row r attends over the whole fixed start, the prompts' rows `prompt_rows[r]` and the cache's `paths[r]`.
 
-    One softmax spans the three, under `bias` [rows, listed in all]. Nothing is copied to put them side by side.
+    One softmax spans the three, under a bias [rows, listed in all]. Nothing is copied to put them side by side.
     It is all computed in float32: large key biases, as Qwen2.5 has, give scores that bfloat16 rounds too coarsely.
     """
 
-    def __init__(
-        self, architecture: Architecture, prompt_rows: Tensor, all_rows: int, paths: Tensor, slots: int, bias: Tensor
-    ) -> None:
-        heads, groups = architecture.heads, architecture.cached_heads
-        self._groups, self._bias = groups, bias[:, None, None]
-        self._readers: list[_Shared | _Gathered | _InPlace] = [_Shared()]
-        for index, size in ((prompt_rows, all_rows), (paths, slots)):
-            self._readers.append(_InPlace(index, size, heads, groups) if reads_in_place(bias) else _Gathered(index))
+    def __init__(self, prompt_rows: Tensor, paths: Tensor, bias_under: Callable[[Mask], Tensor]) -> None:
+        self._indexes, self._bias_under = (prompt_rows, paths), bias_under
+        self._readers: dict[tuple[int, int], list[_Shared | _Gathered | _InPlace]] = {}  # by H and G
 
-    def attend(self, query: Tensor, *memories: Memory) -> Tensor:
-        grouped = query.float().unflatten(1, (self._groups, -1))  # [rows, G, H / G, D]
-        scores = [reader.scores(grouped, keys) for reader, (keys, _) in zip(self._readers, memories, strict=True)]
-        weights = (torch.cat(scores, -1) + self._bias).softmax(-1).split([part.shape[-1] for part in scores], -1)
+    def __call__(self, scoring: Scoring, query: Tensor, memories: Sequence[Memory]) -> Tensor:
+        heads, groups = query.shape[1], memories[0][0].shape[1]
+        if not (readers := self._readers.setdefault((heads, groups), [])):
+            readers.append(_Shared())
+            for index, (keys, _) in zip(self._indexes, memories[1:], strict=True):
+                readers.append(_InPlace(index, len(keys), heads, groups) if reads_in_place(keys) else _Gathered(index))
+        grouped = query.float().unflatten(1, (groups, -1))  # [rows, G, H / G, D]
+        scores = [reader.scores(grouped, keys) for reader, (keys, _) in zip(readers, memories, strict=True)]
+        weights = scoring.weights(torch.cat(scores, -1), self._bias_under(scoring.mask)[:, None, None])
+        parts = weights.split([part.shape[-1] for part in scores], -1)
         fixed, prompt, written = (
-            reader.read(part, values)
-            for reader, part, (_, values) in zip(self._readers, weights, memories, strict=True)
+            reader.read(part, values) for reader, part, (_, values) in zip(readers, parts, memories, strict=True)
         )
         return (fixed + prompt + written).flatten(1, 2).to(query.dtype)
 

@@ -27,12 +27,16 @@ def _make_norm(architecture: Architecture) -> nn.Module:
     return kind(architecture.width, eps=architecture.norm_epsilon)
 
 
-def _activate(architecture: Architecture, hidden: Tensor) -> Tensor:
-    activation = ACTIVATIONS[architecture.activation]
-    if not architecture.gated:
-        return activation(hidden)
-    gate, linear = hidden.chunk(2, -1)
-    return activation(gate) * linear
+class Gated(nn.Module):
+    """The activation of a row's first half, times its second half."""
+
+    def __init__(self, activation: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.activation = activation
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        gate, linear = hidden.chunk(2, -1)
+        return self.activation(gate) * linear
 
 
 class Layer(nn.Module):
@@ -44,8 +48,7 @@ class Layer(nn.Module):
         width, inner = architecture.width, architecture.heads * architecture.head_width
         linear = partial(Linear, bias=architecture.biases)
         self.self_norm = _make_norm(architecture)
-        self._head_counts = [architecture.heads, architecture.cached_heads, architecture.cached_heads]
-        self.self_query_key_value = linear(width, sum(self._head_counts) * architecture.head_width)
+        self.self_query_key_value = linear(width, 3 * inner)
         self.self_output = linear(inner, width)
         if crosses:
             self.cross_norm = _make_norm(architecture)
@@ -55,12 +58,13 @@ class Layer(nn.Module):
             self.cross_output = linear(inner, width)
         self.feed_norm = _make_norm(architecture)
         self.feed_in = linear(width, feed_forward * (2 if architecture.gated else 1))
-        self.activate: Callable[[Tensor], Tensor] = partial(_activate, architecture)
+        activation = ACTIVATIONS[architecture.activation]
+        self.activate: Callable[[Tensor], Tensor] = Gated(activation) if architecture.gated else activation
         self.feed_out = linear(feed_forward, width)
 
     def attend_to_self(self, states: Tensor, attend: Attend) -> Tensor:
         projected = self.self_query_key_value(self._enter(states, self.self_norm))
-        query, key, value = self._split_heads(projected).split(self._head_counts, 1)
+        query, key, value = self._split_heads(projected).chunk(3, 1)
         attended = attend(query * self.architecture.attention_scale, key, value)
         return self._leave(states, self.self_output(attended.flatten(1)), self.self_norm)
 
@@ -103,21 +107,20 @@ class Stack(nn.Module):
         depth = architecture.decoder_layers if is_decoder else architecture.encoder_layers
         feed_forward = architecture.decoder_feed_forward if is_decoder else architecture.encoder_feed_forward
         self.layers: list[Layer] = nn.ModuleList(  # type: ignore[assignment]
-            Layer(architecture, feed_forward, crosses=is_decoder and not architecture.is_decoder_only)
-            for _ in range(depth)
+            Layer(architecture, feed_forward, crosses=is_decoder) for _ in range(depth)
         )
         tokens = architecture.vocabulary if is_decoder else architecture.source_vocabulary or architecture.vocabulary
         self.register_buffer("embeddings", torch.empty(tokens, architecture.width))
         if architecture.relative_buckets:
             self.register_buffer("positions", torch.empty(architecture.relative_buckets, architecture.heads))
-        elif architecture.has_position_table:
+        else:
             self.register_buffer("positions", torch.empty(architecture.max_positions, architecture.width))
         self.embedding_norm = _make_norm(architecture) if architecture.embedding_norm else nn.Identity()
         self.final_norm = _make_norm(architecture) if architecture.pre_norm else nn.Identity()
 
     def embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
         states = self.embeddings[tokens] * self.architecture.embedding_scale
-        if self.architecture.has_position_table:
+        if not self.architecture.relative_buckets:
             states += self.positions[positions]
         return self.embedding_norm(states)
 

@@ -26,9 +26,10 @@ def measure_gate(
     *,
     prompt: str | None = None,
     revision: str | None = None,
+    adapter_base: str | Path | None = None,
 ) -> dict[str, float]:
     """The AUC of α for "this target token is kept", and its mean on each side, with the targets teacher-forced."""
-    checkpoint, place = Checkpoint(name, revision), resolve_device(device)
+    checkpoint, place = Checkpoint(name, revision, adapter_base), resolve_device(device)
     if not checkpoint.architecture.copy_head:
         raise GecflowError(f"{name}: has no copy head")
     vocabulary = checkpoint.vocabulary(given_prompt(prefix, prompt))

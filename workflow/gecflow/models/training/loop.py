@@ -46,6 +46,7 @@ def train(
     prefix: str | None = None,
     prompt: str | None = None,
     revision: str | None = None,
+    adapter_base: str | Path | None = None,
     device: str = "cpu",
     stamp: str = "",
     save_every_seconds: float = 120,
@@ -75,7 +76,7 @@ def train(
     with TemporaryDirectory() as untrained:
         if isinstance(base, Scratch):
             _save_untrained(base, pairs, Path(untrained), seed)
-        checkpoint = Checkpoint(untrained) if isinstance(base, Scratch) else Checkpoint(base, revision)
+        checkpoint = Checkpoint(untrained) if isinstance(base, Scratch) else Checkpoint(base, revision, adapter_base)
         if recipe.lora and out.resolve() == checkpoint.whole_model.folder.resolve():
             raise GecflowError(f"{out}: is the adapter's base, which saving the adapter there would delete")
         run = _Run(checkpoint, recipe, seed, checkpoint.vocabulary(given), place)

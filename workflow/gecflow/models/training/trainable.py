@@ -10,6 +10,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoTokenizer, GenerationConfig
+from transformers.pytorch_utils import Conv1D
 
 from gecflow.errors import GecflowError
 from gecflow.models.family import Weights
@@ -22,6 +23,8 @@ from gecflow.models.loading.backbone import (
 )
 from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.model_files import ADAPTER_WEIGHTS, COPY_HEAD_FILE, TOKENIZER_FILES
+from gecflow.models.network.architecture import Architecture
+from gecflow.models.network.causal_lm import CausalLM
 from gecflow.models.network.copy_head import CopyHead, describe_prompt_tokens, mix_with_copy
 from gecflow.models.recipe import Lora, Recipe
 from gecflow.models.subwords.vocabulary import Vocabulary
@@ -35,18 +38,23 @@ class Trainable(nn.Module):
         super().__init__()
         self.recipe, self._checkpoint, self._architecture = recipe, checkpoint, checkpoint.architecture
         self.adapted: Any = None  # peft's wrapper around the backbone, whose layers it changes in place
+        self.backbone: Any = (
+            load_backbone(checkpoint, frozen_dtype, recipe.dropout)
+            if recipe.lora
+            else merged_backbone(checkpoint, torch.float32, recipe.dropout)
+        )
+        self._causal = CausalLM(checkpoint.name, self.backbone) if self._architecture.is_decoder_only else None
+        if self._causal:
+            self._causal.examine()  # what could not be decoded is not worth training
         if recipe.lora:
-            self.backbone: Any = load_backbone(checkpoint, frozen_dtype, recipe.dropout)
             self.adapted = _add_adapter(self.backbone, checkpoint, recipe.lora)
             if recipe.lora.int8_base:
                 from gecflow.models.int8.frozen import freeze_in_int8
 
                 freeze_in_int8(self.backbone)
-        else:
-            self.backbone = merged_backbone(checkpoint, torch.float32, recipe.dropout)
-            if recipe.freeze_embeddings:
-                self.backbone.get_input_embeddings().requires_grad_(False)
-                self.backbone.get_output_embeddings().requires_grad_(False)
+        elif recipe.freeze_embeddings:
+            self.backbone.get_input_embeddings().requires_grad_(False)
+            self.backbone.get_output_embeddings().requires_grad_(False)
         if recipe.recomputes_activations:
             self.backbone.activation_checkpointing_enable({"use_reentrant": False})
 
@@ -69,7 +77,7 @@ class Trainable(nn.Module):
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
         """Each label's log-probability and, with a copy head, the logit of its α. Padding is left out."""
-        states, source_states = self._read_prompts(batch) if self._architecture.is_decoder_only else self._read(batch)
+        states, source_states = self._read_prompts(self._causal, batch) if self._causal else self._read(batch)
         logits = self._logits(states[batch.is_label])
         log_probs = -functional.cross_entropy(logits.float(), batch.labels[batch.is_label], reduction="none")
         if not self.copy_head:
@@ -114,15 +122,18 @@ class Trainable(nn.Module):
             encoder_attention_mask=batch.is_source,
             use_cache=False,
         )[0]
+        assert isinstance(self._architecture, Architecture)
         return states * self._architecture.output_scale, encoded
 
-    def _read_prompts(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def _read_prompts(self, model: CausalLM, batch: Batch) -> tuple[Tensor, Tensor]:
         # Padding comes last, where causal attention hides it without a mask.
-        states = self.backbone.get_decoder()(input_ids=batch.decoder_input, use_cache=False)[0]
+        states = model.decoder(input_ids=batch.decoder_input, use_cache=False)[0]
         at_source = states[torch.arange(len(states))[:, None], batch.source_positions]
         return states, describe_prompt_tokens(at_source, self.backbone.get_output_embeddings().weight[batch.source])
 
     def _logits(self, states: Tensor) -> Tensor:
+        if self._causal:
+            return self._causal.logits(states)
         output, bias = self.backbone.get_output_embeddings(), getattr(self.backbone, "final_logits_bias", [None])[0]
         if isinstance(output, nn.Linear):
             return functional.linear(states, output.weight, bias)
@@ -162,6 +173,7 @@ def _add_adapter(backbone: Any, checkpoint: Checkpoint, lora: Lora) -> Any:
         lora_alpha=lora.alpha or lora.rank,
         lora_dropout=lora.dropout,
         target_modules=_matrices(backbone, lora, checkpoint),
+        fan_in_fan_out=any(isinstance(module, Conv1D) for module in backbone.modules()),  # as GPT-2 stores them
     )
     return PeftModel(backbone, config)
 
@@ -195,10 +207,11 @@ def describe_base(base: Checkpoint, out: Path) -> dict[str, Any]:
 def _matrices(backbone: Any, lora: Lora, checkpoint: Checkpoint) -> list[str]:
     """The names of the matrices to adapt, each of which stands in every layer."""
     output = backbone.get_output_embeddings()
+    reads_text = CausalLM(checkpoint.name, backbone).decoder if checkpoint.architecture.is_decoder_only else backbone
     names = {
         name.rpartition(".")[2]
-        for name, module in backbone.named_modules()
-        if isinstance(getattr(module, "base_layer", module), torch.nn.Linear) and module is not output
+        for name, module in reads_text.named_modules()
+        if isinstance(getattr(module, "base_layer", module), nn.Linear | Conv1D) and module is not output
         if "lora_" not in name and not name.endswith("base_layer")
     }
     if unknown := sorted(set(lora.targets or ()) - names):
