@@ -4,9 +4,11 @@ The network and the index are replaced by tables. Their time, and that of the to
 is left is the work of the host, from text to text, in the batches that a GPU gets.
 """
 
+import gc
 import statistics
 import tempfile
 import time
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -118,7 +120,10 @@ class Host:
             patch.dict(decoder._TOKENS_PER_BATCH, cpu=decoder._TOKENS_PER_BATCH["cuda"]),
             patch.dict(prefix_tree._ROWS_PER_BLOCK, cpu=prefix_tree._ROWS_PER_BLOCK["cuda"]),
             patch.object(predictions, "top_k", partial(self._clock.run, predictions.top_k)),
+            ExitStack() as stack,
         ):
+            gc.freeze()  # or each collection would walk through all the rivals' libraries
+            stack.callback(gc.unfreeze)
             started = time.thread_time() - self._clock.seconds
             results = list(self.decoder.decode(self._sources, settings))
             return len(results) / (time.thread_time() - self._clock.seconds - started), results

@@ -48,7 +48,7 @@ def exhaustive(log_probs, vocabulary, limit, length_penalty, prefix=(), total=0.
 
 
 def fairseq_beam(log_probs, vocabulary, limit, beam):
-    live, finished = [(0.0, ())], []
+    live, finished, log_probs = [(0.0, ())], [], cache(log_probs)
     while live and len(finished) < beam:
         options = [
             (total + log_probs(prefix)[token], (*prefix, token))

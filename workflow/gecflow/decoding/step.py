@@ -5,7 +5,7 @@ The whole vocabulary is never there: see `Method.candidate_count`.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -93,6 +93,9 @@ class Step:
     _taken_by_sentence: Integers
     _batch: SourceTexts
 
+    def __post_init__(self) -> None:
+        self._from_model = self.candidates
+
     @property
     def tokens(self) -> Integers:
         """[hypotheses, candidates]"""
@@ -175,17 +178,26 @@ class Step:
         return self._predictions.neighbours(self._live.slots, self._own_query)
 
     @cached_property
-    def neighbours_by_prefix(self) -> tuple[Retrieved, Integers]:
-        """The same with one row for all hypotheses that have the same prefix, and each hypothesis's row."""
-        slots, rows = np.unique(self._live.slots, return_inverse=True)
-        return self._predictions.neighbours(slots, self._own_query), rows
-
-    @property
     def neighbour_edits(self) -> Booleans:
         """[hypotheses, k]: whether the neighbour edits its own source."""
         store, _ = self._predictions.stores[self._own_query.datastore]
-        neighbours, rows = self.neighbours_by_prefix
-        return store.actions.are_edits(neighbours.entries)[rows]
+        return store.actions.are_edits(self.neighbours.entries)
+
+    def by_prefix(self) -> tuple["Step", Integers]:
+        """The step with one row for all hypotheses that have the same prefix, and each hypothesis's row in it.
+
+        What does not depend on `totals`, `taken` or `options` can be computed there, once for all settings.
+        """
+        every_row = np.arange(len(self.tokens))
+        if self.candidates is not self._from_model:  # an earlier method may have told those hypotheses apart
+            return self, every_row
+        row_of_slot = np.empty(self._live.slots.max() + 1, np.int64)
+        row_of_slot[self._live.slots] = every_row  # one of them stays
+        is_kept = (stand_ins := row_of_slot[self._live.slots]) == every_row
+        kept = np.flatnonzero(is_kept)
+        live = LiveHypotheses._make(column.take(kept, 0) for column in self._live)
+        candidates = Candidates(self.tokens[kept], self.scores[kept], self.candidates.entries[kept])
+        return replace(self, candidates=candidates, _live=live), (is_kept.cumsum() - 1)[stand_ins]
 
     @property
     def _own_query(self) -> Query:

@@ -4,7 +4,7 @@ The mixture is computed for a step's candidates and the neighbours' values alone
 votes are counted once for a prefix, however many values of λ have reached it.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,6 @@ from gecflow.decoding.step import (
     Candidates,
     Floats,
     Integers,
-    Retrieved,
     Step,
     first_columns,
     is_among,
@@ -25,6 +24,15 @@ from gecflow.decoding.step import (
 )
 
 MAX_NEIGHBOURS = 1024
+
+
+class Tally(NamedTuple):
+    """The model's candidates and then the neighbours' values. Each [hypotheses, candidates]."""
+
+    tokens: Integers
+    log_probs: Floats  # the model's
+    knn_probs: Floats  # 0 for a token that the model is forbidden to write, whatever the neighbours say
+    entries: Integers
 
 
 @METHODS.register("knn")
@@ -59,57 +67,23 @@ class Knn(Method):
     options_by_row = ("lambda",)
 
     def propose(self, step: Step) -> Candidates:
-        return self._mix_by_action(step) if self.uses_actions else self._mix_by_token(step)
+        shared, rows = step.by_prefix()
+        weights = neighbour_weights(shared.neighbours.distances, self.temperature)
+        if self.uses_actions:
+            weights = weights * np.where(shared.neighbour_edits, self.edit_weight, 1)
+        tally = tally_actions(shared, weights, self.retrieval) if self.uses_actions else tally_tokens(shared, weights)
+        tokens, log_probs, knn_probs, entries = (column.take(rows, 0) for column in tally)
+        lambdas = step.options["lambda"] * self._trust(shared)[rows]
+        return Candidates(tokens, interpolate(knn_probs, log_probs, lambdas), entries)
 
-    def _mix_by_token(self, step: Step) -> Candidates:
-        """The model's candidates and then the neighbours' values, when each neighbour votes for its own value."""
-        (neighbours, rows), lambdas = step.neighbours_by_prefix, self.lambdas(step)
-        shares, is_offered = tally(neighbours, self.temperature)  # each [prefixes, k]
-        values = neighbours.values.take(rows, 0)
-        with np.errstate(divide="ignore"):
-            model_scores = np.log1p(-lambdas) + step.scores
-        model_scores[is_among(step.tokens, values)] = -np.inf
-
-        # Most neighbours repeat a nearer one's value, so the mixture is computed for the few other cells alone.
-        cells = np.flatnonzero(is_offered.take(rows, 0))
-        hypotheses = cells // self.k
-        of_prefix = cells + (rows[hypotheses] - hypotheses) * self.k
-        value_scores = np.full(values.size, -np.inf)
-        value_scores[cells] = interpolate(
-            shares.take(of_prefix), neighbours.log_probs.take(of_prefix), lambdas.take(hypotheses)
-        )
-        return Candidates(
-            tokens=np.hstack([step.tokens, values]),
-            scores=np.hstack([model_scores, value_scores.reshape(values.shape)]),
-            entries=np.hstack([step.candidates.entries, neighbours.entries.take(rows, 0)]),
-        )
-
-    def _mix_by_action(self, step: Step) -> Candidates:
-        """The mixture when a neighbour may vote for an action, such as "keep our source", and not for one token."""
-        neighbours, edits = step.neighbours, step.neighbour_edits
-        # [hypotheses, candidates]
-        tokens = np.hstack([step.tokens, neighbours.values])
-        log_probs = without_repeats(tokens, np.hstack([step.scores, neighbours.log_probs]))
-        keeps = is_among(tokens, step.keeping_tokens)
-        # [hypotheses, candidates, k]
-        is_own_value = tokens[:, :, None] == neighbours.values[:, None, :]
-        votes = _votes(self.retrieval, is_own_value, edits, keeps, np.exp(log_probs))
-
-        weights = neighbour_weights(neighbours.distances, self.temperature) * np.where(edits, self.edit_weight, 1)
-        knn_probs = np.einsum("hck,hk->hc", votes, _as_shares(weights))
-        # A token that the model is forbidden to write stays forbidden, whatever the neighbours say.
-        scores = np.where(log_probs > -np.inf, interpolate(knn_probs, log_probs, self.lambdas(step)), -np.inf)
-        return Candidates(tokens, scores, _best_supporters(votes, is_own_value, neighbours.entries))
-
-    def lambdas(self, step: Step) -> Floats:
-        """λ for each hypothesis [hypotheses, 1]. It is 0 where the datastore has no hit."""
-        neighbours, rows = step.neighbours_by_prefix
-        lambdas = np.where(neighbours.entries[rows, :1] != NO_ENTRY, step.options["lambda"], 0.0)
+    def _trust(self, step: Step) -> Floats:
+        """The part of λ that each hypothesis gets [hypotheses, 1]. It is 0 where the datastore has no hit."""
+        trust = (step.neighbours.entries[:, :1] != NO_ENTRY).astype(np.float64)
         if self.lambda_by in ("distance", "both"):
-            lambdas *= np.exp(-neighbours.distances[rows, :1].clip(min=0).astype(np.float64) / self.temperature)
+            trust *= np.exp(-step.neighbours.distances[:, :1].clip(min=0).astype(np.float64) / self.temperature)
         if self.lambda_by in ("confidence", "both"):
-            lambdas *= -np.expm1(step.best_log_prob.clip(max=0))  # 1 − p
-        return lambdas
+            trust *= -np.expm1(step.best_log_prob.clip(max=0))  # 1 − p
+        return trust
 
     @property
     def uses_actions(self) -> bool:
@@ -138,22 +112,44 @@ def neighbour_weights(distances: NDArray[np.float32], temperature: float) -> Flo
     return np.exp((nearest - distances) / temperature)
 
 
-def interpolate(knn_probs: Floats, model_log_probs: NDArray[np.floating], lambdas: Floats) -> Floats:
-    """Vasselli and Watanabe's equation 1, as a logarithm: λ·p_kNN + (1 − λ)·p_model."""
+def interpolate(knn_probs: Floats, model_log_probs: Floats, lambdas: Floats) -> Floats:
+    """Vasselli and Watanabe's equation 1, as a logarithm: λ·p_kNN + (1 − λ)·p_model. `lambdas` is [hypotheses, 1]."""
+    voted = np.flatnonzero(knn_probs != 0)  # few cells are, and logarithms are dear
     with np.errstate(divide="ignore", invalid="ignore"):  # the search refuses a NaN by name
-        return np.logaddexp(np.log(lambdas * knn_probs), np.log1p(-lambdas) + model_log_probs)
+        scores = np.log1p(-lambdas) + model_log_probs
+        from_neighbours = np.log(lambdas.take(voted // scores.shape[1]) * knn_probs.take(voted))
+        scores.put(voted, np.logaddexp(from_neighbours, scores.take(voted)))
+    return scores
 
 
-def tally(neighbours: Retrieved, temperature: float) -> tuple[Floats, Booleans]:
-    """Each value's share of the vote, in the cell of its nearest entry, and which cells those are. Each [rows, k].
-
-    A value that the model is forbidden to write has no cell.
-    """
-    weights = neighbour_weights(neighbours.distances, temperature)
-    cells = np.arange(weights.size).reshape(weights.shape)
+def tally_tokens(step: Step, weights: Floats) -> Tally:
+    """Each neighbour votes for its own value, which is offered once, by its nearest entry."""
+    neighbours, cells = step.neighbours, np.arange(weights.size).reshape(weights.shape)
     nearest = cells[:, :1] + first_columns(neighbours.values)
     sums = np.bincount(nearest.ravel(), weights.ravel(), weights.size).reshape(weights.shape)
-    return _as_shares(sums), (nearest == cells) & (neighbours.entries != NO_ENTRY) & (neighbours.log_probs > -np.inf)
+    is_offered = (nearest == cells) & (neighbours.entries != NO_ENTRY) & (neighbours.log_probs > -np.inf)
+    other_log_probs = np.where(is_among(step.tokens, neighbours.values), -np.inf, step.scores)
+    return Tally(
+        tokens=np.hstack([step.tokens, neighbours.values]),
+        log_probs=np.hstack([other_log_probs, np.where(is_offered, neighbours.log_probs, -np.inf)]),
+        knn_probs=np.hstack([np.zeros(step.tokens.shape), _as_shares(sums) * is_offered]),
+        entries=np.hstack([step.candidates.entries, neighbours.entries]),
+    )
+
+
+def tally_actions(step: Step, weights: Floats, retrieval: str) -> Tally:
+    """A neighbour may vote for an action, such as "keep our source", and not for one token."""
+    neighbours = step.neighbours
+    # [hypotheses, candidates]
+    tokens = np.hstack([step.tokens, neighbours.values])
+    log_probs = without_repeats(tokens, np.hstack([step.scores, neighbours.log_probs]))
+    keeps = is_among(tokens, step.keeping_tokens)
+    # [hypotheses, candidates, k]
+    is_own_value = tokens[:, :, None] == neighbours.values[:, None, :]
+    votes = _votes(retrieval, is_own_value, step.neighbour_edits, keeps, np.exp(log_probs))
+
+    knn_probs = np.einsum("hck,hk->hc", votes, _as_shares(weights)) * (log_probs > -np.inf)
+    return Tally(tokens, log_probs, knn_probs, _best_supporters(votes, is_own_value, neighbours.entries))
 
 
 def _votes(retrieval: str, is_own_value: Booleans, neighbour_edits: Booleans, keeps: Booleans, probs: Floats) -> Floats:
