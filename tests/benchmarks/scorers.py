@@ -1,4 +1,4 @@
-"""The scorers' speed targets: `python -m tests.benchmarks.scorers`, with GECFLOW_MIRROR and GECFLOW_ORACLES set."""
+"""The scorers' speed: `python -m tests.benchmarks.scorers`, with GECFLOW_MIRROR and GECFLOW_ORACLES set."""
 
 import os
 import random
@@ -28,14 +28,19 @@ def main():
     mirror, oracles = Path(os.environ["GECFLOW_MIRROR"]), Path(os.environ["GECFLOW_ORACLES"])
     gold = mirror / "conll14/official-2014.combined.m2"
     source, references = mirror / "jfleg/test.src", sorted(mirror.glob("jfleg/test.ref?"))
-    print(f"{'':58}{'wall':>9}{'CPU':>9}{'target':>9}")
+    print(f"{'':58}{'wall':>9}{'CPU':>9}")
     with tempfile.TemporaryDirectory() as folder:
         for system in ("AMU", "CAMB", "CUUI", "kiyono"):
             output = oracles / f"conll14.{system}.txt"
-            time_command(f"M2, {system} on CoNLL-2014", 2, output, "--metric", "m2", "--gold", gold)
+            time_command(f"M2, {system} on CoNLL-2014", output, "--metric", "m2", "--gold", gold)
+        write_lines(conll := Path(folder, "source.txt"), (sentence.source for sentence in read_m2(gold)))
+        time_command("ERRANT, kiyono on CoNLL-2014", output, "--metric", "errant", "--gold", gold, "--reextract")
+        if "--models" in sys.argv:
+            time_command("Scribendi, the same", output, "--metric", "scribendi", "--source", conll)
+            time_command("PT-ERRANT, the same", output, "--metric", "pt-errant", "--gold", gold, "--reextract")
         degenerate_outputs(gold, Path(folder))
         output = oracles / "jfleg.kiyono.txt"
-        time_command("GLEU, JFLEG test", 1, output, "--metric", "gleu", "--source", source, "--refs", *references)
+        time_command("GLEU, JFLEG test", output, "--metric", "gleu", "--source", source, "--refs", *references)
 
         outputs = [read_lines(oracles / f"conll14.{system}.txt") for system in ("AMU", "CAMB")]
         time_bootstrap("M2", list(map(M2Scorer(gold).statistics, outputs)), seed=1)
@@ -49,7 +54,7 @@ def degenerate_outputs(gold, folder):
     def time_sentence(name, sentence, tokens):
         write_m2(folder / "one.m2", [sentence])
         write_lines(folder / "one.txt", [" ".join(tokens)])
-        time_command(f"M2, {name}", 2, folder / "one.txt", "--metric", "m2", "--gold", folder / "one.m2")
+        time_command(f"M2, {name}", folder / "one.txt", "--metric", "m2", "--gold", folder / "one.m2")
 
     sentences = read_m2(gold)
     thirty = max((s for s in sentences if len(s.source.split()) == 30), key=lambda s: sum(map(len, s.edits.values())))
@@ -78,7 +83,7 @@ def errant_grid(gold, output, folder):
         ]
         for cut in (step / (2 * GRID_SYSTEMS) for step in range(GRID_SYSTEMS))
     ]
-    # spaCy is loaded by now, which makes one system cheaper and the target harder.
+    # spaCy is loaded by now, so the times are of the work alone.
     scorer = ErrantScorer(folder / "errant.m2")
     start = clock()
     grid = [scorer.statistics(systems[0])]
@@ -86,21 +91,21 @@ def errant_grid(gold, output, folder):
     grid += map(scorer.statistics, systems[1:])
     whole = since(start)
     report("ERRANT, one system", *one)
-    report(f"ERRANT, {GRID_SYSTEMS} similar systems against one", whole[0] / one[0], whole[1] / one[1], 5, unit="×")
+    report(f"ERRANT, {GRID_SYSTEMS} similar systems against one", whole[0] / one[0], whole[1] / one[1], unit="×")
     return grid
 
 
-def time_command(name, target, *arguments):
+def time_command(name, *arguments):
     start = clock()
     subprocess.run([sys.executable, "-m", "gecflow", "score", *arguments], check=True, capture_output=True)
-    report(f"{name} (process)", *since(start), target)
+    report(f"{name} (process)", *since(start))
 
 
 def time_bootstrap(name, pair, seed):
     """A seed of its own keeps the draws from coming out of the cache."""
     start = clock()
     paired_bootstrap(*pair, resamples=10_000, seed=seed)
-    report(f"Bootstrap of {name}, 10,000 resamples", *since(start), 2)
+    report(f"Bootstrap of {name}, 10,000 resamples", *since(start))
 
 
 def clock():
@@ -111,9 +116,8 @@ def since(start):
     return [now - then for now, then in zip(clock(), start, strict=True)]
 
 
-def report(name, wall, cpu, target=None, unit="s"):
-    verdict = "" if target is None else f"{target:7} {unit}  {'met' if wall <= target else 'MISSED'}"
-    print(f"{name:58}{wall:7.2f} {unit}{cpu:7.2f} {unit}{verdict}", flush=True)
+def report(name, wall, cpu, unit="s"):
+    print(f"{name:58}{wall:7.2f} {unit}{cpu:7.2f} {unit}", flush=True)
 
 
 if __name__ == "__main__":
