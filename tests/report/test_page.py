@@ -130,8 +130,8 @@ def test_the_first_screen_has_the_authors_words_and_each_difference(toy_page):
     assert "A <b>toy</b>." in summary and "holds text of mine, which is restricted or your own" in summary
     assert "Its <three> sentences are made up." in toy_page.inner_text("main")
     # timid has P 100 and R 33.3, and bold P 75 and R 100.
-    assert "71.43" in summary and "+7.52 (" in summary
-    assert "against timid, after Holm's adjustment for the experiment's 2 tests. Scores rest on 1 seed." in summary
+    assert "71.43" in summary and "after Holm's adjustment for the experiment's 2 tests" in summary
+    assert " ".join(toy_page.inner_text(".forest").split()).startswith("Against timid test M2 F0.5 bold +7.52 unclear")
     assert is_in_sight(toy_page, ".forest tr >> nth=-1")
 
     toy_page.locator(".forest tr", has_text="idle").get_by_role("link").click()
@@ -139,6 +139,14 @@ def test_the_first_screen_has_the_authors_words_and_each_difference(toy_page):
     assert lines_shown(toy_page) == [2]
     toy_page.click("#compared summary")
     assert "file=idle.txt" in toy_page.inner_text("#compared") and "m2|beta:0.5|" in toy_page.inner_text("#compared")
+
+
+def test_the_first_figure_has_the_large_stores_and_calls_only_a_difference_with_stars_better_or_worse(page):
+    def row(name):
+        return page.locator(".forest tr", has_text=name).locator("td").all_inner_texts()[1:]
+
+    assert row("synthetic-4k") == ["-5.76", "", "worse", "-1.23", "", "unclear"]  # its interval leaves out zero
+    assert row("synthetic-256k")[2::3] == ["better", "better"]
 
 
 def test_edits_are_right_wrong_or_missed_as_the_scorer_judged_them(toy_page):
@@ -157,7 +165,7 @@ def test_edits_are_right_wrong_or_missed_as_the_scorer_judged_them(toy_page):
 
 
 def test_a_table_gives_its_latex_and_its_csv_to_copy_or_save(page):
-    assert page.locator(".frame").count() == page.locator(".frame + p [data-file$='.csv']").count() > 30
+    assert page.locator("details .frame").count() == page.locator(".frame + p [data-file$='.csv']").count() > 30
     table = page.locator("#table-main-1")
     table.get_by_role("button", name="LaTeX").click()
     latex = page.input_value("dialog textarea")
@@ -275,7 +283,7 @@ def test_tab_leads_on_from_where_a_link_went(page):
 
 
 def test_every_table_is_whole_at_every_width_and_every_figure_has_a_caption(page):
-    captions = page.locator("figure figcaption").all_inner_texts()
+    captions = page.locator("img + figcaption").all_inner_texts()
     assert len(captions) == page.locator("img").count() >= 6 and all(len(one.split()) > 10 for one in captions)
     assert "restricted or your own" not in page.inner_text("#summary")
     page.evaluate("document.querySelectorAll('section > details').forEach((part) => part.open = true)")
@@ -287,6 +295,6 @@ def test_every_table_is_whole_at_every_width_and_every_figure_has_a_caption(page
         assert (page.locator(".cards").count() == 0) == (width == 1280)
 
 
-def test_the_results_page_has_the_caveats_before_the_scores(finished_study):
+def test_the_results_page_keeps_the_authors_words_as_text(finished_study):
     opening = (finished_study / "results/files/README.md").read_text().split("###")[0]
     assert "sentences are made up." in opening.split(r"A \<b\>toy\</b\>.")[1]

@@ -21,7 +21,7 @@ from gecflow.results.materials.seeds import seed_of
 from gecflow.results.names import spelt_out
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.outside import own_edits
-from gecflow.study.jobs.scorers import open_scorer
+from gecflow.study.jobs.scorers import open_scorer, shared_annotator
 from gecflow.study.plan.plan import Plan
 from gecflow.text.annotation import EditAnnotator
 from gecflow.text.edits import word_edits
@@ -80,7 +80,7 @@ def browser_data(plan: Plan, evidence: Evidence, explained_experiment: str | Non
             by_set.setdefault(cell.set, []).append((experiment, cell))
     data = {}
     for name, cells in by_set.items():
-        annotator = EditAnnotator(language=plan.study.language_of(name))
+        annotator = shared_annotator(plan, name)
         data[name] = _set_data(plan, name, cells, ExampleFinder(plan, explained_experiment, annotator), annotator)
     return data
 

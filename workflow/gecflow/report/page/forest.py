@@ -1,61 +1,50 @@
-"""The report's first screen: the main experiment's differences, each with its interval drawn to scale."""
+"""The report's first figure: the main differences, each with its interval to scale and a link to its sentences."""
 
-from dataclasses import dataclass
-from itertools import groupby
 from typing import NamedTuple
 
 from gecflow.metrics.scorer import METRICS
+from gecflow.report.main_result import Line
 from gecflow.report.page.browser import system_id
-from gecflow.report.summary import main_experiments
-from gecflow.results.claims import Evidence
-from gecflow.results.comparisons import Results, Score
-from gecflow.results.score_tables import differences
-from gecflow.results.table import Table
-from gecflow.study.config.schema import Study
+from gecflow.results.comparisons import Baseline, Score
 
 BETTER, WORSE, UNCLEAR = "better", "worse", "unclear"
 
 
 class Difference(NamedTuple):
-    result: Score
-    outcome: str  # empty for a system without a baseline
+    score: Score
+    outcome: str
     view: dict[str, str]  # the sentence browser's, with the system beside its baseline
 
 
-@dataclass
-class Forest:
-    results: Results
-    # By a heading such as "conll14, M2 F0.5".
-    groups: dict[str, list[Difference]]
-    table: Table  # the same numbers, with their caption
-
-    @property
-    def reach(self) -> float:
-        """The half width of the scale on which the intervals are drawn."""
-        ends = [abs(end) for group in self.groups.values() for one in group for end in one.result.ci or ()]
-        return 1.05 * max(ends, default=0) or 1
+class Forest(NamedTuple):
+    columns: list[str]  # such as "conll14 M2 F0.5"
+    # By the baseline's name, the system's name and the column.
+    groups: dict[str, dict[str, dict[str, Difference]]]
+    reach: float  # the half width of the scale on which the intervals are drawn
 
 
-def forest_of(study: Study, evidence: Evidence) -> Forest | None:
-    """Those of the first experiment that is no sweep, preferably on a test set; or else of the first sweep."""
-    everything = list(evidence.results.values())
-    results, sets = next(iter(main_experiments(study, everything)), (everything[0], everything[0].sets))
-    shown = results.main_scores(sets)
-    groups = {
-        f"{set_name}, {results.title(metric)}": [_difference(study, results, result) for result in scores]
-        for (set_name, metric), scores in groupby(shown, lambda one: (one.set, one.metric))
+def forest_of(lines: list[Line]) -> Forest:
+    groups: dict[str, dict[str, dict[str, Difference]]] = {}
+    tested = [line for line in lines if line.score.ci]
+    for line in tested:
+        if baseline := line.results.baseline_of(line.cell, line.score.system):
+            row = groups.setdefault(baseline.name, {}).setdefault(line.score.name, {})
+            row[line.column] = Difference(line.score, _outcome(line.score), _view(line, baseline))
+    farthest = max((abs(end) for line in tested for end in line.score.ci or ()), default=0)
+    return Forest(list(dict.fromkeys(line.column for line in tested)), groups, 1.05 * farthest or 1)
+
+
+def _outcome(score: Score) -> str:
+    if not score.stars or score.delta is None:
+        return UNCLEAR
+    is_higher_better = score.metric not in METRICS or METRICS[score.metric].higher_is_better is not False
+    return BETTER if (score.delta > 0) == is_higher_better else WORSE
+
+
+def _view(line: Line, baseline: Baseline) -> dict[str, str]:
+    experiment = line.results.name
+    return {
+        "set": line.score.set,
+        "left": system_id(experiment, baseline.cell.runs[0], baseline.system),
+        "right": system_id(experiment, line.cell.runs[0], line.score.system),
     }
-    title = study.experiments[results.name].heading
-    return Forest(results, groups, differences(title, results, sets)) if groups else None
-
-
-def _difference(study: Study, results: Results, result: Score) -> Difference:
-    cell = results.cell(result.model, result.set)
-    baseline, outcome, view = results.baseline_of(cell, result.system), "", {}
-    if baseline and result.delta is not None:
-        is_higher_better = result.metric not in METRICS or METRICS[result.metric].higher_is_better is not False
-        outcome = UNCLEAR if not result.stars else BETTER if (result.delta > 0) == is_higher_better else WORSE
-    if baseline and not study.experiments[results.name].is_sweep:
-        left = system_id(results.name, baseline.cell.runs[0], baseline.system)
-        view = {"set": cell.set, "left": left, "right": system_id(results.name, cell.runs[0], result.system)}
-    return Difference(result, outcome, view)

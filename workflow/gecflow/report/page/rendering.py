@@ -11,11 +11,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from gecflow import __version__
 from gecflow.files import write_text
 from gecflow.report.experiment import experiment_tables, figure_caption
+from gecflow.report.main_result import main_lines, main_table
 from gecflow.report.overview import overview_tables
 from gecflow.report.page.browser import browser_data
 from gecflow.report.page.forest import forest_of
 from gecflow.report.page.terms import terms_in
-from gecflow.report.summary import headline_tables, main_differences, warnings_table
+from gecflow.report.summary import headline_tables
+from gecflow.report.warnings import warnings_table
 from gecflow.results.claims import Evidence
 from gecflow.results.layout import with_suffixes
 from gecflow.results.records import DatasetRecord
@@ -38,17 +40,17 @@ class Figure(NamedTuple):
 
 def write_page(plan: Plan) -> None:
     evidence = plan.study.evidence()
-    forest = forest_of(plan.study, evidence)
-    sentences = browser_data(plan, evidence, forest.results.name if forest else None)
+    lines = main_lines(plan.study, evidence)
+    sentences = browser_data(plan, evidence, lines[0].results.name if lines else None)
     write_text(plan.layout.page, render_page(plan, evidence, sentences))
 
 
 def render_page(plan: Plan, evidence: Evidence, sentences: dict[str, Any]) -> str:
     """`sentences` is from `browser_data`. All the rest comes from the committed statistics."""
-    study, everything = plan.study, list(evidence.results.values())
+    study, lines = plan.study, main_lines(plan.study, evidence)
     overview = overview_tables(plan, evidence)
     verdicts, *behind_verdicts = overview.pop("claims")
-    sections = {results.name: experiment_tables(study, results) for results in everything} | overview
+    sections = {name: experiment_tables(study, results) for name, results in evidence.results.items()} | overview
     sections = {name: tables for name, tables in sections.items() if any(table.rows for table in tables)}
     figures = {
         experiment: Figure(_encoded(plan.layout.figure(figure)), figure_caption(study, evidence.results[experiment]))
@@ -60,11 +62,11 @@ def render_page(plan: Plan, evidence: Evidence, sentences: dict[str, Any]) -> st
     return environment.get_template("page.html").render(
         study=plan.study,
         version=__version__,
-        caveats=list(filter(None, [*study.caveats, older_code_note(plan)])),
+        older_code=older_code_note(plan),
         private_corpora=plan.private_corpora(),
-        forest=forest_of(study, evidence),
-        warnings=[row["Warning"] for row in warnings_table(plan).rows],
-        differences=main_differences(study, everything),
+        forest=forest_of(lines),
+        main_table=main_table(study, lines) if lines else None,
+        warnings=warnings_table(plan),
         headlines=headline_tables(study, evidence),
         claims=verdicts,
         behind_claims=behind_verdicts[:-1],

@@ -8,7 +8,7 @@ from gecflow.results.table import Table
 
 # Each term with the pattern that shows it to be in use, and its meaning. A metric's class has its own.
 _TERMS = {
-    "plain": (r"\bplain\b", "Beam search on the model's own probabilities, with no datastore or other method."),
+    "Plain search": (r"\bplain\b", "Beam search on the model's own probabilities, with no datastore or other method."),
     "λ": (
         r"λ|\blambda\b",
         "The weight of examples retrieved from a datastore (kNN) against the model's own prediction. At 0 the model "
