@@ -9,6 +9,7 @@ from gecflow import GecflowError, GleuScorer
 from gecflow.files import read_lines
 from gecflow.metrics.line_checks import Remedies, check_lines
 from gecflow.metrics.outputs import read_hypotheses
+from gecflow.text.language import Language
 from gecflow.text.m2 import read_m2
 
 # Each source, its correction, and a free rewrite.
@@ -174,3 +175,10 @@ def test_a_shift_late_in_a_published_output_is_refused(mirror, oracles):
     lines = read_lines(oracles / "jfleg.kiyono.txt")
     with pytest.raises(GecflowError, match=r"out:701: 4\d of 747 lines resemble another source"):
         check([*lines[:700], *lines[701:], ""], read_lines(mirror / "jfleg/test.src"))
+
+
+def test_ukrainian_annotators_raise_no_alarm_over_their_dashes_and_quotation_marks(mirror, caplog):
+    gold = read_m2(mirror / "ua-gec/gec-only.test.m2")[:500]
+    sources, lines = [one.source for one in gold], [one.corrected(1) for one in gold]
+    check_lines("second", lines, sources, "gold", language=Language("uk"))
+    assert caplog.messages == []

@@ -335,6 +335,7 @@ def _known_form(line: str, source: str) -> Fault | None:
 
 def _is_wrapped(line: str, source: str) -> bool:
     """Whether a part of the line is more like the source than the whole line is. A model that loops is merely bad."""
+    line = line if source.startswith("—") else line.removeprefix("— ")  # In many languages a dash opens direct speech.
     cuts = {0, len(line), *(boundary.end() for boundary in islice(_BOUNDARY.finditer(line), 20))}
     if source[:1].isupper() and not source.startswith("I "):
         # A correction that puts words in front moves the capital. If that stays, what precedes it is a preamble.
