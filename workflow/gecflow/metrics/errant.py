@@ -57,6 +57,10 @@ class ErrantScorer(EditScorer[Proposals, list[Match]]):
         self.beta = checked_beta(beta)
         gold = gold_path if isinstance(gold_path, Gold) else Gold.read(gold_path)
         self.annotator = annotator or EditAnnotator(language=gold.language)
+        if self.annotator.language != gold.language:
+            raise GecflowError(
+                f"{gold.path}: read as {gold.language}, but the annotator is for {self.annotator.language}"
+            )
         tags = (edit.tag for sentence in gold.sentences for edits in sentence.edits.values() for edit in edits)
         if not gold.language.is_english:  # No corpus's own spans are those of our neutral alignment.
             gold = gold.reextracted(self.annotator) if gold.origin == "given" else gold
