@@ -17,6 +17,8 @@ from gecflow.models.training import loop as training
 from gecflow.models.training.batches import make_batch
 from gecflow.models.training.loop import train
 from gecflow.models.training.trainable import Trainable
+from gecflow.study.plan.artifact_jobs import using_model
+from gecflow.study.plan.plan import Plan
 from gecflow.text.pair import write_pairs
 from tests.models.test_model import assert_equals_transformers
 from tests.tiny import save_tiny
@@ -224,6 +226,25 @@ def test_an_adapter_is_applied_to_the_base_that_is_given(tmp_path, pairs):
     options = ["--model", tmp_path / "foreign", "--adapter-base", other, "--pairs", pairs, "--out", tmp_path / "store"]
     assert main(["build", *map(str, options)]) == 0
     assert len(Datastore(tmp_path / "store", model)) == 7
+
+
+def test_a_study_loads_the_base_that_is_given_and_sees_its_content(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_foreign(tmp_path)
+    shutil.move("base", "moved")
+    config = tmp_path / "study.yaml"
+    config.write_text("""
+        name: one
+        sets: {test: {corpus: jfleg-test}}
+        models: {theirs: {base: foreign, adapter_base: moved}}
+        experiments: {models: {models: theirs, sets: test}}
+    """)
+    plan = Plan(config)
+    assert load_model(**plan.inference_options("theirs")).weight_files[0].parent.name == "moved"
+    before = using_model(plan, "theirs").given
+    save_tiny(tmp_path / "moved", "llama", seed=1)
+    after = using_model(Plan(config), "theirs").given
+    assert [name for name in before if before[name] != after[name]] == ["the base of that adapter"]
 
 
 def test_unusable_adapters_are_refused_by_name(tmp_path, pairs):

@@ -82,6 +82,7 @@ CHANGES = {
     **each("Dataset", "datasets.synthetic.", "dataset/synthetic", tags="M:DET"),
     **each("ModelSpec", "models.tiny.", TRAIN, base="other base", data="synthetic", seeds=[0, 1], prompt="a {source}"),
     **each("ModelSpec", "models.given.", "decode/models", prefix="fix: ", reads="prose", writes="prose"),
+    **each("ModelSpec", "models.given.", "decode/models", adapter_base="other base"),
     **each("ModelSpec", "models.given.", "decode/models", {"models.given.base": "owner/model"}, revision="abc"),
     **each("ModelSpec", "models.given.", "decode/models", {"models.given": {"download": "pretlarge-sse"}},
            download="pretlarge-sse-pretrained"),

@@ -87,8 +87,8 @@ def _open_local_or_served(arguments: argparse.Namespace) -> "Model | ServedModel
         return open_model(arguments)
     from gecflow.models.served import ServedModel, Server
 
-    if arguments.lossy or (arguments.device, arguments.precision) != ("cpu", "float32"):
-        raise GecflowError("--lossy, --device and --precision have no effect with --server")
+    if arguments.lossy or arguments.adapter_base or (arguments.device, arguments.precision) != ("cpu", "float32"):
+        raise GecflowError("--lossy, --adapter-base, --device and --precision have no effect with --server")
     options = {name: getattr(arguments, name) for name in ("prefix", "prompt", "revision", "replies")}
     return ServedModel(validated(Server, {"url": arguments.server}), arguments.model, **options)
 

@@ -92,6 +92,11 @@ class ModelSpec(Section):
         min_length=1,
         description="The commit of `base` on Hugging Face. For a served model it is any text, and another asks anew.",
     )
+    adapter_base: str | None = Field(
+        default=None,
+        min_length=1,
+        description="If `base` is an adapter, the model for it, in place of the one it names.",
+    )
     server: Server | None = Field(
         default=None,
         description="A server with OpenAI's chat protocol, or its address. `base` is its name for the model.",
@@ -129,10 +134,16 @@ class ModelSpec(Section):
         "continues, or else the study's.",
     )
 
+    def base_options(self) -> dict[str, Any]:
+        """The arguments, besides its name, that say which `base` to load."""
+        return {"revision": self.revision} | ({"adapter_base": self.adapter_base} if self.adapter_base else {})
+
     @model_validator(mode="after")
     def _check_origin(self) -> Self:
         if self.server and (self.data or not self.base):
             raise ValueError("a served model needs its name as `base`, and cannot be trained")
+        if self.adapter_base and (self.server or not self.base):
+            raise ValueError("`adapter_base` belongs to a `base` that is an adapter on this machine or on Hugging Face")
         if self.revision and not self.base:
             raise ValueError("`revision` belongs to a `base` on Hugging Face")
         try:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gecflow.decoding.text_form import TextForm
 from gecflow.errors import GecflowError
@@ -24,8 +24,8 @@ def train_model(running: "RunningJob", name: str) -> None:
     if not (spec.data and spec.recipe):
         raise GecflowError(f"models.{name} has no `recipe`")
     base = spec.scratch or (plan.model_source(spec.continues) if spec.continues else str(spec.base))
-    revision = plan.loading_options(spec.continues)["revision"] if spec.continues else spec.revision
-    options: dict[str, Any] = plan.loading_options(name) | {"revision": revision}
+    origin = plan.loading_options(spec.continues) if spec.continues else spec.base_options()
+    options = origin | plan.loading_options(name)
     running.rescue_foreign_files(out)
     with _pairs_file(plan, name, spec.data) as pairs:
         train(

@@ -184,8 +184,8 @@ def _origin(plan: Plan, model: str) -> Job:
     """What the model starts from, back to the first weights, which no job of the study trains."""
     first = plan.study.models[plan.study.lineage(model)[-1]]
     families = [FAMILIES[name] for name in FAMILIES if not FAMILIES.plugin_of(name)]
-    given = _given_model(first.base, first.revision) if first.base else {}
-    own = Job({"base": first.base, "revision": first.revision}, _continued(plan, model), given, families)
+    given = _given_model(first.base, first.revision, first.adapter_base) if first.base else {}
+    own = Job({"base": first.base, **first.base_options()}, _continued(plan, model), given, families)
     return own + _reading(plan, [first.download] if first.download else [])
 
 
@@ -193,13 +193,13 @@ def scoring_with(models: Iterable[str]) -> Job:
     return Job(given={f"the model {Path(name).name}": _hash_of_model(name, cached_folder(name)) for name in models})
 
 
-def _given_model(name: str, revision: str | None) -> dict[str, str | None]:
+def _given_model(name: str, revision: str | None, adapter_base: str | None) -> dict[str, str | None]:
     """A model on Hugging Face that is not cached here may be anything, so all about it is unknown."""
     if Path(name).is_file():  # a fairseq checkpoint, whose dictionaries and codes lie beside it
         beside = {path for pattern in ("dict*.txt", "*code*") for path in Path(name).parent.glob(pattern)}
         return {"the base model": _hash_of_files([Path(name), *beside])}
     folder = cached_folder(name, revision)
-    adapted = base_of_adapter(folder) if folder and is_adapter(folder) else None
+    adapted = base_of_adapter(folder, adapter_base) if folder and is_adapter(folder) else None
     whole = cached_folder(*adapted) if adapted else folder
     return {
         "the base model": _hash_of_model(name, folder),

@@ -102,7 +102,7 @@ class Plan:
     def loading_options(self, name: str) -> dict[str, Any]:
         """What else says how to load the model's source."""
         spec = self.study.models[name]
-        return self.study.wording(name) | {"revision": None if spec.data else spec.revision}
+        return self.study.wording(name) | ({} if spec.data else spec.base_options())
 
     def inference_options(self, model: str) -> dict[str, Any]:
         """The arguments of `load_model`."""
