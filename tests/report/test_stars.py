@@ -10,6 +10,7 @@ import pytest
 from gecflow.metrics.statistics import Statistics, save_statistics
 from gecflow.report.closing import closing_lines
 from gecflow.report.experiment import compare_experiment, write_experiment_tables
+from gecflow.report.main_result import main_lines
 from gecflow.report.overview import write_overview
 from gecflow.report.page.forest import forest_of
 from gecflow.results.records import write_record
@@ -60,8 +61,8 @@ def test_a_difference_that_is_significant_only_by_itself_has_no_star_anywhere(pl
         assert re.search(caption, " ".join(text.split()))
     with open(tables / "main.csv", newline="") as file:
         assert [row["Stars"] for row in csv.DictReader(file)] == ["", "***", "", "", ""]
-    (group,) = forest_of(plan.study, plan.study.evidence()).groups.values()
-    assert [one.outcome for one in group] == ["", "better", "unclear", "unclear", "unclear"]
+    rows = forest_of(main_lines(plan.study, plan.study.evidence())).groups["base"].values()
+    assert [one.outcome for row in rows for one in row.values()] == ["better", "unclear", "unclear", "unclear"]
 
 
 def test_the_results_page_has_a_figure_and_a_table_first_and_its_warnings_last(plan):
