@@ -6,22 +6,31 @@ import json
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import chdir
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gecflow.cli.decoding_options import add_decoding_flags, read_setting
 from gecflow.cli.model_options import add_model_options, open_model, read_text_form
 from gecflow.cli.options import Commands, add_language_options, complete_on_use, validated
+from gecflow.correction import SYSTEM_FORMAT, SYSTEM_KIND, SYSTEM_PLUGINS
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
+from gecflow.manifest import MANIFEST, read_manifest
 from gecflow.models.subwords.prompt import EXAMPLES
+from gecflow.plugins import load_plugin
 
 if TYPE_CHECKING:
     from gecflow.correction.corrector import Correction
+    from gecflow.decoding.setting import Setting
     from gecflow.models.model import Model
     from gecflow.models.served import ServedModel
 
+_STDIN = Path("-")
+# The arguments that leave a system's output as it is.
+_BESIDE_SYSTEM = ("system", "file", "device", "replies", "tokenized", "explain", "json")
 _RED, _GREEN, _DIM = "31", "32", "2"
 
 
@@ -30,7 +39,9 @@ def register(commands: Commands) -> None:
         "correct", help="correct text", description="Correct text, and print one line for each line of input."
     )
     correct.add_argument("file", type=Path, nargs="?", metavar="FILE", help="UTF-8 text (default: standard input)")
-    add_model_options(correct)
+    add_model_options(correct, is_required=False)
+    exported = "a folder from `gecflow export`, in place of --model and the decoding flags"
+    correct.add_argument("--system", type=Path, metavar="DIR", help=exported)
     add_language_options(correct)
     served = "ask the model named by --model at this address, such as http://localhost:8000/v1"
     correct.add_argument("--server", metavar="URL", help=served)
@@ -43,16 +54,45 @@ def register(commands: Commands) -> None:
         "--explain", action="store_true", help="show each edit, its type and its example, and the prompt's examples"
     )
     correct.add_argument("--json", action="store_true", help="print one JSON object per line")
-    correct.set_defaults(run=_correct)
+    correct.set_defaults(run=partial(_run, correct))
     complete_on_use(correct, add_decoding_flags)
 
 
-def _correct(arguments: argparse.Namespace) -> None:
-    setting, from_input = read_setting(arguments), arguments.file in (None, Path("-"))
+def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
+    if arguments.system is None:
+        if arguments.model is None:
+            parser.error("give --model or --system")
+        setting = read_setting(arguments)
+        if EXAMPLES in (arguments.prompt or "") and not any(one.has_hook("show") for one in setting.methods.values()):
+            raise GecflowError(f"nothing would fill in {EXAMPLES} in the prompt; give --example-pairs")
+        return _correct(arguments, setting)
+    from gecflow.decoding.setting import Setting
+
+    for name, value in vars(arguments).items():
+        if name not in _BESIDE_SYSTEM and value != parser.get_default(name):
+            flag = name.rpartition(".")[2].replace("_", "-")
+            raise GecflowError(f"--{flag} cannot go with --system, which gives the study's own output")
+    folder = arguments.system.resolve()
+    system = read_manifest(folder / MANIFEST, SYSTEM_KIND, SYSTEM_FORMAT)
+    options, keys = system["options"], system["setting"]
+    for holder, name in ((options, "model"), (options, "adapter_base"), (keys, "datastore")):
+        if holder.get(name) and "server" not in options:
+            holder[name] = str(folder / holder[name])
+    options |= {
+        name: path.absolute()
+        for name in ("file", "replies")
+        if (path := getattr(arguments, name)) not in (None, _STDIN)
+    }
+    with chdir(folder / SYSTEM_PLUGINS):
+        for plugin in system["plugins"]:
+            load_plugin(plugin)
+        return _correct(argparse.Namespace(**vars(arguments) | options), validated(Setting, keys))
+
+
+def _correct(arguments: argparse.Namespace, setting: "Setting") -> None:
+    from_input = arguments.file in (None, _STDIN)
     if arguments.lossy and not setting.allows_shortcuts:
         raise GecflowError("--lossy has no effect here: it applies only to the one best output of plain beam search")
-    if EXAMPLES in (arguments.prompt or "") and not any(one.has_hook("show") for one in setting.methods.values()):
-        raise GecflowError(f"nothing would fill in {EXAMPLES} in the prompt; give --example-pairs")
     lines = iter_lines(sys.stdin.fileno() if from_input else arguments.file)
     if not from_input:
         arguments.file.stat()  # before the model takes its seconds to load
@@ -90,7 +130,8 @@ def _open_local_or_served(arguments: argparse.Namespace) -> "Model | ServedModel
     if arguments.lossy or arguments.adapter_base or (arguments.device, arguments.precision) != ("cpu", "float32"):
         raise GecflowError("--lossy, --adapter-base, --device and --precision have no effect with --server")
     options = {name: getattr(arguments, name) for name in ("prefix", "prompt", "revision", "replies")}
-    return ServedModel(validated(Server, {"url": arguments.server}), arguments.model, **options)
+    server = arguments.server if isinstance(arguments.server, dict) else {"url": arguments.server}
+    return ServedModel(validated(Server, server), arguments.model, **options)
 
 
 def _describe(correction: "Correction", explain: bool, has_datastore: bool, in_colour: bool) -> Iterator[str]:

@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from gecflow.models.model import Model
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", required=True, metavar="M", help="a folder, a Hugging Face name or a fairseq .pt")
+def add_model_options(parser: argparse.ArgumentParser, is_required: bool = True) -> None:
+    parser.add_argument(
+        "--model", required=is_required, metavar="M", help="a folder, a Hugging Face name or a fairseq .pt"
+    )
     parser.add_argument("--revision", metavar="R", help="the commit, tag or branch of a model on Hugging Face")
     parser.add_argument("--adapter-base", metavar="M", help="the model to apply an adapter to, if not the one it names")
     parser.add_argument("--prompt", metavar="TEXT", help="what the model reads, such as 'Correct this: {source}'")
