@@ -85,6 +85,30 @@ def test_attention_is_kept_from_cudnn_and_the_callers_choice_is_restored(model, 
     assert stand_in.cudnn_was_allowed == {False} and torch.backends.cuda.cudnn_sdp_enabled()
 
 
+@pytest.mark.parametrize("family", ["bart", "t5", "llama"])
+def test_the_host_waits_once_in_a_step_and_twice_with_any_number_of_stores(tmp_path, stand_in, monkeypatch, family):
+    save_tiny(tmp_path / "model", family, copy_head=True)
+    model = load_model(tmp_path / "model", prompt="k {source} j", device="cuda")
+    build_datastore(model, [Pair(source, source) for source in SOURCES[:8]], tmp_path / "store")
+    stores = {name: Datastore(tmp_path / "store", model) for name in ("card", "other", "host")}
+    stores["host"]._device = torch.device("cpu")  # where FAISS takes its queries too
+    for store in stores.values():
+        store.load()
+    waits, step = [], model.network.step
+    monkeypatch.setattr(model.network, "step", lambda *inputs: waits.append(stand_in.waits) or step(*inputs))
+
+    def most_waits(*settings):
+        waits.clear()
+        list(Decoder(model, stores, length_slack=0, warn_of_cut_offs=False).decode(SOURCES[:3], settings))
+        return np.diff([*waits, stand_in.waits]).max()
+
+    plain = [Setting(), Setting(keep_bias=1), Setting(search="local")]
+    assert most_waits(*plain) == 1
+    retrieving = [Setting(datastore="card"), Setting(datastore="other", retrieval="action", skip_from=0.5)]
+    assert most_waits(*plain, *retrieving, Setting(datastore="host")) == 2
+    assert all(store.queries and store.search_seconds for store in stores.values())
+
+
 def test_an_exact_store_larger_than_the_card_is_searched_on_the_cpu(model, stand_in, tmp_path, caplog):
     build_datastore(model, [Pair(source, source) for source in SOURCES], tmp_path / "store")
     queries = torch.randn(3, 16, generator=torch.Generator().manual_seed(0)).to("cuda")

@@ -44,7 +44,7 @@ class Entries:
     def _by_shard(self, entries: NDArray[np.int64]) -> Iterator[tuple[Shard, NDArray[np.bool_], NDArray[np.int64]]]:
         """Each shard that holds some of the entries, which of them it holds, and their places in it."""
         owners = np.searchsorted(self.starts, entries, side="right") - 1
-        for owner in np.flatnonzero(np.bincount(owners[entries >= 0])):
+        for owner in np.flatnonzero(np.bincount(owners[entries >= 0])).tolist():
             owned = owners == owner
             yield self.shards[owner], owned, entries[owned] - self.starts[owner]
 

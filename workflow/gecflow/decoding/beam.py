@@ -146,7 +146,7 @@ class Beam:
 
     def _take_places(self, chosen: _Extensions, goes_on: Booleans) -> None:
         cells = np.flatnonzero(goes_on)
-        parents, tokens, entries, self._totals = (column.take(cells) for column in chosen)
+        parents, tokens, entries, self._totals = _Extensions._make(column.take(cells) for column in chosen)
         self.sentences, self.slots = self._running[cells // self._size], self.slots[parents]
         self._tokens = np.hstack([self._tokens.take(parents, 0), tokens[:, None]])
         self._entries = np.hstack([self._entries.take(parents, 0), entries[:, None]])

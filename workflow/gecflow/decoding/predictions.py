@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gecflow.datastore.store import Datastore
-from gecflow.decoding.step import NO_ENTRY, Booleans, Floats, Integers, Query, Retrieved
 from gecflow.errors import GecflowError
 from gecflow.models.network.kernels import top_k
-from gecflow.models.subwords.source_alignment import PADDING
+from gecflow.models.subwords.source_alignment import PADDING, Integers
 from gecflow.transfers import to_device, to_host
+
+# The columns of `step.Retrieved` as they stand for a missing hit: the entry, its value, distance and log-probability.
+_NO_HIT = np.int64(-1), np.int32(-1), np.float32(np.inf), np.float32(-np.inf)
 
 
 class Said(NamedTuple):
@@ -45,18 +47,15 @@ class Predictions:
         self.tokens, self.log_probs = np.empty((0, width), np.int64), np.empty((0, width), np.float32)
         self.alpha = np.empty(0, np.float32)
         self._keeping = Keeping(np.empty((0, source_length), np.int64), np.empty((0, source_length), np.float32))
-        kinds = np.int64, np.int32, np.float32, np.float32
-        self._neighbours = {
-            name: Retrieved._make(np.empty((0, k), kind) for kind in kinds) for name, (_, k) in stores.items()
-        }
+        self._neighbours = {name: [np.full((0, k), cell) for cell in _NO_HIT] for name, (_, k) in stores.items()}
 
     def grow(self, slots: int) -> None:
         self.tokens, self.log_probs = grown(self.tokens, slots), grown(self.log_probs, slots)
         self.alpha, self._keeping = grown(self.alpha, slots), Keeping._make(grown(one, slots) for one in self._keeping)
         for name, tables in self._neighbours.items():
-            self._neighbours[name] = Retrieved._make(grown(table, slots) for table in tables)
+            self._neighbours[name] = [grown(table, slots) for table in tables]
 
-    def record(self, slots: Integers, said: Said, keeping: Integers, asking_below: Mapping[str, Floats]) -> None:
+    def record(self, slots: Integers, said: Said, keeping: Integers, asking_below: Mapping[str, np.ndarray]) -> None:
         """The host waits for a GPU twice: for the model's part, and for all the stores' together.
 
         `keeping` is [slots, source_length]. `asking_below` has for each store [slots] the `Query.below` of the setting
@@ -92,21 +91,21 @@ class Predictions:
         width = (tokens != PADDING).any(0).sum()
         return Keeping(tokens[:, :width], self._keeping.log_probs[slots, :width])
 
-    def neighbours(self, slots: Integers, query: Query) -> Retrieved:
+    def neighbours(self, slots: Integers, datastore: str, k: int, below: float) -> list[np.ndarray]:
         """A prefix for which this query skips the store has no hit, even if another setting had it searched."""
-        found = Retrieved._make(table.take(slots, 0)[:, : query.k] for table in self._neighbours[query.datastore])
-        if len(skipped := np.flatnonzero(~_is_unsure(self.log_probs[slots, 0], query.below))):
-            for column, missing in zip(found, (NO_ENTRY, PADDING, np.inf, -np.inf), strict=True):
+        found = [table.take(slots, 0)[:, :k] for table in self._neighbours[datastore]]
+        if len(skipped := np.flatnonzero(~_is_unsure(self.log_probs[slots, 0], below))):
+            for column, missing in zip(found, _NO_HIT, strict=True):
                 column[skipped] = missing
         return found
 
 
-def _is_unsure(best_log_probs: NDArray[np.float32], below: Floats | float) -> Booleans:
+def _is_unsure(best_log_probs: NDArray[np.float32], below: np.ndarray | float) -> NDArray[np.bool_]:
     return np.exp(best_log_probs, dtype=np.float64) < below
 
 
 def _search(store: Datastore, k: int, keys: Tensor, said: Said, rows: Integers) -> list[Tensor]:
-    """The columns of `Retrieved` for those rows, each on the device where it was made."""
+    """The neighbours' columns for those rows, each on the device where it was made."""
     entries, values, distances = store.find(keys[to_device(rows, keys.device)], k)
     device = said.log_probs.device
     columns = to_device(values.numpy(), device) if values.is_cpu else values

@@ -175,7 +175,7 @@ class Step:
     @cached_property
     def neighbours(self) -> Retrieved:
         """Those in the setting's datastore."""
-        return self._predictions.neighbours(self._live.slots, self._own_query)
+        return Retrieved._make(self._predictions.neighbours(self._live.slots, *self._own_query))
 
     @cached_property
     def neighbour_edits(self) -> Booleans:

@@ -72,7 +72,7 @@ class Knn(Method):
         if self.uses_actions:
             weights = weights * np.where(shared.neighbour_edits, self.edit_weight, 1)
         tally = tally_actions(shared, weights, self.retrieval) if self.uses_actions else tally_tokens(shared, weights)
-        tokens, log_probs, knn_probs, entries = (column.take(rows, 0) for column in tally)
+        tokens, log_probs, knn_probs, entries = Tally._make(column.take(rows, 0) for column in tally)
         lambdas = step.options["lambda"] * self._trust(shared)[rows]
         return Candidates(tokens, interpolate(knn_probs, log_probs, lambdas), entries)
 
@@ -126,7 +126,7 @@ def tally_tokens(step: Step, weights: Floats) -> Tally:
     """Each neighbour votes for its own value, which is offered once, by its nearest entry."""
     neighbours, cells = step.neighbours, np.arange(weights.size).reshape(weights.shape)
     nearest = cells[:, :1] + first_columns(neighbours.values)
-    sums = np.bincount(nearest.ravel(), weights.ravel(), weights.size).reshape(weights.shape)
+    sums: np.ndarray = np.bincount(nearest.ravel(), weights.ravel(), weights.size).reshape(weights.shape)
     is_offered = (nearest == cells) & (neighbours.entries != NO_ENTRY) & (neighbours.log_probs > -np.inf)
     other_log_probs = np.where(is_among(step.tokens, neighbours.values), -np.inf, step.scores)
     return Tally(
