@@ -8,6 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from gecflow.errors import GecflowError
 from gecflow.metrics.formulas import Values, f_score
 from gecflow.metrics.gold import Gold
 from gecflow.metrics.scorer import METRICS, EditScorer, Judgement, checked_beta
