@@ -1,6 +1,7 @@
 """`gecflow stage`: one job of a study, as Snakemake runs it."""
 
 import argparse
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,8 @@ from gecflow.errors import GecflowError
 
 if TYPE_CHECKING:
     from gecflow.study.plan.plan import Plan
+
+_OBJECTS_PER_COLLECTION = 100_000
 
 
 def register(commands: Commands) -> None:
@@ -27,7 +30,11 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    # Python's collector takes a quarter of a short job's time, going over what the libraries import again and again.
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     import gecflow.report.jobs  # noqa: F401 - it registers the last stages
+    from gecflow.study.plan.job import STAGES
     from gecflow.study.plan.plan import Plan
     from gecflow.study.running.request import Request
     from gecflow.study.running.runner import build_fairseq_environment, run_if_due, run_job, start_study
@@ -35,6 +42,8 @@ def _run(arguments: argparse.Namespace) -> None:
 
     plan, name = Plan(arguments.config), (arguments.stage, *arguments.names)
     refuse_older_results(plan)
+    if name[0] in STAGES and STAGES[name[0]].is_costly:  # It must not keep dead tensors waiting.
+        gc.set_threshold(*usual)
     if name == ("fairseq-environment",):
         build_fairseq_environment(plan)
     elif name == ("start",) and arguments.request:
