@@ -17,7 +17,7 @@ from gecflow.metrics.gold import Gold
 from gecflow.metrics.scorer import METRICS
 from gecflow.results.cells import Cell, ScoredRun
 from gecflow.results.claims import Evidence
-from gecflow.results.materials.seeds import seed_of
+from gecflow.results.materials.seeds import runs_of, seed_of
 from gecflow.results.names import spelt_out
 from gecflow.study.jobs.decoded import Decoded
 from gecflow.study.jobs.outside import own_edits
@@ -143,7 +143,8 @@ def _set_data(
 
 
 def _identity(plan: Plan, experiment: str, cell: Cell, run: ScoredRun, system: str) -> dict[str, Any]:
-    seed = f", seed {seed_of(plan.study, run.name)}" if len(cell.runs) > 1 else ""
+    has_seeds = len(runs_of(plan.study, cell.model, cell.set)) > 1
+    seed = f", seed {seed_of(plan.study, run.name)}" if has_seeds else ""
     return {
         "id": system_id(experiment, run, system),
         "experiment": experiment,

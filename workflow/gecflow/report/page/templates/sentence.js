@@ -102,7 +102,8 @@ function drawReferences(data, sentence) {
   const parts = counted.length ? ["References that count", textList(data, sentence, counted)] : [];
   if (further.length) {
     const title = `Further references (${further.length}), which count only for metrics of n-best lists`;
-    parts.push(folded(`further-${sentence.line + 1}`, title, () => textList(data, sentence, further, data.counted + 1)));
+    const list = () => textList(data, sentence, further, data.counted + 1);
+    parts.push(folded(`further-${sentence.line + 1}`, title, list));
   }
   return element("div", parts, { className: "references note" });
 }
