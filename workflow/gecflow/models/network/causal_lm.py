@@ -30,7 +30,7 @@ _FEED_FORWARD = ("mlp", "feed_forward", "block_sparse_moe", "shared_mlp", "moe",
 _IDLE_OPTIONS = {"dropout", "sliding_window", "position_ids", "use_cache", "is_causal", "output_attentions"}
 _TRIAL_TOKENS = 12
 # How far the logits of the trial may differ, as a share of their spread.
-_TOLERANCES = {torch.float32: 1e-3, torch.float16: 0.1, torch.bfloat16: 0.25}
+_TOLERANCES = {torch.float32: 1e-3, torch.float16: 0.05, torch.bfloat16: 0.2}
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class CausalLM:
         _refuse_state_layers(self.decoder)
         embeddings = self.backbone.get_input_embeddings().weight
         positions = torch.arange(_TRIAL_TOKENS, device=embeddings.device)
-        tokens = (positions + 1) * 37 % min(len(embeddings), 1000)
+        tokens = (positions + 1) * min(len(embeddings), 1000) // (_TRIAL_TOKENS + 1)
         shapes, scorings = [], []
 
         def attend(_: int, scoring: Scoring, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
@@ -145,9 +145,11 @@ class CausalLM:
         self.backbone.set_attn_implementation(IMPLEMENTATION)
         if self.decoder.config._attn_implementation != IMPLEMENTATION:
             raise _UnsupportedError("its attention does not go through transformers' attention interface")
-        errors = (self.logits(self.run(tokens, positions, attend)).float() - expected).std(-1) / expected.std(-1)
-        # Rounding may send a token to another expert, which spoils a few rows but not most.
-        if not shapes or errors.median() > _TOLERANCES[embeddings.dtype]:
+        errors = (self.logits(self.run(tokens, positions, attend)).float() - expected).std(-1)
+        rounding = torch.finfo(embeddings.dtype).eps * expected.abs().mean(-1)  # GPT-2's logits are all near -100
+        allowed = _TOLERANCES[embeddings.dtype] * expected.std(-1) + rounding
+        # Rounding may also send a token to another expert, which spoils a few rows but not most.
+        if not shapes or (errors / allowed).median() > 1:
             raise _UnsupportedError("it does not give transformers' logits over our cache")
         return Layout(shapes, scorings, _last_feed_forward(self.decoder))
 
