@@ -108,7 +108,7 @@ def _reading(plan: Plan, names: list[str]) -> Job:
 @stage("train", "model", f"{_JOBS}.models:train_model", is_costly=True, sees_its_stamp=True, keeps_warnings=True)
 def _train(plan: Plan, model: str) -> Job:
     spec, layout = plan.study.models[model], plan.layout
-    config = {"recipe": spec.recipe, "scratch": spec.scratch, "seed": seed_of(plan.study, model)}
+    config: dict[str, Any] = {"recipe": spec.recipe, "scratch": spec.scratch, "seed": seed_of(plan.study, model)}
     config |= plan.study.language_of_pairs(str(spec.data)).settings
     own = Job(config, [_pairs(plan, spec.data)], writes=[layout.model(model), layout.record("models", model)])
     return own + _wording(plan, model) + _origin(plan, model)
