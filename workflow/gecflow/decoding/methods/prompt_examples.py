@@ -38,6 +38,7 @@ class PromptExamples(Method):
 
     def show(self, prompting: Prompting) -> list[list[Pair]]:
         pool = _pool_of(prompting.datasets[str(self.example_pairs)])
+        rankings: Iterator[Iterator[int]]
         if self.examples_by == "edits" and self.shots:
             rankings = map(pool.by_edits, map(Pair, prompting.sources, prompting.first_pass()))
         elif self.examples_by == "bm25":

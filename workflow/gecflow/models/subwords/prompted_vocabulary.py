@@ -63,7 +63,8 @@ def read_chat(folder: Path, prompt: Prompt) -> Chat | None:
         raise GecflowError(f"{folder}: not supported: a chat template that does not show the user's message once")
     before, _, after = answered.partition(_ANSWER)
     gap = before.removeprefix(asked)
-    return Chat(render, Prompt(*asked.split(_QUESTION)), gap if gap.isspace() else "", after)
+    opening, closing = asked.split(_QUESTION)
+    return Chat(render, Prompt(opening, closing), gap if gap.isspace() else "", after)
 
 
 @dataclass(frozen=True)
