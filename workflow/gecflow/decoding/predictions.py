@@ -63,7 +63,8 @@ class Predictions:
         """
         keeping = np.sort(keeping, axis=1)[:, ::-1]  # padding last
         kept = said.log_probs.gather(1, to_device(keeping.clip(min=0), said.log_probs.device))
-        keys_for_host = said.keys[:, : None if any(store.is_on_host for store, _ in self.stores.values()) else 0]
+        host_needs_keys = any(store.is_on_host for store, _ in self.stores.values())
+        keys_for_host = said.keys if host_needs_keys else said.keys[:0]
         best, tokens, alpha, kept_log_probs, host_keys = to_host(
             *top_k(said.log_probs, self.tokens.shape[1]), said.alpha, kept, keys_for_host.float()
         )
@@ -92,7 +93,7 @@ class Predictions:
         return Keeping(tokens[:, :width], self._keeping.log_probs[slots, :width])
 
     def neighbours(self, slots: Integers, datastore: str, k: int, below: float) -> list[np.ndarray]:
-        """A prefix for which this query skips the store has no hit, even if another setting had it searched."""
+        """A prefix that is too sure for `below` has no hit, even if another setting had it searched."""
         found = [table.take(slots, 0)[:, :k] for table in self._neighbours[datastore]]
         if len(skipped := np.flatnonzero(~_is_unsure(self.log_probs[slots, 0], below))):
             for column, missing in zip(found, _NO_HIT, strict=True):
