@@ -15,7 +15,7 @@ from gecflow.models.subwords.source_alignment import PADDING, Integers
 from gecflow.transfers import to_device, to_host
 
 # The columns of `step.Retrieved` as they stand for a missing hit: the entry, its value, distance and log-probability.
-_NO_HIT = np.int64(-1), np.int32(-1), np.float32(np.inf), np.float32(-np.inf)
+_NO_HIT: tuple[np.number, ...] = (np.int64(-1), np.int32(-1), np.float32(np.inf), np.float32(-np.inf))
 
 
 class Said(NamedTuple):
