@@ -23,6 +23,7 @@ def main():
         print(f"The largest difference of {name}, over {FORCED} sentences: {gap:.1e}", flush=True)
 
     sources = [record.source for record in records]
+    vocabulary.chats, vocabulary.chat_slack = False, 0  # for the whole first line, which is what the baseline gives
     texts = [found[0].text for (found,) in Decoder(model).decode(sources, [GREEDY])]
     expected = usual.decode(sources, 32, GREEDY)
     print(f"The same greedy output: {sum(map(str.__eq__, texts, expected))} of {len(sources)}")

@@ -19,7 +19,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from gecflow import Datastore, Decoder, Pair, Setting, build_datastore, load_model
 from gecflow.datastore.exact import Hits
-from gecflow.decoding import decoder, predictions, prefix_tree
+from gecflow.decoding import local, predictions, prefix_tree
 from tests.benchmarks.gpu import SPECIALS, Shape, save_transformer
 from tests.benchmarks.table import RUNS
 
@@ -117,7 +117,7 @@ class Host:
     def decode(self, settings):
         """Sentences a second, and the results."""
         with (
-            patch.dict(decoder._TOKENS_PER_BATCH, cpu=decoder._TOKENS_PER_BATCH["cuda"]),
+            patch.dict(local._TOKENS_PER_BATCH, cpu=local._TOKENS_PER_BATCH["cuda"]),
             patch.dict(prefix_tree._ROWS_PER_BLOCK, cpu=prefix_tree._ROWS_PER_BLOCK["cuda"]),
             patch.object(predictions, "top_k", partial(self._clock.run, predictions.top_k)),
             ExitStack() as stack,
@@ -135,7 +135,7 @@ def report(sentences=SENTENCES, runs=RUNS):
     with tempfile.TemporaryDirectory() as scratch:
         host = Host(Path(scratch), sentences)
         for work, settings in WORKS.items():
-            host.decoder.rows_computed = 0
+            before = host.decoder.rows_computed
             rates = [host.decode(settings)[0] for _ in range(runs)]
             spread = f"{statistics.median(rates):,.0f} ({min(rates):,.0f} to {max(rates):,.0f})"
-            yield f"| {work} | {host.decoder.rows_computed / runs / sentences:.0f} | {spread} |"
+            yield f"| {work} | {(host.decoder.rows_computed - before) / runs / sentences:.0f} | {spread} |"

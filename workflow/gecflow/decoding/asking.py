@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from gecflow.decoding.hypothesis import Hypothesis, Reading, Results
@@ -26,24 +26,31 @@ def why_not_served(setting: Setting) -> str | None:
     return None
 
 
-def ask(
-    model: ServedModel, readings: Sequence[Reading], searches: Sequence[Setting]
-) -> Iterator[dict[Reading, Results]]:
-    """Each reading's results, as its replies come."""
-    plans = {reading: [_requests(model, reading, search) for search in searches] for reading in readings}
-    with closing(model.ask([request for plan in plans.values() for own in plan for request in own])) as replies:
-        for reading, plan in plans.items():
-            results = []
-            for requests in plan:
-                replied = [(Hypothesis("", 0.0), reply) for reply in islice(replies, len(requests))]
-                results.append(_by_count(answers(reading.text, reading.text, replied)))
-            yield {reading: results}
+@dataclass
+class ServerSearch:
+    """It offers a decoder what `LocalSearch` does."""
 
+    model: ServedModel
+    rows_computed = 0
 
-def _requests(model: ServedModel, reading: Reading, search: Setting) -> list[Request]:
-    own = (method.requests(reading.text) for method in search.methods.values() if method.has_hook("requests"))
-    messages = model.prompt.as_chat(*reading)
-    return [parameters | {"messages": messages} for parameters in next(own, [{"temperature": 0}])]
+    def fitted(self, reading: Reading) -> Reading:
+        return reading  # a server refuses a prompt that is too long
+
+    def run(self, readings: Sequence[Reading], searches: Sequence[Setting]) -> Iterator[dict[Reading, Results]]:
+        """Each reading's results, as its replies come."""
+        plans = {reading: [self._requests(reading, search) for search in searches] for reading in readings}
+        with closing(self.model.ask([one for plan in plans.values() for own in plan for one in own])) as replies:
+            for reading, plan in plans.items():
+                results = []
+                for requests in plan:
+                    replied = [(Hypothesis("", 0.0), reply) for reply in islice(replies, len(requests))]
+                    results.append(_by_count(answers(reading.text, reading.text, replied)))
+                yield {reading: results}
+
+    def _requests(self, reading: Reading, search: Setting) -> list[Request]:
+        own = (method.requests(reading.text) for method in search.methods.values() if method.has_hook("requests"))
+        messages = self.model.prompt.as_chat(*reading)
+        return [parameters | {"messages": messages} for parameters in next(own, [{"temperature": 0}])]
 
 
 def _by_count(hypotheses: list[Hypothesis]) -> list[Hypothesis]:

@@ -1,12 +1,11 @@
 """Decoding sentences under a list of settings in one pass.
 
 Sentences are taken a window at a time. Each setting's methods first say what the model is to read. Each distinct
-reading is then searched once under each search that wants it, in batches of similar length. Last, each setting's
+reading is then searched once under each search that wants it, here or by a server. Last, each setting's
 methods turn its search's list into its outputs.
 """
 
 import logging
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,17 +14,16 @@ from typing import NamedTuple
 from gecflow.batching import chunks
 from gecflow.corpora.leaks import HeldOutSentences
 from gecflow.datastore.store import Datastore
-from gecflow.decoding.asking import ask, why_not_served
+from gecflow.decoding.asking import ServerSearch, why_not_served
 from gecflow.decoding.hooks import Hooks
 from gecflow.decoding.hypothesis import Hypothesis, Reading, Results
+from gecflow.decoding.local import LocalSearch
 from gecflow.decoding.method import Finished, Prompting, describe
-from gecflow.decoding.prefix_tree import Sentence
-from gecflow.decoding.replies import local_answers, unanswered
-from gecflow.decoding.search import search_batch, search_behind
+from gecflow.decoding.replies import unanswered
+from gecflow.decoding.search import search_behind
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import EXACT_SEARCH, Shortcuts
 from gecflow.errors import GecflowError
-from gecflow.models.batch_sizes import run_in_batches, tokens_that_fit
 from gecflow.models.model import Model
 from gecflow.models.served import ServedModel
 from gecflow.models.subwords.prompt import EXAMPLES
@@ -41,7 +39,6 @@ _Found = dict[tuple[Reading, int], list[Hypothesis]]
 _Datasets = Mapping[str, Sequence[Pair]]
 
 _SENTENCES_PER_WINDOW = 1024
-_TOKENS_PER_BATCH = {"cpu": 4096, "cuda": 32768}
 # The first pass that a method can ask for, and its position among the searches.
 _GREEDY, _FIRST_PASS = Setting(beam=1), 0
 
@@ -89,12 +86,19 @@ class Decoder:
         warn_of_cut_offs: bool = True,
         annotator: EditAnnotator | None = None,
     ) -> None:
-        self.model, self.datastores, self.shortcuts = model, dict(datastores or {}), shortcuts or EXACT_SEARCH
+        self.model, self.datastores = model, dict(datastores or {})
         self._datasets = {name: list(pairs) for name, pairs in (datasets or {}).items()}
-        self._length_ratio, self._length_slack = length_ratio, length_slack
+        self._engine = (
+            ServerSearch(model)
+            if isinstance(model, ServedModel)
+            else LocalSearch(model, self.datastores, shortcuts or EXACT_SEARCH, length_ratio, length_slack)
+        )
         self._show_progress, self._warn_of_cut_offs = show_progress, warn_of_cut_offs
         self._annotator = annotator or EditAnnotator(max_parses=2_000, max_pairs=2_000)
-        self.rows_computed = 0
+
+    @property
+    def rows_computed(self) -> int:
+        return self._engine.rows_computed
 
     def decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
         """Yield each tokenised sentence's results, in order.
@@ -181,16 +185,7 @@ class Decoder:
             return [found[one][0].text if found.get(one) else one[0].text for one in wanted]
 
         shown = hooks.show(Prompting(read, datasets, first_pass))
-        return dict(zip(texts, map(self._fitted, read, shown), strict=True))
-
-    def _fitted(self, text: str, shown: tuple[Pair, ...]) -> Reading:
-        """Without the first examples, if the model cannot read them all."""
-        model = self.model
-        while (
-            shown and isinstance(model, Model) and len(model.vocabulary.encode_source(text, shown)) > model.max_tokens
-        ):
-            shown = shown[1:]
-        return Reading(text, shown)
+        return dict(zip(texts, map(self._engine.fitted, map(Reading, read, shown)), strict=True))
 
     def _search(
         self, wanted: Iterable[tuple[Reading, int]], searches: Sequence[Setting], found: _Found
@@ -205,51 +200,13 @@ class Decoder:
                 positions_of[reading].add(position)
         for reading, positions in positions_of.items():
             groups[tuple(sorted(positions))].append(reading)
-        done, model = 0, self.model
+        done = 0
         for group, readings in groups.items():
-            own = [searches[position] for position in group]
-            batches = ask(model, readings, own) if isinstance(model, ServedModel) else self._run(model, readings, own)
-            for batch in batches:
+            for batch in self._engine.run(readings, [searches[position] for position in group]):
                 for reading, results in batch.items():
                     found |= {(reading, position): lists for position, lists in zip(group, results, strict=True)}
                 done += len(batch)
                 yield done / len(positions_of)
-
-    def _run(
-        self, model: Model, readings: Sequence[Reading], searches: Sequence[Setting]
-    ) -> Iterator[dict[Reading, Results]]:
-        """The results for the readings that are not too long for the model, in batches of similar length."""
-        # More settings need smaller batches. They share most prefixes, so the rows of a step grow only with about the
-        # square root of the sum of their beams.
-        crowding = max(1.0, math.sqrt(sum(setting.beam for setting in searches) / 10))
-        network = model.network
-        # A source token has its own keys and values, and the tree keeps a few slots for it, more in a crowded pass.
-        budget = tokens_that_fit(network, int(_TOKENS_PER_BATCH[network.device.type] / crowding), 1 + 3 * crowding**2)
-        prepared = {reading: sentence for reading in readings if (sentence := self._prepare(model, reading))}
-        readable = list(prepared)
-
-        def search(batch: list[int]) -> dict[Reading, Results]:
-            own = [readable[position] for position in batch]
-            results, rows = search_batch(
-                model, self.datastores, [prepared[one] for one in own], searches, self.shortcuts
-            )
-            self.rows_computed += rows
-            return {
-                reading: [local_answers(model.vocabulary, reading.text, hypotheses) for hypotheses in lists]
-                for reading, lists in zip(own, results, strict=True)
-            }
-
-        for _, results in run_in_batches(network, search, [len(prepared[one].source) for one in readable], budget):
-            yield results
-
-    def _prepare(self, model: Model, reading: Reading) -> Sentence | None:
-        vocabulary, most, text = model.vocabulary, model.max_tokens, reading.text
-        source, copy = vocabulary.encode_source(*reading), vocabulary.encode_target(text)[:-1]
-        if len(source) > most:
-            log.warning("left unchanged, as its %d subwords exceed the model's %d:\n%.60s…", len(source), most, text)
-            return None
-        limit = int(self._length_ratio * len(copy)) + self._length_slack + vocabulary.chat_slack
-        return Sentence(text, source, copy, min(limit, most - 1))
 
     def _outputs(
         self, source: str, reading: Reading | None, found: _Found, route: _Route, tally: _Tally
