@@ -118,8 +118,6 @@ class Cell:
         """The rest of a system's name, for a place that already shows the model."""
         return self._study.labels.get(f"{self.model}/{system}", self._labels[system])
 
-    full_label = name
-
     def signature(self, system: str, metric: str = "") -> str:
         """The scorer's."""
         return self.by_seed(system, metric)[0].signature
