@@ -370,3 +370,17 @@ def test_what_would_take_too_long_is_refused(error):
     write("long.m2", "S " + " ".join(f"a{number}" for number in range(10_000)) + "\n")
     write("long.txt", [" ".join(f"a{number}" for number in range(9_999))])
     assert "long.txt:1: 9,999 tokens" in error("score long.txt --metric m2 --gold long.m2")
+
+
+def test_a_chat_models_replies_are_refused_unless_they_are_unwrapped(run):
+    wrappings = ['Here it is: "{}"', "Sure!\\n{}\\nBye.", "{} Note: I changed a word.", "Fixed: {}", "Fixed: {}"]
+    replies = [form.format(line.replace(" .", ".")) for form, line in zip(wrappings, OUTPUT, strict=True)]
+    write("chat.txt", [f"Here is the sentence : {line}" for line in OUTPUT])
+    status, _, error = run(f"score chat.txt {M2}")
+    assert status == 1 and "or use --unwrap" in error
+    write("chat.txt", [*replies[:4], "I cannot help with that."])
+    status, printed, warning = run(f"score chat.txt {M2} --unwrap")
+    assert printed.replace("chat", "out").split() == run(f"score out.txt {M2}")[1].split()
+    assert "chat.txt:5: 1 of 5 replies hold nothing like" in warning
+    write("chat.txt", [replies[1], replies[0], *replies[2:]])
+    assert "give them in the order of the source" in run(f"score chat.txt {M2} --unwrap")[2]

@@ -45,7 +45,7 @@ CHANGES = {
     **each("Materials", "", "table/main", labels={"tiny": "Tiny"}),
     **each("Materials", "", TRAIN, seed=1, seeds=[0, 1]),
     **each("Materials", "", "keys/tiny", precision="bfloat16", pairs_per_key_shard=4),
-    **each("Materials", "", "score/main/theirs", retokenize="theirs", as_is="theirs"),
+    **each("Materials", "", "score/main/theirs", retokenize="theirs", unwrap="theirs", as_is="theirs"),
     **each("Materials", "", "score/main/tiny", portable=True),
     **each("Materials", "", "compare", resamples=30),
     # Another device or number of threads changes rounding alone, as another machine does.

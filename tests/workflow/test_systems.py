@@ -209,6 +209,18 @@ def test_a_model_that_leaves_the_study_is_set_aside_and_comes_back_without_train
     assert {job.split("/")[0] for job in jobs_run()} == {"download", "set", "score", "compare", "table", "overview"}
 
 
+def test_weights_that_were_set_aside_are_kept_when_others_have_taken_their_place():
+    weights = run(TRAINED).layout.model("tiny") / "model.safetensors"
+    shutil.copytree("results", "saved")
+    run("outputs: {theirs: {test: test.ref}}\nexperiments: {main: {systems: theirs, sets: test}}")
+    (aside,) = Path("set-aside").rglob(weights.name)
+    aside.write_bytes(b"the only copy")
+    shutil.copytree("saved", "results", dirs_exist_ok=True)
+    run("outputs: {theirs: {test: test.ref}}\nexperiments: {main: {systems: theirs, sets: test}}")
+    run(TRAINED)
+    assert [path.read_bytes() for path in Path("set-aside").rglob(weights.name)] == [b"the only copy"]
+
+
 def test_an_edited_config_of_a_local_model_gives_new_keys_and_a_new_lambda_is_decoded_alone(caplog):
     study = GIVEN + "experiments: {main: {models: tiny, sets: test, datastores: store, lambdas: [0.5]}}"
     keys = run(study).layout.keys("tiny", "pairs", "0-end") / "keys.f16"

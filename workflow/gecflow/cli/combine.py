@@ -26,14 +26,12 @@ def _combine(arguments: argparse.Namespace) -> None:
     from gecflow.decoding.ensemble import combine
     from gecflow.metrics.gold import read_sources
     from gecflow.metrics.line_checks import Remedies, check_lengths
-    from gecflow.metrics.outputs import read_hypotheses
+    from gecflow.metrics.outputs import Handling, read_hypotheses
 
-    language, remedies = read_language(arguments), Remedies("--as-is")
+    language, handling = read_language(arguments), Handling(as_is=arguments.as_is, remedies=Remedies("--as-is"))
     sources, outputs = read_sources(arguments.source, language), []
     for path in arguments.outputs:
-        lines = read_hypotheses(
-            path, sources, arguments.source, as_is=arguments.as_is, remedies=remedies, language=language
-        )
+        lines = read_hypotheses(path, sources, arguments.source, handling, language)
         check_lengths(path, lines, sources)
         outputs.append(lines)
     print_lines(combine(sources, outputs, arguments.min_votes, check=False))

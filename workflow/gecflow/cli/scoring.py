@@ -29,6 +29,7 @@ def add_scoring_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--source", type=Path, metavar="SRC", help="the source sentences, in place of --gold")
     parser.add_argument("--refs", type=Path, nargs="+", metavar="REF", help="with --source: a file per reference")
     parser.add_argument("--retokenize", action="store_true", help="the output is prose, or tokenised another way")
+    parser.add_argument("--unwrap", action="store_true", help="each line is a chat model's reply: take its answer")
     parser.add_argument("--as-is", action="store_true", help="score a spoiled output as the official scorer would")
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_language_options(parser)
@@ -38,10 +39,12 @@ def add_scoring_options(parser: argparse.ArgumentParser) -> None:
 
 def score_files(arguments: argparse.Namespace, paths: Sequence[Path]) -> list["Statistics"]:
     from gecflow.metrics.line_checks import Remedies
+    from gecflow.metrics.outputs import Handling
 
-    scorer, as_is, remedies = _scorer(arguments), arguments.as_is, Remedies("--as-is", "--retokenize")
+    scorer, as_is = _scorer(arguments), arguments.as_is
+    handling = Handling(arguments.retokenize, arguments.unwrap, as_is, Remedies("--as-is", "--retokenize", "--unwrap"))
     # All files are checked before any is scored.
-    outputs = [scorer.read(path, arguments.retokenize, as_is, remedies) for path in paths]
+    outputs = [scorer.read(path, handling) for path in paths]
     return [
         scorer.statistics(output, path, check=False, as_is=as_is) for path, output in zip(paths, outputs, strict=True)
     ]

@@ -39,10 +39,11 @@ _COMPARED_CHARACTERS = 5_000
 
 
 class Remedies(NamedTuple):
-    """How the caller's user asks to score a file as it is, and to retokenise it if they can."""
+    """How the caller's user asks to score a file as it is, and to retokenise or unwrap it if they can."""
 
     as_is: str
     retokenize: str = ""
+    unwrap: str = ""
 
 
 IN_PYTHON = Remedies(as_is="as_is=True")
@@ -129,7 +130,7 @@ def check_lines(
 
     `is_in_order` is for lines that gecflow decoded itself. Their faults are the model's own, so none is refused.
     """
-    reports = _reports(name, lines, sources, source_path, language, is_in_order, remedies.retokenize)
+    reports = _reports(name, lines, sources, source_path, language, is_in_order, remedies)
     # One line is never enough to refuse a file, however short that is.
     grave = [report for report in reports if report.lines > max(1, report.fault.poor_model_share * len(lines))]
     spoiled = sum(report.lines for report in grave)
@@ -196,7 +197,7 @@ def _reports(
     source_path: Name,
     language: Language,
     is_in_order: bool = False,
-    retokenize: str = "",
+    remedies: Remedies = IN_PYTHON,
 ) -> list[_Report]:
     """The faults that are worth a message, the commonest first."""
     faults, size = _Checker(lines, sources, language, is_in_order).faults(), len(lines)
@@ -211,7 +212,8 @@ def _reports(
     reports = []
     for fault, indices in sorted(faults.items(), key=lambda item: -len(item[1])):
         if len(indices) > fault.usual_share * size:
-            remedy = fault.remedy + (f", or use {retokenize}" if retokenize and fault.remedy == _RETOKENIZE else "")
+            flag = remedies.unwrap if fault == _WRAPPED else remedies.retokenize if fault.remedy == _RETOKENIZE else ""
+            remedy = fault.remedy + (f", or use {flag}" if flag else "")
             message = f"{name}:{indices[0] + 1}: {len(indices)} of {size} lines {fault.cause}; {remedy}"
             reports.append(_Report(fault, len(indices), message))
     return reports

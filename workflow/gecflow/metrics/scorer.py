@@ -23,8 +23,16 @@ from gecflow.memo import Memo
 from gecflow.metrics import registry
 from gecflow.metrics.formulas import Values
 from gecflow.metrics.gold import Gold, read_parallel, read_sources
-from gecflow.metrics.line_checks import IN_PYTHON, Name, Remedies, check_lengths, check_lines, without_blank_end
-from gecflow.metrics.outputs import check_sources, first_candidates, read_hypotheses, read_nbest, read_proposed_edits
+from gecflow.metrics.line_checks import Name, check_lengths, check_lines, without_blank_end
+from gecflow.metrics.outputs import (
+    AS_GIVEN,
+    Handling,
+    check_sources,
+    first_candidates,
+    read_hypotheses,
+    read_nbest,
+    read_proposed_edits,
+)
 from gecflow.metrics.statistics import Counts, Statistics
 from gecflow.plugins import Registry
 from gecflow.text.edits import Edit
@@ -147,14 +155,12 @@ class Scorer(ABC, Generic[Output, Result]):
 
     # The methods below have defaults that suit most metrics.
 
-    def read(
-        self, path: Path, retokenize: bool = False, as_is: bool = False, remedies: Remedies = IN_PYTHON
-    ) -> Sequence[Any]:
+    def read(self, path: Path, handling: Handling = AS_GIVEN) -> Sequence[Any]:
         """An output file's content, checked, for `statistics`."""
         if not is_m2(path):
-            return read_hypotheses(path, self.sources, self.path, retokenize, as_is, remedies, self.language)
-        if retokenize:
-            raise GecflowError(f"{path}: edits cannot be retokenised; give the corrected text instead")
+            return read_hypotheses(path, self.sources, self.path, handling, self.language)
+        if handling.changes_text:
+            raise GecflowError(f"{path}: edits cannot be retokenised or unwrapped; give the corrected text instead")
         return read_proposed_edits(path, self.sources, self.path, self.language)
 
     def check(self, outputs: Sequence[Any], name: Name, as_is: bool) -> None:
@@ -262,10 +268,8 @@ class NbestScorer(ReferenceScorer[tuple[str, ...], Sequence[float]]):
             raise TypeError(f"{self.metric} takes a list of candidates for each sentence, not a string")
         return super().statistics(candidates, name, check, as_is)
 
-    def read(
-        self, path: Path, retokenize: bool = False, as_is: bool = False, remedies: Remedies = IN_PYTHON
-    ) -> list[list[str]]:
-        return read_nbest(path, self.sources, self.path, retokenize, as_is, remedies, self.language)
+    def read(self, path: Path, handling: Handling = AS_GIVEN) -> list[list[str]]:
+        return read_nbest(path, self.sources, self.path, handling, self.language)
 
     def check(self, outputs: Sequence[Sequence[str]], name: Name, as_is: bool) -> None:
         super().check(first_candidates(outputs), name, as_is)

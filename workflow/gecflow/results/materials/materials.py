@@ -62,6 +62,9 @@ class Materials(Section):
     retokenize: Names | None = Field(
         default=None, description="Those of `outputs` whose files are prose, or tokenised otherwise than their sets."
     )
+    unwrap: Names | None = Field(
+        default=None, description="Those of `outputs` whose lines are a chat model's replies, to take the answers from."
+    )
     as_is: Names | None = Field(
         default=None,
         description="Those of `outputs` to score as the official scorer would, despite a fault in their files.",

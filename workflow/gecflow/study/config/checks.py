@@ -56,6 +56,7 @@ def _unknown_names(study: Study) -> Iterator[str]:
     for name, files in study.outputs.items():
         yield from unknown_names(f"outputs.{name}", files, study.sets, "set")
     yield from unknown_names("retokenize", study.retokenize or [], study.outputs, "output")
+    yield from unknown_names("unwrap", study.unwrap or [], study.outputs, "output")
     yield from unknown_names("as_is", study.as_is or [], study.outputs, "output")
 
 

@@ -7,7 +7,7 @@ from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.files import read_lines, sha256_of
 from gecflow.metrics.gold import Gold
 from gecflow.metrics.line_checks import Remedies
-from gecflow.metrics.outputs import read_hypotheses, read_proposed_edits
+from gecflow.metrics.outputs import Handling, read_hypotheses, read_proposed_edits
 from gecflow.results.materials.seeds import owner_of
 from gecflow.results.records import shown_path
 from gecflow.results.systems import PLAIN, OutputFile, Vote, outside_system
@@ -66,9 +66,10 @@ def _read(plan: Plan, system: Voter, set_name: str) -> list[str]:
     sources, language = read_lines(source), plan.study.language_of(set_name)
     if is_m2(path):
         return [sentence.corrected() for sentence in read_proposed_edits(path, sources, source, language)]
-    remedies = Remedies(f"`as_is: {name}` in the config", f"`retokenize: {name}`")
-    is_prose, as_is = name in (study.retokenize or []), name in (study.as_is or [])
-    return read_hypotheses(path, sources, source, is_prose, as_is, remedies, language)
+    remedies = Remedies(f"`as_is: {name}` in the config", f"`retokenize: {name}`", f"`unwrap: {name}`")
+    is_prose, is_wrapped, as_is = (name in (names or []) for names in (study.retokenize, study.unwrap, study.as_is))
+    handling = Handling(is_prose, is_wrapped, as_is, remedies)
+    return read_hypotheses(path, sources, source, handling, language)
 
 
 def _as_decoded(label: str, lines: list[str], origin: OutputFile | Vote, files: list[Path]) -> Decoded:

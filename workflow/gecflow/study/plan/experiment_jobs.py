@@ -144,7 +144,7 @@ def _voting(plan: Plan, ensemble: str, set_name: str, key: str) -> Job:
 
 
 def _handling(plan: Plan, name: str) -> list[bool]:
-    return [name in (plan.study.retokenize or []), name in (plan.study.as_is or [])]
+    return [name in (names or []) for names in (plan.study.retokenize, plan.study.unwrap, plan.study.as_is)]
 
 
 @stage("restore", "experiment model set", f"{_JOBS}.restore:restore_set", repeats=True)
