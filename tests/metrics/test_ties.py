@@ -5,14 +5,16 @@ from itertools import combinations
 import pytest
 
 from gecflow.cli.main import main
-from gecflow.metrics.ties import Pair, groups
+from gecflow.metrics.ties import PairTest, groups
 
 
 def test_groups_are_the_longest_runs_without_a_difference():
     generator = random.Random(0)
     for _ in range(200):
         size = generator.randint(1, 7)
-        pairs = [Pair(*places, None, generator.choice([0.01, 0.05, 0.5])) for places in combinations(range(size), 2)]
+        pairs = [
+            PairTest(*places, None, generator.choice([0.01, 0.05, 0.5])) for places in combinations(range(size), 2)
+        ]
         runs = [set(range(start, end)) for start, end in combinations(range(size + 1), 2)]
         tied = [run for run in runs if all(one.p_holm >= 0.05 for one in pairs if {one.better, one.worse} <= run)]
         found = groups(pairs, size)

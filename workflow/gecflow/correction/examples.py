@@ -10,9 +10,7 @@ from gecflow.models.subwords.vocabulary import Vocabulary
 from gecflow.text.annotation import EditAnnotator
 from gecflow.text.edits import Edit
 from gecflow.text.pair import Pair
-
-# The words that an edit takes out, and those that it puts in.
-Change = tuple[str, str]
+from gecflow.text.resemblance import Change
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from gecflow.decoding.hypothesis import Hypothesis, Reading, Results
+from gecflow.decoding.hypothesis import BySetting, Hypothesis, Reading
 from gecflow.decoding.method import describe
 from gecflow.decoding.replies import answers
 from gecflow.decoding.setting import Setting
-from gecflow.models.served import Request, ServedModel
+from gecflow.models.served import Parameters, ServedModel
 
 
 def why_not_served(setting: Setting) -> str | None:
@@ -36,7 +36,7 @@ class ServerSearch:
     def fitted(self, reading: Reading) -> Reading:
         return reading  # a server refuses a prompt that is too long
 
-    def run(self, readings: Sequence[Reading], searches: Sequence[Setting]) -> Iterator[dict[Reading, Results]]:
+    def run(self, readings: Sequence[Reading], searches: Sequence[Setting]) -> Iterator[dict[Reading, BySetting]]:
         """Each reading's results, as its replies come."""
         plans = {reading: [self._requests(reading, search) for search in searches] for reading in readings}
         with closing(self.model.ask([one for plan in plans.values() for own in plan for one in own])) as replies:
@@ -47,7 +47,7 @@ class ServerSearch:
                     results.append(_by_count(answers(reading.text, reading.text, replied)))
                 yield {reading: results}
 
-    def _requests(self, reading: Reading, search: Setting) -> list[Request]:
+    def _requests(self, reading: Reading, search: Setting) -> list[Parameters]:
         own = (method.requests(reading.text) for method in search.methods.values() if method.has_hook("requests"))
         messages = self.model.prompt.as_chat(*reading)
         return [parameters | {"messages": messages} for parameters in next(own, [{"temperature": 0}])]

@@ -16,7 +16,7 @@ from gecflow.corpora.leaks import HeldOutSentences
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.asking import ServerSearch, why_not_served
 from gecflow.decoding.hooks import Hooks
-from gecflow.decoding.hypothesis import Hypothesis, Reading, Results
+from gecflow.decoding.hypothesis import BySetting, Hypothesis, Reading
 from gecflow.decoding.local import LocalSearch
 from gecflow.decoding.method import Finished, Prompting, describe
 from gecflow.decoding.replies import unanswered
@@ -100,7 +100,7 @@ class Decoder:
     def rows_computed(self) -> int:
         return self._engine.rows_computed
 
-    def decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
+    def decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[BySetting]:
         """Yield each tokenised sentence's results, in order.
 
         Memory does not grow with the number of sentences, unless a setting reads a dataset.
@@ -137,7 +137,7 @@ class Decoder:
                     "or use plain or global search"
                 )
 
-    def _decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[Results]:
+    def _decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[BySetting]:
         searches = list(dict.fromkeys(map(search_behind, [_GREEDY, *settings])))
         routes = [_Route(Hooks(one), searches.index(search_behind(one)), one.draws_samples) for one in settings]
         datasets = {}
@@ -170,7 +170,7 @@ class Decoder:
         held_out = HeldOutSentences({"the input": sources})
         if pairs := tuple(pair for pair in self._datasets[dataset] if not held_out.set_found_in(pair)):
             return pairs
-        raise GecflowError(f"{dataset}: has no pair but those of the sentences that are to be corrected")
+        raise GecflowError(f"{dataset}: has no sentence pairs, apart from any that hold a sentence of the input")
 
     def _readings(
         self, texts: Sequence[str], hooks: Hooks, datasets: _Datasets, searches: Sequence[Setting], found: _Found

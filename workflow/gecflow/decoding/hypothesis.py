@@ -41,4 +41,4 @@ class Hypothesis:
 
 
 # For one sentence: each setting's hypotheses, best first.
-Results = list[list[Hypothesis]]
+BySetting = list[list[Hypothesis]]

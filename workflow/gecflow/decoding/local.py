@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gecflow.datastore.store import Datastore
-from gecflow.decoding.hypothesis import Reading, Results
+from gecflow.decoding.hypothesis import BySetting, Reading
 from gecflow.decoding.prefix_tree import Sentence
 from gecflow.decoding.replies import local_answers
 from gecflow.decoding.search import search_batch
@@ -35,7 +35,7 @@ class LocalSearch:
             reading = reading._replace(shown=reading.shown[1:])
         return reading
 
-    def run(self, readings: Sequence[Reading], searches: Sequence[Setting]) -> Iterator[dict[Reading, Results]]:
+    def run(self, readings: Sequence[Reading], searches: Sequence[Setting]) -> Iterator[dict[Reading, BySetting]]:
         """The results for the readings that are not too long for the model, in batches of similar length."""
         # More settings need smaller batches. They share most prefixes, so the rows of a step grow only with about the
         # square root of the sum of their beams.
@@ -46,7 +46,7 @@ class LocalSearch:
         prepared = {reading: sentence for reading in readings if (sentence := self._prepare(reading))}
         readable = list(prepared)
 
-        def search(batch: list[int]) -> dict[Reading, Results]:
+        def search(batch: list[int]) -> dict[Reading, BySetting]:
             own = [readable[position] for position in batch]
             results, rows = search_batch(
                 self.model, self.datastores, [prepared[one] for one in own], searches, self.shortcuts

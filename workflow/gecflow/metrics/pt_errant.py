@@ -27,7 +27,7 @@ _BERT = Pretrained("bert-base-uncased")
 _COMPARISONS_PER_CHUNK = 1024
 
 # A sentence, and the reference that it is compared with.
-Comparison = tuple[str, str]
+SentenceAndReference = tuple[str, str]
 
 
 @METRICS.register("pt-errant")
@@ -94,7 +94,7 @@ class PtErrantScorer(ErrantScorer):
             outcomes["", FN if edit not in made else TP if edit in wanted else FP] += abs(after - before)
         return outcomes
 
-    def _comparisons(self, gold: M2Sentence, who: int, edits: Sequence[Edit]) -> list[Comparison]:
+    def _comparisons(self, gold: M2Sentence, who: int, edits: Sequence[Edit]) -> list[SentenceAndReference]:
         """The source, and then the source with each edit alone, beside the annotator's sentence."""
         edited = [
             " ".join(apply_edits(gold.source.split(), [edit._replace(tag="")])) for edit in edits if self.claims(edit)
@@ -106,7 +106,7 @@ class PtErrantScorer(ErrantScorer):
     def _model(self) -> Loaded:
         return self.pretrained.load("AutoModel", self.device, num_hidden_layers=self._layer)
 
-    def _bert_scores(self, comparisons: list[Comparison]) -> Iterator[float]:
+    def _bert_scores(self, comparisons: list[SentenceAndReference]) -> Iterator[float]:
         with progress_bar("BERTScore", "sentences", len(comparisons)) as bar:
             for chunk in chunks(comparisons, _COMPARISONS_PER_CHUNK):
                 states = self._states(list(dict.fromkeys(text for comparison in chunk for text in comparison)))

@@ -11,7 +11,7 @@ from gecflow.metrics.seeds import Measure, tested
 
 
 @dataclass(frozen=True)
-class Pair:
+class PairTest:
     """`test` is of the better system less the worse. Both are places in the ranking."""
 
     better: int
@@ -25,14 +25,14 @@ def resamples_for_pairs(systems: int) -> int:
     return resamples_for(comb(systems, 2), LEVEL)
 
 
-def all_pairs(ranked: Sequence[Measure]) -> list[Pair]:
+def all_pairs(ranked: Sequence[Measure]) -> list[PairTest]:
     places = list(combinations(range(len(ranked)), 2))
     tests = [tested(ranked[better] - ranked[worse]) for better, worse in places]
     adjusted = holm([test.p_value for test in tests])
-    return [Pair(*pair, test, p_holm) for pair, test, p_holm in zip(places, tests, adjusted, strict=True)]
+    return [PairTest(*pair, test, p_holm) for pair, test, p_holm in zip(places, tests, adjusted, strict=True)]
 
 
-def groups(pairs: Sequence[Pair], systems: int) -> list[list[str]]:
+def groups(pairs: Sequence[PairTest], systems: int) -> list[list[str]]:
     """Each system's groups, by letter. A group is a longest run of the ranking in which no two differ."""
     differing = {(pair.better, pair.worse) for pair in pairs if pair.p_holm < LEVEL}
     names = ("".join(letters) for length in count(1) for letters in product(ascii_lowercase, repeat=length))

@@ -27,7 +27,7 @@ _FAULTS = {"length": NoAnswer.CUT_OFF, "content_filter": NoAnswer.REFUSED}
 _LINE_START = b'{"request": "'
 
 # The parameters of one request, with its messages.
-Request = dict[str, Any]
+Parameters = dict[str, Any]
 
 
 class Server(BaseModel):
@@ -107,7 +107,7 @@ class ServedModel:
         self._file = Path(replies) if replies else None
         self._known = dict(_read_replies(self._file)) if self._file and self._file.exists() else {}
 
-    def ask(self, requests: Sequence[Request]) -> Generator[Reply, None, None]:
+    def ask(self, requests: Sequence[Parameters]) -> Generator[Reply, None, None]:
         """A reply for each request, in order. If one fails for good, no more are sent, and none that came is lost."""
         from openai import DefaultHttpxClient, OpenAI
 
@@ -118,7 +118,7 @@ class ServedModel:
         options: dict[str, Any] = {"base_url": self.server.url, "max_retries": self.server.retries}
         failures: list[GecflowError] = []
 
-        def send(key: str, body: Request) -> None:
+        def send(key: str, body: Parameters) -> None:
             if failures:
                 raise failures[0]
             try:
@@ -145,11 +145,11 @@ class ServedModel:
     def _key(self) -> str:
         return os.environ.get(self.server.key_variable, "").strip()
 
-    def _body(self, request: Request) -> Request:
+    def _body(self, request: Parameters) -> Parameters:
         body = {"model": self.name, "max_completion_tokens": _MOST_REPLY_TOKENS} | request | self.server.options
         return {key: value for key, value in body.items() if value is not None}
 
-    def _reply(self, client: "OpenAI", body: Request) -> Reply:
+    def _reply(self, client: "OpenAI", body: Parameters) -> Reply:
         from openai import OpenAIError
 
         try:

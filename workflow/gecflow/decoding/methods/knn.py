@@ -26,7 +26,7 @@ from gecflow.decoding.step import (
 MAX_NEIGHBOURS = 1024
 
 
-class Tally(NamedTuple):
+class Votes(NamedTuple):
     """The model's candidates and then the neighbours' values. Each [hypotheses, candidates]."""
 
     tokens: Integers
@@ -72,7 +72,7 @@ class Knn(Method):
         if self.uses_actions:
             weights = weights * np.where(shared.neighbour_edits, self.edit_weight, 1)
         tally = tally_actions(shared, weights, self.retrieval) if self.uses_actions else tally_tokens(shared, weights)
-        tokens, log_probs, knn_probs, entries = Tally._make(column.take(rows, 0) for column in tally)
+        tokens, log_probs, knn_probs, entries = Votes._make(column.take(rows, 0) for column in tally)
         lambdas = step.options["lambda"] * self._trust(shared)[rows]
         return Candidates(tokens, interpolate(knn_probs, log_probs, lambdas), entries)
 
@@ -122,14 +122,14 @@ def interpolate(knn_probs: Floats, model_log_probs: Floats, lambdas: Floats) -> 
     return scores
 
 
-def tally_tokens(step: Step, weights: Floats) -> Tally:
+def tally_tokens(step: Step, weights: Floats) -> Votes:
     """Each neighbour votes for its own value, which is offered once, by its nearest entry."""
     neighbours, cells = step.neighbours, np.arange(weights.size).reshape(weights.shape)
     nearest = cells[:, :1] + first_columns(neighbours.values)
     sums: np.ndarray = np.bincount(nearest.ravel(), weights.ravel(), weights.size).reshape(weights.shape)
     is_offered = (nearest == cells) & (neighbours.entries != NO_ENTRY) & (neighbours.log_probs > -np.inf)
     other_log_probs = np.where(is_among(step.tokens, neighbours.values), -np.inf, step.scores)
-    return Tally(
+    return Votes(
         tokens=np.hstack([step.tokens, neighbours.values]),
         log_probs=np.hstack([other_log_probs, np.where(is_offered, neighbours.log_probs, -np.inf)]),
         knn_probs=np.hstack([np.zeros(step.tokens.shape), _as_shares(sums) * is_offered]),
@@ -137,7 +137,7 @@ def tally_tokens(step: Step, weights: Floats) -> Tally:
     )
 
 
-def tally_actions(step: Step, weights: Floats, retrieval: str) -> Tally:
+def tally_actions(step: Step, weights: Floats, retrieval: str) -> Votes:
     """A neighbour may vote for an action, such as "keep our source", and not for one token."""
     neighbours = step.neighbours
     # [hypotheses, candidates]
@@ -149,7 +149,7 @@ def tally_actions(step: Step, weights: Floats, retrieval: str) -> Tally:
     votes = _votes(retrieval, is_own_value, step.neighbour_edits, keeps, np.exp(log_probs))
 
     knn_probs = np.einsum("hck,hk->hc", votes, _as_shares(weights)) * (log_probs > -np.inf)
-    return Tally(tokens, log_probs, knn_probs, _best_supporters(votes, is_own_value, neighbours.entries))
+    return Votes(tokens, log_probs, knn_probs, _best_supporters(votes, is_own_value, neighbours.entries))
 
 
 def _votes(retrieval: str, is_own_value: Booleans, neighbour_edits: Booleans, keeps: Booleans, probs: Floats) -> Floats:

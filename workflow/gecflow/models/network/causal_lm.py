@@ -66,7 +66,7 @@ class Scoring(NamedTuple):
 Attend = Callable[[int, Scoring, Tensor, Tensor, Tensor], Tensor]
 
 
-class Layout(NamedTuple):
+class Anatomy(NamedTuple):
     """What a trial shows of a model."""
 
     cached_shapes: list[tuple[int, int]]  # G and D for each layer
@@ -113,7 +113,7 @@ class CausalLM:
             del self.decoder.forward
 
     @torch.no_grad()
-    def examine(self, prepare: Callable[[], None] = lambda: None) -> Layout:
+    def examine(self, prepare: Callable[[], None] = lambda: None) -> Anatomy:
         """Run a few tokens in the model's own way and, after `prepare`, in ours. Refuse it unless the logits agree."""
         config, own = self.backbone.config, self.backbone.config._attn_implementation
         try:
@@ -126,7 +126,7 @@ class CausalLM:
         self.backbone.set_attn_implementation(own)
         return layout
 
-    def _trial(self, prepare: Callable[[], None]) -> Layout:
+    def _trial(self, prepare: Callable[[], None]) -> Anatomy:
         _refuse_state_layers(self.decoder)
         embeddings = self.backbone.get_input_embeddings().weight
         positions = torch.arange(_TRIAL_TOKENS, device=embeddings.device)
@@ -151,7 +151,7 @@ class CausalLM:
         # Rounding may also send a token to another expert, which spoils a few rows but not most.
         if not shapes or (errors / allowed).median() > 1:
             raise _UnsupportedError("it does not give transformers' logits over our cache")
-        return Layout(shapes, scorings, _last_feed_forward(self.decoder))
+        return Anatomy(shapes, scorings, _last_feed_forward(self.decoder))
 
 
 @dataclass

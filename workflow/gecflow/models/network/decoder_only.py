@@ -47,8 +47,8 @@ class DecoderOnly(Network):
         self._frame, self.backbone, self._model = frame, backbone, CausalLM(name, backbone)
         self.output, self._embeddings = self._model.logits, backbone.get_input_embeddings().weight.data
         self._output_embeddings = backbone.get_output_embeddings().weight.data if self.copy_head else None
-        self.layout = self._model.examine(partial(replace_linear_layers, backbone))
-        self.cached_shapes = self.layout.cached_shapes
+        self.anatomy = self._model.examine(partial(replace_linear_layers, backbone))
+        self.cached_shapes = self.anatomy.cached_shapes
         backbone.set_attn_implementation(IMPLEMENTATION)
 
     @property
@@ -57,7 +57,7 @@ class DecoderOnly(Network):
 
     def part_without_int8(self) -> str | None:
         """Matrices outside linear layers, such as experts, would make an output depend on its batch."""
-        if any(scoring.sinks is not None for scoring in self.layout.scorings):
+        if any(scoring.sinks is not None for scoring in self.anatomy.scorings):
             return "attention sinks"
         for name, module in self._model.decoder.named_modules():
             has_matrix = any(weight.ndim > 1 for weight in module.parameters(recurse=False))
@@ -159,7 +159,7 @@ class DecoderOnly(Network):
             if not to_the_end and len(attended) == len(self.cached_shapes):  # a model may loop over its layers
                 raise _KeysReached
 
-        hook = self.layout.last_feed_forward.register_forward_pre_hook(take_keys, with_kwargs=True)
+        hook = self.anatomy.last_feed_forward.register_forward_pre_hook(take_keys, with_kwargs=True)
         with hook, suppress(_KeysReached):
             final = self._model.run(tokens, positions, attend_and_count)
         return final, keys[-1]
