@@ -249,16 +249,23 @@ def test_the_chat_template_is_applied_as_transformers_does_and_a_source_cannot_e
     assert model.tokenizer_fingerprint != load_model(letters / "base", prefix="d: ").tokenizer_fingerprint
 
 
-def test_a_line_break_or_any_end_token_ends_the_correction(letters):
-    vocabulary, number = load_model(letters / "chat").vocabulary, letter_tokenizer().token_to_id
-    log_probs = torch.full((4, letter_tokenizer().get_vocab_size()), -9.0)
-    endings = [number(token) for token in ("Ċ", "ĊĊ", "</s>")]
-    log_probs[[0, 1, 2], endings] = -1
-    vocabulary.restrict(log_probs, np.array([number(token) for token in ("a", "a", ".", ".Ċ")]))
-    assert log_probs[:, number("<over>")].tolist() == [-1, -1, -1, 0]
-    assert log_probs[:, endings].isinf().all()
-    assert log_probs[:, number(".Ċ")].tolist() == [-9, -9, -9, -np.inf]
-    assert vocabulary.decode([number(token) for token in ("a", ".Ċ", "<over>")]) == "a."
+def test_a_line_break_ends_a_base_models_correction_and_only_an_end_token_a_chats_reply(letters):
+    base, chat = (load_model(letters / name).vocabulary for name in ("base", "chat"))
+    number = letter_tokenizer().token_to_id
+
+    def restricted(vocabulary):
+        log_probs = torch.full((4, letter_tokenizer().get_vocab_size()), -9.0)
+        log_probs[[0, 1, 2], [number(token) for token in ("Ċ", "ĊĊ", "</s>")]] = -1
+        vocabulary.restrict(log_probs, np.array([number(token) for token in ("a", "a", ".", ".Ċ")]))
+        return lambda token: log_probs[:, number(token)].tolist()
+
+    after = restricted(base)
+    assert after("</s>") == [-1, -1, -1, 0] and after("Ċ") == after("ĊĊ") == [-np.inf] * 4
+    assert after(".Ċ") == [-9, -9, -9, -np.inf]
+    after = restricted(chat)
+    assert after("<over>") == [-9, -9, -1, -9] and after("Ċ") == [-1, -9, -9, -9] and after("</s>") == [-np.inf] * 4
+    written = [number(token) for token in ("a", ".Ċ", "b", "</s>")]
+    assert (base.decode(written), chat.as_written(written)) == ("a.", "a.\nb")
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ HIDDEN |= {"outputs.theirs.hidden": "theirs.txt"}
 SECOND_DEV = {"sets.again": {"corpus": "more", "role": "dev"}, "experiments.tune.sets": ["dev", "again"]}
 FETCHED = {"corpora.learners.files": [{"path": "pairs.csv", "url": "http://127.0.0.1/a.zip", "sha256": "0" * 64}]}
 ARCHIVED = {"corpora.learners.files": [FETCHED["corpora.learners.files"][0] | {"archive_member": "a.csv"}]}
-SERVED = {"models.given.server": {"url": "http://127.0.0.1/v1"}}
+SERVED = {"experiments.beam-width.models": "tiny", "models.given.server": {"url": "http://127.0.0.1/v1"}}
 STORE = {"datastore": "authentic"}
 GRIDS = {"methods": {"knn": {"k": [1, 2]}}, **STORE}
 TUNED = {
@@ -88,7 +88,6 @@ CHANGES = {
            download="pretlarge-sse-pretrained"),
     **each("ModelSpec", "models.tiny.", TRAIN, continues="other",
            given={"models.other": {"base": "other base"}, "models.tiny.base": None, "models.tiny.continues": "given"}),
-    **each("ModelSpec", "models.given.", "decode/models", server="http://127.0.0.1/v1"),
     **each("Server", "models.given.server.", "decode/models", SERVED, url="http://127.0.0.1/v2", options={"top_k": 1}),
     **each("Server", "models.given.server.", "overview", SERVED, key_variable="KEY", parallel=1, retries=0),
     **each("Recipe", "models.tiny.recipe.", TRAIN, steps=4, batch_size=2, gradient_accumulation=2, learning_rate=0.1,
@@ -122,7 +121,6 @@ CHANGES = {
            shots=1, examples_by="random", example_seed=1),
     **each("Setting", "experiments.main.decoding.", DECODE, {"models.tiny.prompt": "{examples} a {source}"},
            example_pairs="authentic"),
-    **of_kind("Settings", "settings", {"settings": {"a": {"beam": 2}}}, settings={"a": {"beam": 3}}),
     **of_kind("Setting", "finetune-vs-knn", {"models": ["tiny", "given"], **STORE}, **{"decoding.lambda": 0.1}),
     **each("KindWithStores", "experiments.main.", DECODE, datastores="authentic"),
     **each("Main", "experiments.main.", DECODE, lambdas=[0.1], tuned_by=None),

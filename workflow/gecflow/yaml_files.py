@@ -1,6 +1,8 @@
 """Reading a user's YAML file, more strictly than YAML itself does."""
 
 import math
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,19 @@ _MOST_CHARACTERS = 1_000_000
 
 def read_yaml(path: Path) -> Any:
     try:
-        return yaml.load("\n".join(iter_lines(path)), _StrictLoader)
+        return deepcopy(_parsed("\n".join(iter_lines(path))))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f":{mark.line + 1}" if mark else ""
         raise GecflowError(f"{path}{place}: not valid YAML: {getattr(error, 'problem', error)}") from None
     except RecursionError:
         raise GecflowError(f"{path}: not valid YAML: it is nested too deeply") from None
+
+
+@lru_cache(maxsize=8)
+def _parsed(text: str) -> Any:
+    """The catalogue takes a tenth of a second, and each plan reads it."""
+    return yaml.load(text, _StrictLoader)
 
 
 class _StrictLoader(yaml.SafeLoader):

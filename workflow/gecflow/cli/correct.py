@@ -130,6 +130,7 @@ def _open_local_or_served(arguments: argparse.Namespace) -> "Model | ServedModel
     if arguments.lossy or arguments.adapter_base or (arguments.device, arguments.precision) != ("cpu", "float32"):
         raise GecflowError("--lossy, --adapter-base, --device and --precision have no effect with --server")
     options = {name: getattr(arguments, name) for name in ("prefix", "prompt", "revision", "replies")}
+    options["reads_prose"] = read_text_form(arguments).reads_prose
     server = arguments.server if isinstance(arguments.server, dict) else {"url": arguments.server}
     return ServedModel(validated(Server, server), arguments.model, **options)
 

@@ -81,7 +81,7 @@ class Corrector:
         datastore: str | Path | None = None,
         tokenized: bool = False,
         *,
-        reads_prose: bool | None = None,
+        reads_prose: bool = False,
         writes_prose: bool | None = None,
         shortcuts: Shortcuts | None = None,
         language: Language = ENGLISH,
@@ -89,7 +89,7 @@ class Corrector:
         setting = setting or Setting()
         folder = _store_folder(setting, datastore)
         self._model, self._tokenized, self._language = model, tokenized, language
-        reads_prose = isinstance(model, ServedModel) if reads_prose is None else reads_prose
+        reads_prose = reads_prose or (isinstance(model, ServedModel) and model.reads_prose)
         self._form = TextForm(reads_prose, reads_prose if writes_prose is None else writes_prose, language)
         # To learn its tokenisation from, or to keep all its sentences out of the examples.
         self._needs_whole_input = (tokenized and self._form.writes_prose) or bool(setting.datasets)

@@ -101,9 +101,11 @@ class ServedModel:
         prompt: str | None = None,
         revision: str | None = None,
         replies: Path | None = None,
+        reads_prose: bool = True,
     ) -> None:
         self.server, self.name, self._revision = Server.model_validate(server), name, revision
         self.prompt = given_prompt(prefix, prompt) or parse_prompt(DEFAULT_PROMPT)
+        self.reads_prose = reads_prose
         self._file = Path(replies) if replies else None
         self._known = dict(_read_replies(self._file)) if self._file and self._file.exists() else {}
 

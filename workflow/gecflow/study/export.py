@@ -100,7 +100,7 @@ def _copy_model(plan: Plan, run: str, folder: Path) -> dict[str, Any]:
         files = FairseqCheckpoint(source).weight_files
         _copy(files, folder / "model")
         return copied | {"model": f"model/{files[0].name}"}
-    own = fetch_model(source, options["revision"], options.get("adapter_base"))
+    own = fetch_model(source, options.get("revision"), options.get("adapter_base"))
     _copy(own.iterdir(), folder / "model")
     if is_adapter(own):
         _copy(fetch_model(*base_of_adapter(own, options.get("adapter_base"))).iterdir(), folder / "base")

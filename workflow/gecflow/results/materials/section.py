@@ -15,7 +15,9 @@ class Section(BaseModel):
 
 def nearest(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name."""
-    close = min(known, key=lambda other: OSA.normalized_distance(name, other), default=None)
+    close = min(
+        known, key=lambda other: (not other.startswith(name), OSA.normalized_distance(name, other)), default=None
+    )
     return f"the nearest valid name is {close!r}" if close else "none is defined"
 
 
