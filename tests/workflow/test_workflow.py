@@ -4,12 +4,14 @@ import json
 import re
 import shutil
 import zipfile
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
 from mlflow import MlflowClient
 
 from gecflow.cli.main import main
+from tests.workflow.jobs import jobs_run
 from tests.workflow.studies import jobs_in, make_study, read_table, run
 
 KNN = "finetuned, kNN with authentic, λ=0.5"
@@ -28,6 +30,11 @@ def study(tmp_path_factory):
     (folder / "my data/pairs.tsv").write_text(
         "he GO to school\tHe went there .\nShe have cat .\tShe has two cats.\nI is .\tI am .\n"
     )
+    # Snakemake runs jobs of every stage. Most others are more of the same, and are spared the start of a process.
+    first = ("tables/main.md", "statistics/gates/finetuned/dev.json", "statistics/targeted/targeted.json")
+    run(folder, "snakemake", "--cores", "all", *(f"results/tiny/{file}" for file in first))
+    with chdir(folder):
+        jobs_run(leave_out=("figure", "overview", "quote", "page", "track"))
     run(folder, "snakemake", "--cores", "all")
     return folder
 
