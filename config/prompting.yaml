@@ -1,7 +1,13 @@
 # A prompted model that is not trained: examples in its prompt, and choosing among its samples. Nothing is tuned.
 name: prompting
 about: >-
-  SmolLM2-360M-Instruct corrects the last 200 sentences of CoNLL-2013 from a prompt alone.
+  SmolLM2-360M-Instruct corrects the last 200 sentences of CoNLL-2013 from a prompt alone. Four examples chosen by BM25 raise its
+  F0.5 by 13 points, while random ones and those of the edit search make no clear difference. Samples at temperature 1 do worse than
+  greedy search: a fifth of them hold nothing like the sentence, and the others seldom agree on an edit.
+caveats:
+  - >-
+    These are dev sentences, and the model is small and runs in int8. The examples come from JFLEG dev and the rest of CoNLL-2013, which
+    has essays on the same topic. GLEU shows no clear difference for any system.
 portable: true
 precision: int8
 threads: 2

@@ -65,6 +65,8 @@ def _uses(plan: Plan, model: str, dataset: str) -> list[str]:
     while spec.continues:
         spec = plan.study.models[spec.continues]
         uses += ["pre-training"] if spec.data == dataset else []
+    experiments = [name for name, one in plan.study.experiments.items() if owner_of(model) in one.models]
+    uses += ["examples"] * any(dataset in plan.datasets_read(name, owner_of(model)) for name in experiments)
     stores = [store for owner, store in plan.used_datastores() if owner == model]
     return uses + (["datastore"] if any(dataset in plan.study.store_datasets(store) for store in stores) else [])
 
