@@ -59,7 +59,8 @@ def scale_down(config):
 def write_mirror(folder, mirror, port):
     """Also points the folder's catalogue at a closed local port, and drops its checksums and later shards."""
     path = folder / "config/corpora.yaml"
-    catalogue = {name: corpus.model_dump(exclude_defaults=True) for name, corpus in load_catalogue(path).items()}
+    corpora = load_catalogue(path)
+    catalogue = {name: corpus.model_dump(mode="json", exclude_defaults=True) for name, corpus in corpora.items()}
     for corpus in catalogue.values():
         corpus["files"] = corpus["files"][: 1 if corpus["format"] in ("text", "c4_200m") else None]
         for file in corpus["files"]:
