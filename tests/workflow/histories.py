@@ -317,10 +317,17 @@ def run_study(kill_at=None):
     assert in_a_fork(work) in (0, -signal.SIGKILL), "the run failed"
 
 
+REPEATED = Path("artifacts/stamps/repeated")
+
+
 def results_here(is_portable):
     """Each file's content. A portable study need not have the artifacts of a unit that came through git."""
     root = Path("results", yaml.safe_load(CONFIG.read_text())["name"])
     files = {path.relative_to(root): path for path in root.rglob("*") if path.is_file() and path.name != NOTE}
+    for name in [name for name in files if name.is_relative_to(REPEATED)]:  # such a stamp stands in for the one in git
+        local, shared = files.pop(name), Path("stamps", name.relative_to(REPEATED))
+        if shared in files and json.loads(local.read_text())["files"] == json.loads(files[shared].read_text())["files"]:
+            files[shared] = local
     in_any_clone = {name for name in files if name.parts[0] != "artifacts" or name.match("outputs/*/*/*/*.txt")}
     return {name: _content(files[name]) for name in (in_any_clone if is_portable else files)}
 

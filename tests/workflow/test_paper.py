@@ -63,7 +63,9 @@ def test_a_scaled_down_copy_runs_to_its_report(tmp_path, fairseq_environment, un
 
     run_study(leave_out=("track",))  # its 250 jobs in one process, since starting them would take most of the time
 
-    cells = {(row["Model"], row["System"].split(",")[0], row["Set"]) for row in read_table(study, "paper", "main")}
+    rows = read_table(study, "paper", "main")
+    cells = {(row["Model"], row["System"].split(", ")[1].removeprefix("kNN with "), row["Set"]) for row in rows}
+    cells = {(model, store.removesuffix(" search"), name) for model, store, name in cells}
     assert cells == {(model, store, name) for model, store in TABLE_3 for name in TEST_SETS}
     assert len(read_table(study, "paper", "diversity")) == 2 * 3 * 4 * 4  # sets, sizes, searches, metrics
     assert {row["Set"] for row in read_table(study, "paper", "new-methods")} == set(TEST_SETS)
