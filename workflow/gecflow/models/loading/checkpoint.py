@@ -124,6 +124,8 @@ class Checkpoint:
             special = self.family.special_tokens()
             if self.architecture.is_decoder_only:
                 prompted = PromptedVocabulary(tokenizer, around, read_chat(self.tokenizer_folder, around), special.ends)
+                if self.manifest:  # gecflow taught it to write the correction alone, so a longer reply is a loop
+                    prompted.chat_slack = 0
                 self._check_sizes(subwords, [*prompted.frame.before, *prompted.frame.after, *prompted.ends])
                 return prompted
         ends, opening, start = special.ends, special.opening, special.start
