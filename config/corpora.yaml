@@ -267,6 +267,20 @@ zaebuc-dev:
       url: https://raw.githubusercontent.com/CAMeL-Lab/arabic-gec/8c7fb84f3ed84d1d30beb7080b02d0f6bfe1c5bf/data/gec/ZAEBUC-v1.0/data/en/dev/dev.sent.cor
       sha256: 28f60047a76a395602b94478d670543d218737e454b9c76661d4c81a10f431ec
 
+zaebuc-test:
+  format: essays
+  size: 500
+  description: 58 university essays with their corrections
+  terms: CC BY-NC-SA 4.0
+  citation: *zaebuc
+  files:
+    - path: zaebuc/test.sent.raw
+      url: https://raw.githubusercontent.com/CAMeL-Lab/arabic-gec/8c7fb84f3ed84d1d30beb7080b02d0f6bfe1c5bf/data/gec/ZAEBUC-v1.0/data/en/test/test.sent.raw
+      sha256: a2389e34ffa99566e585fabd0f989db33f38269a8f62d89061455c581161d37a
+    - path: zaebuc/test.sent.cor
+      url: https://raw.githubusercontent.com/CAMeL-Lab/arabic-gec/8c7fb84f3ed84d1d30beb7080b02d0f6bfe1c5bf/data/gec/ZAEBUC-v1.0/data/en/test/test.sent.cor
+      sha256: 2a8c8fee703a7b13cd086df81edefc66e323a92866776606563e0542c6501f64
+
 wikipedia2018:
   format: wikiextractor
   size: 620000
