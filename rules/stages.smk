@@ -18,6 +18,7 @@ STAGE_RULES = [
     ("train_index", "train-index", True, (64, 2)),
     ("index_part", "index-part", True, (16, 2)),
     ("datastore", "datastore", True, (64, 12)),
+    ("fit", "fit", True, (64, 4)),
     ("decode", "decode", True, (128, 8)),
     ("score", "score", True, (16, 2)),
     ("restore", "restore", False, (4, 1)),

@@ -35,7 +35,9 @@ def is_edit(copy, prefix, token):
 @given(st.lists(st.integers(0, 3), max_size=8), st.lists(st.integers(0, 3), max_size=8))
 def test_an_edit_is_a_token_that_raises_the_distance_to_the_source(source, target):
     copy, target = [*source, END], [*target, END]
-    assert editing_tokens(copy, target) == [is_edit(copy, target[:i], token) for i, token in enumerate(target)]
+    assert editing_tokens([copy, [*target, 9, 9]], [target, [*copy, 9]])[0] == [
+        is_edit(copy, target[:i], token) for i, token in enumerate(target)
+    ]
 
 
 def dense_edit_aware(tiny, source, setting):

@@ -6,6 +6,7 @@ from math import inf, log
 import numpy as np
 import pytest
 
+from gecflow.decoding.hooks import Resources
 from gecflow.decoding.predictions import Predictions
 from gecflow.decoding.search import Search
 from gecflow.decoding.setting import Setting
@@ -33,7 +34,9 @@ def run(setting, table, alphas=None, visited=None, **shortcuts):
     def render(_, tokens):
         return "".join(SYMBOLS[token] for token in tokens[:-1])
 
-    search = Search([setting], np.array([slot_of("")]), np.array([9]), 0, render, replace(NO_SHORTCUTS, **shortcuts))
+    search = Search(
+        [setting], np.array([slot_of("")]), np.array([9]), 0, render, replace(NO_SHORTCUTS, **shortcuts), Resources()
+    )
     while any(len(group.slots) for group in search.groups):
         search.advance(predictions)
         for group in search.groups:

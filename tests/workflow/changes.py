@@ -33,6 +33,8 @@ SECOND_DEV = {"sets.again": {"corpus": "more", "role": "dev"}, "experiments.tune
 FETCHED = {"corpora.learners.files": [{"path": "pairs.csv", "url": "http://127.0.0.1/a.zip", "sha256": "0" * 64}]}
 ARCHIVED = {"corpora.learners.files": [FETCHED["corpora.learners.files"][0] | {"archive_member": "a.csv"}]}
 SERVED = {"experiments.beam-width.models": "tiny", "models.given.server": {"url": "http://127.0.0.1/v1"}}
+FITTING = {"experiments.main.decoding.fit_on": "authentic"}
+PRUNED = {"datastores.synthetic": {"prunes": "authentic", "pruning": {}}}
 STORE = {"datastore": "authentic"}
 GRIDS = {"methods": {"knn": {"k": [1, 2]}}, **STORE}
 TUNED = {
@@ -104,6 +106,9 @@ CHANGES = {
     **each("DatastoreSpec", "datastores.synthetic.", "datastore/tiny/synthetic", data="authentic", pairs=4),
     **each("DatastoreSpec", "datastores.targeted.", "extract-targeted", per_tag=2, tags="R:VERB:SVA"),
     **each("DatastoreSpec", "datastores.joined.", "datastore/tiny/joined", join=["targeted", "authentic"]),
+    **each("DatastoreSpec", "datastores.synthetic.", "datastore/tiny/synthetic", PRUNED, prunes="joined"),
+    **each("Pruning", "datastores.synthetic.pruning.", "datastore/tiny/synthetic", PRUNED, by="merging", neighbours=1,
+           keep=0.5),
     **each("IndexOptions", "datastores.synthetic.index.", "datastore/tiny/synthetic", exact_limit=0, lists=2,
            subspaces=2, opq=False, nprobe=1, rerank=20, on_disk=True),
     **each("IndexOptions", "datastores.synthetic.index.", "train-index", ON_DISK, training_shards=1, keep_keys=False),
@@ -121,6 +126,10 @@ CHANGES = {
            shots=1, examples_by="random", example_seed=1),
     **each("Setting", "experiments.main.decoding.", DECODE, {"models.tiny.prompt": "{examples} a {source}"},
            example_pairs="authentic"),
+    **each("Setting", "experiments.main.decoding.", "fit/tiny", FITTING, adaptive=True, rescoring=True,
+           rescoring_control=True),
+    **each("Setting", "experiments.main.decoding.", "fit/tiny", FITTING | {"experiments.main.decoding.adaptive": True},
+           fit_on="synthetic"),
     **of_kind("Setting", "finetune-vs-knn", {"models": ["tiny", "given"], **STORE}, **{"decoding.lambda": 0.1}),
     **each("KindWithStores", "experiments.main.", DECODE, datastores="authentic"),
     **each("Main", "experiments.main.", DECODE, lambdas=[0.1], tuned_by=None),
@@ -137,6 +146,8 @@ CHANGES = {
     **of_kind("Diversity", "diversity", STORE, tuned_by="tune"),
     **of_kind("PrecisionRecall", "precision-recall", GRIDS, methods={"knn": {"k": [2, 1]}}, datastore="joined"),
     **of_kind("NewMethods", "new-methods", {"tuned_by": "one"}, given=TUNED, tuned_by="two", datastore="joined"),
+    **of_kind("Winners", "winners", {"tuned_by": "one", "among": {"a": "a"}}, given=TUNED, tuned_by="two",
+              among={"b": "a"}),
 }  # fmt: skip
 CHANGES["Setting.lambda"] = CHANGES.pop("Setting.decoding.lambda")
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from gecflow.cli.decoding_options import add_decoding_flags, read_setting
 from gecflow.cli.model_options import add_model_options, open_model, read_text_form
 from gecflow.cli.options import Commands, add_language_options, complete_on_use, validated
-from gecflow.correction import SYSTEM_FORMAT, SYSTEM_KIND, SYSTEM_PLUGINS
+from gecflow.correction import SYSTEM_FORMAT, SYSTEM_KIND, SYSTEM_PLUGINS, SYSTEM_WEIGHTS
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
 from gecflow.manifest import MANIFEST, read_manifest
@@ -24,6 +24,7 @@ from gecflow.plugins import load_plugin
 
 if TYPE_CHECKING:
     from gecflow.correction.corrector import Correction
+    from gecflow.decoding.method import Weights
     from gecflow.decoding.setting import Setting
     from gecflow.models.model import Model
     from gecflow.models.served import ServedModel
@@ -63,9 +64,10 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None
         if arguments.model is None:
             parser.error("give --model or --system")
         setting = read_setting(arguments)
-        if EXAMPLES in (arguments.prompt or "") and not any(one.has_hook("show") for one in setting.methods.values()):
+        if EXAMPLES in (arguments.prompt or "") and not setting.shows_examples:
             raise GecflowError(f"nothing would fill in {EXAMPLES} in the prompt; give --example-pairs")
-        return _correct(arguments, setting)
+        return _correct(arguments, setting, {})
+    from gecflow.decoding.fitting import load_weights
     from gecflow.decoding.setting import Setting
 
     for name, value in vars(arguments).items():
@@ -86,10 +88,12 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None
     with chdir(folder / SYSTEM_PLUGINS):
         for plugin in system["plugins"]:
             load_plugin(plugin)
-        return _correct(argparse.Namespace(**vars(arguments) | options), validated(Setting, keys))
+        setting = validated(Setting, keys)
+        weights = {fit.name: load_weights(folder / SYSTEM_WEIGHTS / f"{fit.name}.safetensors") for fit in setting.fits}
+        return _correct(argparse.Namespace(**vars(arguments) | options), setting, weights)
 
 
-def _correct(arguments: argparse.Namespace, setting: "Setting") -> None:
+def _correct(arguments: argparse.Namespace, setting: "Setting", weights: "dict[str, Weights]") -> None:
     from_input = arguments.file in (None, _STDIN)
     if arguments.lossy and not setting.allows_shortcuts:
         raise GecflowError("--lossy has no effect here: it applies only to the one best output of plain beam search")
@@ -108,6 +112,7 @@ def _correct(arguments: argparse.Namespace, setting: "Setting") -> None:
         writes_prose=form.writes_prose,
         shortcuts=LOSSY_SEARCH if arguments.lossy else EXACT_SEARCH,
         language=form.language,
+        weights=weights,
     )
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # Where a flag differs from its key: one store is given by its folder, and --nbest widens the beam.
 _OWN_FLAGS: dict[str, dict[str, Any]] = {
     "datastore": {"metavar": "STORE", "help": "Mix with the examples of a store from `gecflow build`."},
+    "fit_on": {"metavar": "FILE", "help": "The pair file that a method which learns is fitted on."},
     "beam": {"help": "The number of hypotheses that the search holds. (default: 5, or --nbest if that is more)"},
 }
 _METAVARS = {int: "N", float: "X", str: "TEXT"}

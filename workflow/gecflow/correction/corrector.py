@@ -14,6 +14,7 @@ from gecflow.correction.segments import Segment, loses_passage, prose_segments
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
 from gecflow.decoding.hypothesis import Hypothesis
+from gecflow.decoding.method import Weights
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.shortcuts import Shortcuts
 from gecflow.decoding.text_form import TextForm
@@ -71,7 +72,8 @@ class Corrector:
 
     A local model is given tokenised sentences, as in the corpora, unless it `reads_prose`, and a served one is given
     prose. It is taken to write the form that it reads, unless `writes_prose` says otherwise. The store's folder is
-    `datastore`, or else the setting's.
+    `datastore`, or else the setting's. A method that learns is fitted on the pair file `fit_on`, unless `weights` has
+    what it learned, under its name.
     """
 
     def __init__(
@@ -85,8 +87,9 @@ class Corrector:
         writes_prose: bool | None = None,
         shortcuts: Shortcuts | None = None,
         language: Language = ENGLISH,
+        weights: Mapping[str, Weights] | None = None,
     ) -> None:
-        setting = setting or Setting()
+        setting, weights = setting or Setting(), weights or {}
         folder = _store_folder(setting, datastore)
         self._model, self._tokenized, self._language = model, tokenized, language
         reads_prose = reads_prose or (isinstance(model, ServedModel) and model.reads_prose)
@@ -95,13 +98,15 @@ class Corrector:
         self._needs_whole_input = (tokenized and self._form.writes_prose) or bool(setting.datasets)
         self._store = Datastore(folder, model) if folder is not None and isinstance(model, Model) else None
         self._setting = setting.model_copy(update={"datastore": None if folder is None else _STORE})
-        datasets = {file: self._form.pairs(iter_pairs(file, language=language)) for file in setting.datasets}
+        files = [*setting.datasets, *(str(setting.fit_on) for fit in setting.fits if fit.name not in weights)]
+        datasets = {file: self._form.pairs(iter_pairs(file, language=language)) for file in files}
         stores = {_STORE: self._store} if self._store else {}
         self._annotator = EditAnnotator(max_parses=2_000, max_pairs=2_000, language=language)
         self._decoder = Decoder(
             model,
             stores,
             datasets=datasets,
+            weights={fit: weights[fit.name] for fit in self._setting.fits if fit.name in weights},
             shortcuts=shortcuts,
             show_progress=self._needs_whole_input,
             warn_of_cut_offs=False,

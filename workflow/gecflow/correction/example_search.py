@@ -7,7 +7,7 @@ import torch
 from gecflow.correction.examples import Example, change_of, covers, example_at, target_spans
 from gecflow.datastore.shard import compute_keys
 from gecflow.datastore.store import Datastore
-from gecflow.decoding.methods.knn import MAX_NEIGHBOURS
+from gecflow.decoding.method import MAX_NEIGHBOURS
 from gecflow.models.model import Model
 from gecflow.models.subwords.source_alignment import editing_tokens
 from gecflow.text.annotation import EditAnnotator
@@ -23,11 +23,14 @@ def search_examples(
 ) -> list[Example | None]:
     """For each of the pair's edits, the neighbour whose own edit looks most like it. The nearer one wins a tie."""
     vocabulary = model.vocabulary
-    source, target = vocabulary.encode_source(pair.source), vocabulary.encode_target(pair.target)
+    source, target = model.encode(pair)
     if not edits or max(len(source), len(target)) > model.max_tokens:
         return [None] * len(edits)
     (keys,) = compute_keys(model, [source], [target])
-    words, is_edit = vocabulary.word_numbers(target), editing_tokens(vocabulary.encode_target(pair.source), target)
+    words, (is_edit,) = (
+        vocabulary.word_numbers(target),
+        editing_tokens([vocabulary.encode_target(pair.source)], [target]),
+    )
     places = [_first_difference(span, words, is_edit) for span in target_spans(edits)]
     neighbours = store.search(torch.from_numpy(keys[places]).float(), MAX_NEIGHBOURS).entries
     examples: list[Example | None] = []

@@ -1,8 +1,9 @@
 """Making a datastore: a manifest that lists shards, and an index over them if they are large."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
@@ -39,11 +40,16 @@ def build_datastore(
     model: Model, pairs: Iterable[Pair], out: str | Path, options: IndexOptions | None = None, seed: int = 0
 ) -> None:
     """Build a store that holds its own shard, and so can be moved or copied as one folder."""
-    options, out = options or IndexOptions(), Path(out)
-    check_destination(out)
+    write, device = partial(write_shard, model, pairs), str(model.network.device)
+    check_destination(Path(out))
+    build_around_shard(write, Path(out), options or IndexOptions(), seed, device)
+
+
+def build_around_shard(write: Callable[[Path], None], out: Path, options: IndexOptions, seed: int, device: str) -> None:
+    """`write` is given the folder for the store's own shard."""
     with new_store(out, with_own_shard=True) as folder:
-        write_shard(model, pairs, folder / OWN_SHARD)
-        index = _write_store([Shard(folder / OWN_SHARD)], folder, out, options, seed, str(model.network.device))
+        write(folder / OWN_SHARD)
+        index = _write_store([Shard(folder / OWN_SHARD)], folder, out, options, seed, device)
         if index != "exact" and not options.keep_keys:
             (folder / OWN_SHARD / KEYS_FILE).unlink()
 

@@ -8,6 +8,7 @@ from gecflow.datastore.formats import (
     INDEX_FILE,
     LISTS_FILE,
     OWN_SHARD,
+    PRUNED_FILES,
     SHARD_FILES,
     read_shard_manifest,
     read_store_manifest,
@@ -17,7 +18,7 @@ from gecflow.files import atomic_path, sole_writer
 from gecflow.manifest import MANIFEST
 
 _INDEX_FILES = (INDEX_FILE, LISTS_FILE)
-_OWN_SHARD_FILES = tuple(f"{OWN_SHARD}/{name}" for name in (*SHARD_FILES, MANIFEST))
+_OWN_SHARD_FILES = tuple(f"{OWN_SHARD}/{name}" for name in (*SHARD_FILES, *PRUNED_FILES, MANIFEST))
 _ALL_FILES = (*_OWN_SHARD_FILES, *_INDEX_FILES, MANIFEST)
 
 

@@ -22,11 +22,15 @@ INDEX_FILE = "index.faiss"
 LISTS_FILE = "index.ivfdata"
 OWN_SHARD = "shard"  # the folder in which a store keeps keys that it shares with no other
 
-SHARD_KIND, SHARD_FORMAT = "key shard", 1
+# Format 2 is for pruned shards alone, which an earlier gecflow would misread.
+SHARD_KIND, WHOLE_SHARD_FORMAT, SHARD_FORMAT = "key shard", 1, 2
 VALUES_FILE = "values.i32"
 ENDS_FILE = "ends.i64"  # two numbers a pair: where its entries end, and where its line of text ends
 PAIRS_FILE = "pairs.tsv"
 SHARD_FILES = (KEYS_FILE, VALUES_FILE, ENDS_FILE, PAIRS_FILE)
+# A pruned shard also has each entry's position in its target, and the number of entries that it votes for.
+POSITIONS_FILE, COUNTS_FILE = "positions.i32", "counts.i32"
+PRUNED_FILES = (POSITIONS_FILE, COUNTS_FILE)
 
 # When, with which libraries and under which name an artifact was made.
 _CIRCUMSTANCES = ("seconds", "versions", "model")

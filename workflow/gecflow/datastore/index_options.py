@@ -1,7 +1,7 @@
-"""How a datastore is indexed. Free of torch and FAISS, since study configs are checked against it."""
+"""How a datastore is indexed and pruned. Free of torch and FAISS, since study configs are checked against it."""
 
 import math
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -75,3 +75,35 @@ class IndexOptions(BaseModel):
         rotation = f"OPQ{subspaces}," if self.opq else ""
         graph = "_HNSW32" if lists >= _FEWEST_LISTS_FOR_HNSW else ""
         return f"{rotation}IVF{lists}{graph},PQ{subspaces}np"
+
+
+class Pruning(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    by: Literal["known", "merging"] = Field(
+        default="known",
+        description="known drops an entry if the model predicts its value and its neighbours' values. With merging, "
+        "an entry absorbs its neighbours that have its value, and votes for them too.",
+    )
+    neighbours: int | None = Field(
+        default=None,
+        ge=1,
+        le=64,
+        description="The nearest entries that count. By default 4 for known and 2 for merging.",
+    )
+    keep: float = Field(
+        default=0,
+        ge=0,
+        le=1,
+        description="For known: the least share of the entries to keep. Which go is drawn by seed.",
+    )
+
+    @property
+    def neighbour_count(self) -> int:
+        return self.neighbours or (4 if self.by == "known" else 2)
+
+    @model_validator(mode="after")
+    def _check_keep(self) -> Self:
+        if self.keep and self.by != "known":
+            raise ValueError("`keep` belongs to `by: known`; to merge more or less, change `neighbours`")
+        return self

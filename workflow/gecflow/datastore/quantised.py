@@ -1,11 +1,14 @@
 """Approximate nearest neighbours in a store's IVF-PQ index."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import faiss
+import numpy as np
+from faiss.contrib.inspect_tools import get_invlist
+from numpy.typing import NDArray
 from torch import Tensor
 
 from gecflow.datastore.entries import Entries
@@ -47,7 +50,16 @@ class QuantisedIndex:
 
     def search(self, queries: Tensor, k: int) -> Hits:
         distances, labels = self._index.search(queries.float().cpu().numpy(), k)
+        return Hits(distances, self._entries_of(labels))
+
+    def lists(self) -> Iterator[NDArray[np.int64]]:
+        """Each inverted list's entries. The index must be on the CPU."""
+        inverted = faiss.extract_index_ivf(self._index)
+        for number in range(inverted.nlist):
+            yield np.sort(self._entries_of(get_invlist(inverted.invlists, number)[0]))
+
+    def _entries_of(self, labels: NDArray[np.int64]) -> NDArray[np.int64]:
         entries = entries_of(labels, self._entries.starts) if self._on_disk else labels
         if entries.max(initial=-1) >= len(self._entries):
             raise damaged(*self.files)
-        return Hits(distances, entries)
+        return entries

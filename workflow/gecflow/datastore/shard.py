@@ -1,14 +1,14 @@
 """A shard: the keys and values of some sentence pairs, as flat little-endian files."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from hashlib import sha256
 from itertools import chain
 from pathlib import Path
 from time import monotonic
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -17,12 +17,16 @@ from numpy.typing import NDArray
 from gecflow.batching import chunks
 from gecflow.datastore import KEYS_FILE
 from gecflow.datastore.formats import (
+    COUNTS_FILE,
     ENDS_FILE,
     PAIRS_FILE,
+    POSITIONS_FILE,
+    PRUNED_FILES,
     SHARD_FILES,
     SHARD_FORMAT,
     SHARD_KIND,
     VALUES_FILE,
+    WHOLE_SHARD_FORMAT,
     Checksum,
     checksum_of,
     not_as_built,
@@ -55,6 +59,15 @@ class Keys(Protocol):
 class StoredPair(NamedTuple):
     pair: Pair
     places: range  # of its entries in its shard
+    positions: NDArray[np.integer]  # of those among the target's subwords
+
+
+class Block(NamedTuple):
+    """Some pairs, the number of entries of each, and those entries' part of each file, by its name."""
+
+    pairs: Sequence[Pair]
+    sizes: Sequence[int]
+    columns: Mapping[str, np.ndarray]
 
 
 def write_shard(model: Model, pairs: Iterable[Pair], folder: Path, total: int | None = None) -> None:
@@ -62,37 +75,46 @@ def write_shard(model: Model, pairs: Iterable[Pair], folder: Path, total: int | 
 
     `total` is that number, for the progress bar.
     """
-    started, digests = monotonic(), {name: sha256() for name in SHARD_FILES}
-    ends, stored, too_long = np.zeros(2, np.int64), 0, 0
-    with atomic_path(folder, [*SHARD_FILES, MANIFEST]) as scratch:
-        scratch.mkdir()
-        with ExitStack() as stack, progress_bar("keys", "pairs", total) as bar:
-            files = {name: stack.enter_context(open(scratch / name, "wb")) for name in SHARD_FILES}
+    facts = {"too_long": 0}
+
+    def blocks() -> Iterator[Block]:
+        with progress_bar("keys", "pairs", total) as bar:
             for window in chunks(pairs, _PAIRS_PER_WINDOW):
-                encoded = [
-                    (pair, model.vocabulary.encode_source(pair.source), model.vocabulary.encode_target(pair.target))
-                    for pair in window
-                ]
+                encoded = [(pair, *model.encode(pair)) for pair in window]
                 fitting = [row for row in encoded if max(map(len, row[1:])) <= model.max_tokens]
-                too_long += len(window) - len(fitting)
+                facts["too_long"] += len(window) - len(fitting)
                 if fitting:
                     kept, sources, targets = zip(*fitting, strict=True)
-                    lines = ["\t".join(" ".join(side.split()) for side in pair).encode() + b"\n" for pair in kept]
-                    running = ends + np.cumsum([list(map(len, targets)), list(map(len, lines))], axis=1).T
-                    contents = {
-                        KEYS_FILE: _finite_keys(model, sources, targets).tobytes(),
-                        VALUES_FILE: np.fromiter(chain.from_iterable(targets), "<i4").tobytes(),
-                        ENDS_FILE: running.astype("<i8").tobytes(),
-                        PAIRS_FILE: b"".join(lines),
-                    }
-                    for name, content in contents.items():
-                        files[name].write(content)
-                        digests[name].update(content)
-                    ends, stored = running[-1], stored + len(kept)
+                    keys, values = _finite_keys(model, sources, targets), np.fromiter(chain(*targets), "<i4")
+                    yield Block(kept, list(map(len, targets)), {KEYS_FILE: keys, VALUES_FILE: values})
                 bar.update(len(window))
+
+    write_blocks(model, blocks(), folder, facts, monotonic())
+    if facts["too_long"]:
+        log.warning("left out %d pairs longer than the model's %d subwords", facts["too_long"], model.max_tokens)
+
+
+def write_blocks(model: Model, blocks: Iterable[Block], folder: Path, facts: Mapping[str, Any], started: float) -> None:
+    """`facts` go into the manifest as they stand after the last block. `started` is the time when the work began."""
+    digests, ends, stored = {name: sha256() for name in SHARD_FILES}, np.zeros(2, np.int64), 0
+    with atomic_path(folder, [*SHARD_FILES, *PRUNED_FILES, MANIFEST]) as scratch:
+        scratch.mkdir()
+        with ExitStack() as stack:
+            files = {name: stack.enter_context(open(scratch / name, "wb")) for name in SHARD_FILES}
+            for pairs, sizes, columns in blocks:
+                lines = ["\t".join(" ".join(side.split()) for side in pair).encode() + b"\n" for pair in pairs]
+                running = ends + np.cumsum([sizes, list(map(len, lines))], axis=1).T
+                contents = {name: column.tobytes() for name, column in columns.items()}
+                contents |= {ENDS_FILE: running.astype("<i8").tobytes(), PAIRS_FILE: b"".join(lines)}
+                for name, content in contents.items():
+                    if name not in files:
+                        files[name], digests[name] = stack.enter_context(open(scratch / name, "wb")), sha256()
+                    files[name].write(content)
+                    digests[name].update(content)
+                ends, stored = running[-1], stored + len(pairs)
         manifest = make_manifest(
             SHARD_KIND,
-            SHARD_FORMAT,
+            SHARD_FORMAT if POSITIONS_FILE in files else WHOLE_SHARD_FORMAT,
             ["torch"],
             model=model.name,
             fingerprint=model.fingerprint,
@@ -102,14 +124,12 @@ def write_shard(model: Model, pairs: Iterable[Pair], folder: Path, total: int | 
             pairs=stored,
             entries=int(ends[0]),
             text_bytes=int(ends[1]),
-            too_long=too_long,
+            **facts,
             inputs={"pairs": digests[PAIRS_FILE].hexdigest()},
             checksums={name: checksum_of(scratch / name, digest.hexdigest()) for name, digest in digests.items()},
             seconds=round(monotonic() - started, 1),
         )
         write_manifest(scratch / MANIFEST, manifest)
-    if too_long:
-        log.warning("left out %d pairs longer than the model's %d subwords", too_long, model.max_tokens)
 
 
 @torch.inference_mode()
@@ -159,7 +179,9 @@ class Shard:
         self.entries: int = self.manifest["entries"]
         self.pairs: int = self.manifest["pairs"]
         self.width: int = self.manifest["width"]
-        for name in (VALUES_FILE, ENDS_FILE, PAIRS_FILE):
+        self.is_pruned: bool = self.manifest["format"] > WHOLE_SHARD_FORMAT
+        self.files_beside_keys = (VALUES_FILE, ENDS_FILE, PAIRS_FILE, *(PRUNED_FILES if self.is_pruned else ()))
+        for name in self.files_beside_keys:
             self._sized(name)
 
     def checksums(self, *names: str) -> dict[Path, Checksum]:
@@ -170,6 +192,11 @@ class Shard:
     @cached_property
     def values(self) -> NDArray[np.int32]:
         return np.memmap(self.folder / VALUES_FILE, "<i4", "r")
+
+    @cached_property
+    def counts(self) -> NDArray[np.int32]:
+        """Only a pruned shard has them."""
+        return np.memmap(self.folder / COUNTS_FILE, "<i4", "r")
 
     def iter_half_keys(self, rows: int) -> Iterator[NDArray[np.float16]]:
         """Blocks of keys, read rather than mapped, so that they leave resident memory after use."""
@@ -192,10 +219,14 @@ class Shard:
         self._check_plausible(keys)
         return keys
 
-    def locate(self, entry: int) -> tuple[Pair, int]:
-        """The pair that an entry came from, and its position among the target's subwords."""
-        stored = self.stored_pair(int(np.searchsorted(self._ends[:, 0], entry, side="right")))
-        return stored.pair, entry - stored.places.start
+    def pairs_at(self, places: NDArray[np.int64]) -> list[StoredPair]:
+        """The distinct pairs that the entries at those places came from."""
+        numbers = {int(np.searchsorted(self._ends[:, 0], place, side="right")) for place in places.tolist()}
+        return list(map(self.stored_pair, sorted(numbers)))
+
+    def iter_pairs(self) -> Iterator[Pair]:
+        with open(self.folder / PAIRS_FILE, "rb") as file:
+            yield from (Pair(*line.decode().removesuffix("\n").split("\t")) for line in file)
 
     def stored_pair(self, number: int) -> StoredPair:
         if number >= self.pairs:
@@ -210,7 +241,12 @@ class Shard:
         sides = line.decode(errors="replace").removesuffix("\n").split("\t")
         if len(sides) != 2 or len(line) != end_byte - first_byte or not line.endswith(b"\n"):
             raise GecflowError(f"{self.folder}: {PAIRS_FILE} and {ENDS_FILE} disagree; build the datastore again")
-        return StoredPair(Pair(*sides), range(first_entry, end_entry))
+        positions = self._positions[first_entry:end_entry] if self.is_pruned else np.arange(end_entry - first_entry)
+        return StoredPair(Pair(*sides), range(first_entry, end_entry), positions)
+
+    @cached_property
+    def _positions(self) -> NDArray[np.int32]:
+        return np.asarray(np.memmap(self.folder / POSITIONS_FILE, "<i4", "r"))
 
     @cached_property
     def _keys(self) -> NDArray[np.float16]:
@@ -218,13 +254,13 @@ class Shard:
 
     @cached_property
     def _ends(self) -> NDArray[np.int64]:
-        return np.memmap(self.folder / ENDS_FILE, "<i8", "r").reshape(-1, 2)
+        return np.asarray(np.memmap(self.folder / ENDS_FILE, "<i8", "r")).reshape(-1, 2)
 
     @cached_property
     def _sizes(self) -> dict[str, int]:
         return {
             KEYS_FILE: 2 * self.entries * self.width,
-            VALUES_FILE: 4 * self.entries,
+            **dict.fromkeys([VALUES_FILE, *PRUNED_FILES], 4 * self.entries),
             ENDS_FILE: 16 * self.pairs,
             PAIRS_FILE: self.manifest["text_bytes"],
         }

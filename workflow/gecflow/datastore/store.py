@@ -1,6 +1,7 @@
 """Searching a datastore, and finding the pair behind an entry."""
 
 import logging
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from torch.nn import functional
 from gecflow.datastore import KEYS_FILE
 from gecflow.datastore.entries import Actions, Entries
 from gecflow.datastore.exact import ExactIndex, Index, RerankedIndex
-from gecflow.datastore.formats import ENDS_FILE, PAIRS_FILE, VALUES_FILE, check_files, read_store_manifest
+from gecflow.datastore.formats import check_files, read_store_manifest
 from gecflow.datastore.recomputing import Recomputation
 from gecflow.datastore.shard import Shard
 from gecflow.errors import GecflowError
@@ -45,28 +46,28 @@ class Datastore:
                 f"than {model.name}; build a datastore with this model"
             )
         shards = [self._open_shard(model, **listed) for listed in self.manifest["shards"]]
-        self._entries = Entries(shards)
+        self.entries = Entries(shards)
         if len(self) != self.manifest["entries"]:
             raise GecflowError(
                 f"{folder}: its shards hold {len(self)} entries where {self.manifest['entries']} belong; "
                 "build the datastore again"
             )
-        self._check_shard_files(VALUES_FILE, ENDS_FILE, PAIRS_FILE)
+        check_files({path: sums for one in shards for path, sums in one.checksums(*one.files_beside_keys).items()})
         has_checksums = all(shard.manifest["checksums"] for shard in shards) and (
             self.manifest["index"] == "exact" or self.manifest["checksums"]
         )
         # Vectors that no network made, as in a benchmark, have a model with no vocabulary and cannot be recomputed.
-        self._recomputation = None if has_checksums or not model.vocabulary else Recomputation(self._entries, model)
+        self._recomputation = None if has_checksums or not model.vocabulary else Recomputation(self.entries, model)
         if self._recomputation:
             self._recomputation.check_pairs_and_values()
         self._device = model.network.device
         self._index: Index | None = None
         self._values_on_gpu: Tensor | None = None  # beside an exact index there
-        self.actions = Actions(self._entries, model.vocabulary)
+        self.actions = Actions(self.entries, model.vocabulary)
         self.queries, self._stopwatch = 0, Stopwatch()
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self.entries)
 
     def load(self) -> Index:
         """Load the index now, and not at the first search. Looking up an entry's pair needs no index."""
@@ -103,13 +104,24 @@ class Datastore:
         return missing(entries, value=-1), missing(values, value=-1), missing(distances, value=torch.inf)
 
     def values(self, entries: NDArray[np.int64]) -> NDArray[np.int64]:
-        return self._entries.values(entries)
+        return self.entries.values(entries)
 
     def locate(self, entry: int) -> tuple[Pair, int]:
         """The pair that an entry came from, and its position among the target's subwords."""
         if not 0 <= entry < len(self):
             raise IndexError(f"{self.folder} has no entry {entry}")
-        return self._entries.locate(int(entry))
+        return self.entries.locate(int(entry))
+
+    def pairs(self) -> Iterator[Pair]:
+        return (pair for shard in self.entries.shards for pair in shard.iter_pairs())
+
+    def lists(self) -> Iterator[NDArray[np.int64]]:
+        """The entries of each inverted list. A store that is searched exactly has one."""
+        if self.manifest["index"] == "exact":
+            return iter([np.arange(len(self))])
+        from gecflow.datastore.quantised import QuantisedIndex
+
+        return QuantisedIndex(self.folder, self.manifest, self.entries, "cpu").lists()
 
     def _open_shard(self, model: Model, path: str, pairs: str) -> Shard:
         shard = Shard(self.folder / path)
@@ -122,17 +134,14 @@ class Datastore:
             )
         return shard
 
-    def _check_shard_files(self, *names: str) -> None:
-        check_files({path: sums for shard in self._entries.shards for path, sums in shard.checksums(*names).items()})
-
     def _exact_index(self) -> Index:
         try:
-            index = ExactIndex(self._entries.shards, self._device)  # reading the keys checks them
+            index = ExactIndex(self.entries.shards, self._device)  # reading the keys checks them
             if self._device.type != "cpu":
                 self._values_on_gpu = to_device(self.values(np.arange(len(self))), self._device)
         except torch.OutOfMemoryError:
             log.warning("%s: searched on the CPU, as its keys do not fit on the GPU", self.folder)
-            index = ExactIndex(self._entries.shards, torch.device("cpu"))
+            index = ExactIndex(self.entries.shards, torch.device("cpu"))
         if self._recomputation:
             self._recomputation.check_keys()
         return index
@@ -140,12 +149,12 @@ class Datastore:
     def _quantised_index(self) -> Index:
         from gecflow.datastore.quantised import QuantisedIndex
 
-        index = QuantisedIndex(self.folder, self.manifest, self._entries, str(self._device))
+        index = QuantisedIndex(self.folder, self.manifest, self.entries, str(self._device))
         if self._recomputation:
             self._recomputation.check_index(index, index.files)
         if not self.manifest["rerank"]:
             return index
-        self._check_shard_files(KEYS_FILE)
+        check_files({path: sums for one in self.entries.shards for path, sums in one.checksums(KEYS_FILE).items()})
         if self._recomputation:
             self._recomputation.check_keys()
-        return RerankedIndex(index, self._entries, self.manifest["rerank"])
+        return RerankedIndex(index, self.entries, self.manifest["rerank"])

@@ -18,6 +18,8 @@ def why_not_served(setting: Setting) -> str | None:
     for name, method in setting.methods.items():
         if method.acts_on_search() and not method.has_hook("requests"):
             return f"{describe(name)} acts on each step, which a served model does not show"
+        if method.has_hook("fit"):
+            return f"{describe(name)} is fitted on a model's steps, which a served model does not show"
     if setting.draws_samples:
         return None
     reranks = any(method.has_hook("rerank") for method in setting.methods.values())

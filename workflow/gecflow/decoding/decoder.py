@@ -15,10 +15,11 @@ from gecflow.batching import chunks
 from gecflow.corpora.leaks import HeldOutSentences
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.asking import ServerSearch, why_not_served
-from gecflow.decoding.hooks import Hooks
+from gecflow.decoding.fitting import fit_method
+from gecflow.decoding.hooks import Hooks, Resources
 from gecflow.decoding.hypothesis import BySetting, Hypothesis, Reading
 from gecflow.decoding.local import LocalSearch
-from gecflow.decoding.method import Finished, Prompting, describe
+from gecflow.decoding.method import Finished, Fit, Prompting, Weights, describe
 from gecflow.decoding.replies import unanswered
 from gecflow.decoding.search import search_behind
 from gecflow.decoding.setting import Setting
@@ -69,8 +70,9 @@ class Decoder:
     """A hypothesis may have `length_ratio` times its source's subwords, and `length_slack` more.
 
     The search is exact unless `shortcuts` asks for `LOSSY_SEARCH`. `datasets` has the pairs that settings take their
-    examples from. A caller that deals with cut-off outputs and faulty replies itself can turn off their warnings.
-    The `annotator` finds edits for voting, and knows the text's language.
+    examples from, or are fitted on. A method is fitted before its first use, unless `weights` has what it learned. A
+    caller that deals with cut-off outputs and faulty replies itself can turn off their warnings. The `annotator` finds
+    edits for voting, and knows the text's language.
     """
 
     def __init__(
@@ -79,6 +81,7 @@ class Decoder:
         datastores: Mapping[str, Datastore] | None = None,
         *,
         datasets: Mapping[str, Iterable[Pair]] | None = None,
+        weights: Mapping[Fit, Weights] | None = None,
         shortcuts: Shortcuts | None = None,
         length_ratio: float = 1.5,
         length_slack: int = 10,
@@ -88,10 +91,11 @@ class Decoder:
     ) -> None:
         self.model, self.datastores = model, dict(datastores or {})
         self._datasets = {name: list(pairs) for name, pairs in (datasets or {}).items()}
+        self._resources = Resources(model if isinstance(model, Model) else None, self.datastores, dict(weights or {}))
         self._engine = (
             ServerSearch(model)
             if isinstance(model, ServedModel)
-            else LocalSearch(model, self.datastores, shortcuts or EXACT_SEARCH, length_ratio, length_slack)
+            else LocalSearch(model, self._resources, shortcuts or EXACT_SEARCH, length_ratio, length_slack)
         )
         self._show_progress, self._warn_of_cut_offs = show_progress, warn_of_cut_offs
         self._annotator = annotator or EditAnnotator(max_parses=2_000, max_pairs=2_000)
@@ -125,11 +129,12 @@ class Decoder:
             yield f"a setting asks for the datastore {setting.datastore!r}, which is not open"
         if "spelling" in setting.methods and not self._annotator.language.is_english:
             yield "spell: the spell-checker knows only English words"
-        for name in set(setting.datasets) - self._datasets.keys():
+        to_fit_on = [setting.fit_on for fit in setting.fits if fit not in self._resources.weights]
+        for name in {*setting.datasets, *to_fit_on} - self._datasets.keys():
             yield f"a setting asks for the pairs {name!r}, which are not among the decoder's `datasets`"
+        if setting.shows_examples and model.prompt.examples_at is None:
+            yield f"the prompt of {model.name} has no {EXAMPLES}, to say where the examples go"
         for name, method in setting.methods.items():
-            if method.has_hook("show") and model.prompt.examples_at is None:
-                yield f"the prompt of {model.name} has no {EXAMPLES}, to say where the examples go"
             if method.needs_copy_head and isinstance(model, Model) and model.network.copy_head is None:
                 yield (
                     f"{'local search' if setting.search == 'local' else describe(name)} needs a model with a copy "
@@ -138,8 +143,14 @@ class Decoder:
                 )
 
     def _decode(self, sources: Iterable[str], settings: Sequence[Setting]) -> Iterator[BySetting]:
-        searches = list(dict.fromkeys(map(search_behind, [_GREEDY, *settings])))
-        routes = [_Route(Hooks(one), searches.index(search_behind(one)), one.draws_samples) for one in settings]
+        resources, behind = self._resources, list(map(search_behind, settings))
+        for fit in dict.fromkeys(fit for setting in settings for fit in setting.fits if fit not in resources.weights):
+            resources.weights[fit] = fit_method(fit, resources.for_method(*fit), self._datasets[str(fit.method.fit_on)])
+        searches = list(dict.fromkeys([_GREEDY, *behind]))
+        routes = [
+            _Route(Hooks(one, resources), searches.index(search), one.draws_samples)
+            for one, search in zip(settings, behind, strict=True)
+        ]
         datasets = {}
         if names := {name for setting in settings for name in setting.datasets}:
             sources = list(sources)
@@ -214,7 +225,7 @@ class Decoder:
         """A source that is empty or could not be read, or for which no output could be finished, passes through."""
         if reading is None or (hypotheses := found.get((reading, route.search))) is None:
             return [Hypothesis(source, 0.0)]
-        vocabulary = self.model.vocabulary if isinstance(self.model, Model) else None
+        vocabulary = self._resources.model.vocabulary if self._resources.model else None
         outputs = route.hooks.outputs(Finished(source, hypotheses, vocabulary, self._annotator, route.draws_samples))
         if outputs and (reading.shown or hypotheses[0].replies):
             replies = tuple(reply for one in hypotheses for reply in one.replies)

@@ -1,22 +1,38 @@
 """Calling a setting's methods in their order, and refusing results that would spoil a search in silence."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from gecflow.datastore.store import Datastore
 from gecflow.decoding.hypothesis import Hypothesis
-from gecflow.decoding.method import Finished, Prompting, describe
+from gecflow.decoding.method import Finished, Fit, Loaded, Method, Prompting, Weights, describe
 from gecflow.decoding.setting import Setting
 from gecflow.decoding.step import NO_ENTRY, Candidates, Floats, Step
 from gecflow.errors import GecflowError
+from gecflow.models.model import Model
 from gecflow.text.pair import Pair
 
 
+@dataclass(frozen=True)
+class Resources:
+    """What all settings of a pass draw on. There is no `model` if it is served."""
+
+    model: Model | None = None
+    datastores: Mapping[str, Datastore] = field(default_factory=dict)
+    weights: dict[Fit, Weights] = field(default_factory=dict)
+
+    def for_method(self, name: str, method: Method) -> Loaded:
+        weights = self.weights.get(Fit(name, method.as_fitted())) if method.has_hook("fit") else None
+        return Loaded(self.model, self.datastores.get(method.datastore) if method.datastore else None, weights)
+
+
 class Hooks:
-    def __init__(self, setting: Setting) -> None:
-        methods, self._nbest = setting.methods, setting.nbest
+    def __init__(self, setting: Setting, resources: Resources) -> None:
+        methods = {name: one.with_loaded(resources.for_method(name, one)) for name, one in setting.methods.items()}
+        self._nbest = setting.nbest
 
         def calls(hook: str) -> dict[str, Callable[[Any], Any]]:
             return {name: getattr(method, hook) for name, method in methods.items() if method.has_hook(hook)}

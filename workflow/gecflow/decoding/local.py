@@ -2,10 +2,10 @@
 
 import logging
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gecflow.datastore.store import Datastore
+from gecflow.decoding.hooks import Resources
 from gecflow.decoding.hypothesis import BySetting, Reading
 from gecflow.decoding.prefix_tree import Sentence
 from gecflow.decoding.replies import local_answers
@@ -23,7 +23,7 @@ _TOKENS_PER_BATCH = {"cpu": 4096, "cuda": 32768}
 @dataclass
 class LocalSearch:
     model: Model
-    datastores: Mapping[str, Datastore]
+    resources: Resources
     shortcuts: Shortcuts
     length_ratio: float
     length_slack: int
@@ -49,7 +49,7 @@ class LocalSearch:
         def search(batch: list[int]) -> dict[Reading, BySetting]:
             own = [readable[position] for position in batch]
             results, rows = search_batch(
-                self.model, self.datastores, [prepared[one] for one in own], searches, self.shortcuts
+                self.model, self.resources, [prepared[one] for one in own], searches, self.shortcuts
             )
             self.rows_computed += rows
             return {

@@ -9,29 +9,37 @@ from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeVar, Union, get_args, get_origin
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 from pydantic.fields import FieldInfo
 
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.step import Candidates, Floats, Step
 from gecflow.errors import GecflowError
+from gecflow.hashes import digest
 from gecflow.plugins import Registry
 from gecflow.text.annotation import EditAnnotator
 from gecflow.text.pair import Pair
 
 if TYPE_CHECKING:
+    from gecflow.datastore.store import Datastore
+    from gecflow.decoding.fitting import Fitting
+    from gecflow.models.model import Model
     from gecflow.models.subwords.vocabulary import Vocabulary
 
-MAX_BEAM = 200
+MAX_BEAM, MAX_NEIGHBOURS = 200, 1024
 OUR_METHODS = "gecflow.decoding.methods"
 # The one option that methods share. Each adds its own values, and is on when one of those is chosen.
 SEARCH = "search"
 
+# The keys of the search that have an effect only with a datastore.
+STORE_KEYS = ("datastore", "k", "examples")
+
 Registered = TypeVar("Registered")
+Weights = Mapping[str, np.ndarray]
 
 
-class BeamOptions(BaseModel):
-    """The keys of the search itself."""
+class SearchOptions(BaseModel):
+    """The keys of the search itself, which every method can read."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, populate_by_name=True)
 
@@ -44,6 +52,14 @@ class BeamOptions(BaseModel):
         default="best",
         description="best goes on while a better hypothesis is running; fairseq stops once `beam` have finished.",
     )
+    datastore: str | None = Field(default=None, description="The datastore whose examples are retrieved.")
+    k: int = Field(default=16, ge=1, le=MAX_NEIGHBOURS, description="The number of neighbours.")
+    examples: Literal["voter", "search"] = Field(
+        default="voter",
+        description="An edit's example is a neighbour that voted for it, or a similar edit that is searched for "
+        "afterwards. The output is the same.",
+    )
+    fit_on: str | None = Field(default=None, description="The pairs that a method which learns is fitted on.")
 
 
 @dataclass(frozen=True)
@@ -72,23 +88,64 @@ class Prompting:
     first_pass: Callable[[], list[str]]
 
 
-class Method(BeamOptions):
+@dataclass(frozen=True)
+class Loaded:
+    """What a method has to work with besides its options. Each part is an error if the setting lacks it."""
+
+    _model: "Model | None" = None
+    _store: "Datastore | None" = None
+    _weights: Weights | None = None
+
+    @property
+    def model(self) -> "Model":
+        return _present(self._model, "a served model is not on this machine")
+
+    @property
+    def store(self) -> "Datastore":
+        return _present(self._store, "a method that reads the store must say `needs_datastore`")
+
+    @property
+    def weights(self) -> Weights:
+        return _present(self._weights, "a method has weights only after its `fit`")
+
+
+def _present(part: Registered | None, cause: str) -> Registered:
+    if part is None:
+        raise ValueError(cause)
+    return part
+
+
+class Method(SearchOptions):
     """A subclass declares its options as fields, and overrides the hooks where it acts.
 
-    Its first option is its switch: while that has its default, the method is off. Hooks must depend on their argument
-    and the options alone, since settings and sentences share a pass in any order.
+    Its first option is its switch: while that has its default, the method is off. Hooks must depend on their argument,
+    the options and `loaded` alone, since settings and sentences share a pass in any order.
     """
 
     # Methods act from the lowest to the highest, and by name among equals. Ours are 10 to 45, and the searches 90.
     order: ClassVar[int] = 50
     # If it acts on the search, a step offers this many of the model's likeliest tokens, or twice the beam if more.
     candidate_count: ClassVar[int] = 32
-    # Options that have no bearing on the search, so that settings which differ in them alone share one.
-    options_outside_search: ClassVar[tuple[str, ...]] = ()
     # Options that its hooks read from `step.options`, row by row. Settings that differ in them alone are one array.
     options_by_row: ClassVar[tuple[str, ...]] = ()
     # A method that reads `step.neighbours`, or decides when they are fetched, is off in a setting with no datastore.
     needs_datastore: ClassVar[bool] = False
+    # Whether it reads `step.keys`.
+    needs_keys: ClassVar[bool] = False
+    # If so, it needs no switch: it is on wherever it can act, unless another method replaces it.
+    is_on_by_default: ClassVar[bool] = False
+    # The names of the methods that are off while this one is on.
+    replaces: ClassVar[tuple[str, ...]] = ()
+
+    _loaded: Loaded = PrivateAttr(Loaded())
+
+    @property
+    def loaded(self) -> Loaded:
+        return self._loaded
+
+    def fit(self, fitting: "Fitting") -> Weights:
+        """Before decoding: arrays by name, learned from the pairs of `fit_on`. Hooks have them as `loaded.weights`."""
+        raise NotImplementedError
 
     # Where it acts.
 
@@ -137,7 +194,7 @@ class Method(BeamOptions):
         return {}
 
     def options_in_force(self) -> dict[str, Any]:
-        return self.model_dump(by_alias=True, exclude=set(BeamOptions.model_fields))
+        return self.model_dump(by_alias=True, exclude=set(SearchOptions.model_fields))
 
     # What it asks of the search. The defaults are safe for any method.
 
@@ -170,10 +227,22 @@ class Method(BeamOptions):
 
     # What follows from the above.
 
+    def with_loaded(self, loaded: Loaded) -> Self:
+        method = self.model_copy()
+        method._loaded = loaded
+        return method
+
+    def as_fitted(self) -> Self:
+        """With defaults for all that cannot change its fit, so that settings which differ in that alone share one."""
+        deciding = {"fit_on", *self.options(), *(("datastore", "k") if self.needs_datastore else ())}
+        deciding -= set(self.options_by_row)
+        fields = type(self).model_fields.items()
+        return self.model_copy(update={key: one.default for key, one in fields if (one.alias or key) not in deciding})
+
     @classmethod
     def options(cls) -> dict[str, FieldInfo]:
         """By their keys in a config, the switch first."""
-        own = {name: field for name, field in cls.model_fields.items() if name not in BeamOptions.model_fields}
+        own = {name: field for name, field in cls.model_fields.items() if name not in SearchOptions.model_fields}
         return {field.alias or name: field for name, field in own.items()}
 
     @classmethod
@@ -185,7 +254,7 @@ class Method(BeamOptions):
         """`keys` are a setting's, as a config spells them. One that is absent has its default."""
         switch, field = next(iter(cls.options().items()))
         can_act = keys.get("datastore") is not None or not cls.needs_datastore
-        return can_act and cls._own(keys).get(switch, field.default) != field.default
+        return can_act and (cls.is_on_by_default or cls._own(keys).get(switch, field.default) != field.default)
 
     @classmethod
     def from_keys(cls, keys: Mapping[str, Any]) -> Self:
@@ -195,7 +264,7 @@ class Method(BeamOptions):
     @classmethod
     def _own(cls, keys: Mapping[str, Any]) -> dict[str, Any]:
         options = cls.options()
-        own = {key: keys[key] for key in (*BeamOptions.model_fields, *options) if key in keys}
+        own = {key: keys[key] for key in (*SearchOptions.model_fields, *options) if key in keys}
         if SEARCH in own and own[SEARCH] not in searches_of(cls):
             del own[SEARCH]
         return own
@@ -207,6 +276,18 @@ class Method(BeamOptions):
     @classmethod
     def acts_on_search(cls) -> bool:
         return any(map(cls.has_hook, ("propose", "rescore", "prefer", "group_count", "asks_store_below")))
+
+
+class Fit(NamedTuple):
+    """A method that learns, by its name, with the options that decide what it learns."""
+
+    name: str
+    method: Method
+
+    @property
+    def title(self) -> str:
+        """The name of its job and of its file."""
+        return f"{self.name}-{digest(self.method.model_dump(exclude_defaults=True))[:8]}"
 
 
 class OptionType(NamedTuple):
@@ -238,7 +319,11 @@ class _Methods(Registry[type[Method]]):
         def check_and_add(method: Registered) -> Registered:
             if not (isinstance(method, type) and issubclass(method, Method)):
                 raise GecflowError(f"the decoding method {name!r} must be a subclass of Method")
-            _check_names(method, {other: self[other] for other in self if other != name})
+            # One of ours must not set off the import of the others, which may import it in turn.
+            known = self._items if method.__module__.startswith(f"{OUR_METHODS}.") else self
+            _check_names(method, {other: known[other] for other in known if other != name})
+            for replaced in set(method.replaces) - set(known):
+                raise GecflowError(f"the decoding method {name!r} replaces {replaced!r}, which is no method")
             _check_options(name, method)
             return add(method)
 
@@ -256,7 +341,7 @@ def describe(name: str) -> str:
 
 def _check_names(method: type[Method], others: Mapping[str, type[Method]]) -> None:
     owners = {key: describe(name) for name, other in others.items() for key in (*other.options(), *other.model_fields)}
-    owners |= dict.fromkeys([*BeamOptions.model_fields, *dir(Method)], "gecflow")
+    owners |= dict.fromkeys([*SearchOptions.model_fields, *dir(Method)], "gecflow")
     # `options()` leaves out the search's keys, so a method that declares `beam` again shows only in its annotations.
     declared = [name for name in method.__annotations__ if name in method.model_fields]
     for key in (*declared, *method.options()):
@@ -277,7 +362,7 @@ def _check_options(name: str, method: type[Method]) -> None:
         if option_type(field).scalar not in (bool, int, float, str):
             raise GecflowError(f"the option {key!r} must be a bool, int, float, str or Literal, to fit a flag")
     # A method is off at its default. If that were 0.5, a grid's point 0.5 would be plain search under its name.
-    if (default := options[method.switch()].default) and not isinstance(default, str):
+    if (default := options[method.switch()].default) and not (isinstance(default, str) or method.is_on_by_default):
         raise GecflowError(
             f"the first option, {method.switch()!r}, turns the method on, so its default must be 0, False or None"
         )

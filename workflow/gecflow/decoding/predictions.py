@@ -39,19 +39,22 @@ class Predictions:
     No setting needs the whole vocabulary: it chooses among the model's `width` best tokens, the values of the
     neighbours, and the tokens that keep the source. For those, `source_length` is the longest source's with its end
     token, or 0 if no setting follows the source. `stores` has each store with the most neighbours that a setting
-    wants of it.
+    wants of it. `key_width` is 0 unless a setting reads the keys.
     """
 
-    def __init__(self, width: int, stores: Mapping[str, tuple[Datastore, int]], source_length: int = 0) -> None:
+    def __init__(
+        self, width: int, stores: Mapping[str, tuple[Datastore, int]], source_length: int = 0, key_width: int = 0
+    ) -> None:
         self.stores, self.source_length = stores, source_length
         self.tokens, self.log_probs = np.empty((0, width), np.int64), np.empty((0, width), np.float32)
-        self.alpha = np.empty(0, np.float32)
+        self.alpha, self.keys = np.empty(0, np.float32), np.empty((0, key_width), np.float32)
         self._keeping = Keeping(np.empty((0, source_length), np.int64), np.empty((0, source_length), np.float32))
         self._neighbours = {name: [np.full((0, k), cell) for cell in _NO_HIT] for name, (_, k) in stores.items()}
 
     def grow(self, slots: int) -> None:
         self.tokens, self.log_probs = grown(self.tokens, slots), grown(self.log_probs, slots)
         self.alpha, self._keeping = grown(self.alpha, slots), Keeping._make(grown(one, slots) for one in self._keeping)
+        self.keys = grown(self.keys, slots)
         for name, tables in self._neighbours.items():
             self._neighbours[name] = [grown(table, slots) for table in tables]
 
@@ -63,7 +66,7 @@ class Predictions:
         """
         keeping = np.sort(keeping, axis=1)[:, ::-1]  # padding last
         kept = said.log_probs.gather(1, to_device(keeping.clip(min=0), said.log_probs.device))
-        host_needs_keys = any(store.is_on_host for store, _ in self.stores.values())
+        host_needs_keys = self.keys.shape[1] or any(store.is_on_host for store, _ in self.stores.values())
         keys_for_host = said.keys if host_needs_keys else said.keys[:0]
         best, tokens, alpha, kept_log_probs, host_keys = to_host(
             *top_k(said.log_probs, self.tokens.shape[1]), said.alpha, kept, keys_for_host.float()
@@ -76,6 +79,8 @@ class Predictions:
             )
         self.log_probs[slots], self.tokens[slots], self.alpha[slots] = best, tokens, alpha
         self._keeping.tokens[slots], self._keeping.log_probs[slots] = keeping, kept_log_probs
+        if self.keys.shape[1]:
+            self.keys[slots] = host_keys
 
         cells: list[tuple[np.ndarray, Integers]] = []
         found: list[Tensor] = []

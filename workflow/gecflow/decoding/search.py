@@ -1,6 +1,6 @@
 """Searching a batch of sentences: the model's candidates go through each setting's methods to its beams."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -11,9 +11,9 @@ import torch
 from gecflow.batching import chunks
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.beam import Beam, Render
-from gecflow.decoding.hooks import Hooks
+from gecflow.decoding.hooks import Hooks, Resources
 from gecflow.decoding.hypothesis import Hypothesis
-from gecflow.decoding.method import METHODS
+from gecflow.decoding.method import METHODS, Method, SearchOptions
 from gecflow.decoding.predictions import Predictions
 from gecflow.decoding.prefix_tree import PrefixRequest, PrefixTree, Sentence
 from gecflow.decoding.setting import Setting
@@ -25,25 +25,28 @@ from gecflow.models.subwords.stand_ins import restore_words
 
 def search_behind(setting: Setting) -> Setting:
     """The setting without the options that act before or after its search. Settings with equal results share one."""
-    defaults: dict[str, Any] = {}
-    for method in METHODS.values():
-        outside = method.options_outside_search if method.acts_on_search() else method.options()
-        defaults |= {key: method.options()[key].default for key in outside}
+    outside = (method for method in METHODS.values() if not method.acts_on_search())
+    defaults = {key: option.default for method in outside for key, option in method.options().items()}
     # A method that reranks is given the whole beam.
     nbest = setting.beam if any(method.has_hook("rerank") for method in setting.methods.values()) else setting.nbest
-    return Setting.model_validate(setting.model_dump(by_alias=True) | defaults | {"nbest": nbest})
+    return Setting.model_validate(setting.as_decoded().model_dump(by_alias=True) | defaults | {"nbest": nbest})
 
 
-def candidate_count(setting: Setting) -> int:
+def candidate_count(search: SearchOptions, methods: Collection[Method]) -> int:
     """How many of the model's likeliest tokens each step offers."""
-    asked = [method.candidate_count for method in setting.methods.values() if method.acts_on_search()]
-    return max([2 * setting.beam, *asked])
+    return max([2 * search.beam, *(method.candidate_count for method in methods if method.acts_on_search())])
+
+
+def query_of(methods: Collection[Method]) -> Query | None:
+    """What one setting's methods ask of its datastore."""
+    below = min((method.asks_store_below for method in methods), default=np.inf)
+    return next((Query(method.datastore, method.k, below) for method in methods if method.datastore is not None), None)
 
 
 @torch.inference_mode()
 def search_batch(
     model: Model,
-    datastores: Mapping[str, Datastore],
+    resources: Resources,
     batch: Sequence[Sentence],
     settings: Sequence[Setting],
     shortcuts: Shortcuts,
@@ -58,12 +61,19 @@ def search_batch(
     def render(sentence: int, tokens: tuple[int, ...]) -> str:
         return restore_words(texts[sentence], vocabulary.spell(texts[sentence]), vocabulary.decode(tokens))
 
-    predictions = _predictions(model, datastores, settings, max(len(sentence.copy) for sentence in batch))
+    predictions = _predictions(model, resources.datastores, settings, max(len(sentence.copy) for sentence in batch))
     tree = PrefixTree(model, batch, predictions, shortcuts.draft_rows)
-    roots = tree.roots([query for setting in settings if (query := _query(setting))])
+    roots = tree.roots([query for setting in settings if (query := query_of(setting.methods.values()))])
     searches = [
         Search(
-            alike, roots, tree.limits, vocabulary.end, render, shortcuts, SourceTexts(texts * len(alike), vocabulary)
+            alike,
+            roots,
+            tree.limits,
+            vocabulary.end,
+            render,
+            shortcuts,
+            resources,
+            SourceTexts(texts * len(alike), vocabulary),
         )
         for alike in _alike(settings)
     ]
@@ -102,20 +112,16 @@ def _predictions(
     model: Model, datastores: Mapping[str, Datastore], settings: Sequence[Setting], longest_copy: int
 ) -> Predictions:
     """Tables wide enough for the most demanding setting."""
-    width = min(max(map(candidate_count, settings)), model.network.architecture.vocabulary)
+    width = max(candidate_count(one, one.methods.values()) for one in settings)
     stores = {
         name: (store, max(one.k for one in users))
         for name, store in datastores.items()
         if (users := [setting for setting in settings if setting.datastore == name])
     }
     source_length = longest_copy + 1 if any(setting.follows_source for setting in settings) else 0
-    return Predictions(width, stores, source_length)
-
-
-def _query(setting: Setting) -> Query | None:
-    if setting.datastore is None:
-        return None
-    return Query(setting.datastore, setting.k, min(method.asks_store_below for method in setting.methods.values()))
+    needs_keys = any(method.needs_keys for setting in settings for method in setting.methods.values())
+    shape = model.network.architecture
+    return Predictions(min(width, shape.vocabulary), stores, source_length, shape.width if needs_keys else 0)
 
 
 class Search:
@@ -133,14 +139,17 @@ class Search:
         end: int,
         render: Render,
         shortcuts: Shortcuts,
+        resources: Resources,
         texts: SourceTexts | Any = None,
     ) -> None:
         setting, count = settings[0], len(roots)
-        self._settings, self._hooks, self._texts, self.query = settings, Hooks(setting), texts, _query(setting)
+        methods = setting.methods.values()
+        self._settings, self._hooks, self._texts = settings, Hooks(setting, resources), texts
+        self.query = query_of(methods)
         values = [_options_by_row(one) for one in settings]
         self._options = {key: np.repeat([one[key] for one in values], count) for key in values[0]}
         self._sentence_count = count * len(settings)
-        self._candidate_count, self._follows_source = candidate_count(setting), setting.follows_source
+        self._candidate_count, self._follows_source = candidate_count(setting, methods), setting.follows_source
         shortcuts = shortcuts if setting.allows_shortcuts else NO_SHORTCUTS
         roots, limits = np.tile(roots, len(settings)), np.tile(limits, len(settings))
         self.groups = [

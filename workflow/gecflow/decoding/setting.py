@@ -10,13 +10,23 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, Field, ValidationError, create_model, field_validator, model_validator
 from pydantic.fields import FieldInfo
 
-from gecflow.decoding.method import METHODS, OUR_METHODS, SEARCH, BeamOptions, Method, option_type, searches_of
+from gecflow.decoding.method import (
+    METHODS,
+    OUR_METHODS,
+    SEARCH,
+    STORE_KEYS,
+    Fit,
+    Method,
+    SearchOptions,
+    option_type,
+    searches_of,
+)
 
 
 def decoding_keys() -> dict[str, FieldInfo]:
     """Every key as a config spells it, with its default, range and description. Loaded plug-ins' are among them."""
     options = {key: field for method in _methods_in_order().values() for key, field in method.options().items()}
-    return BeamOptions.model_fields | options | {SEARCH: _search_key()}
+    return SearchOptions.model_fields | options | {SEARCH: _search_key()}
 
 
 def _search_key() -> FieldInfo:
@@ -36,7 +46,7 @@ def _our_fields() -> dict[str, Any]:
     return fields | {SEARCH: (str, "plain")}  # a plug-in may add a value
 
 
-_OurKeys: Any = create_model("_OurKeys", __base__=BeamOptions, **_our_fields())
+_OurKeys: Any = create_model("_OurKeys", __base__=SearchOptions, **_our_fields())
 
 
 class Setting(_OurKeys):
@@ -48,7 +58,14 @@ class Setting(_OurKeys):
     def methods(self) -> dict[str, Method]:
         """The methods that are on, each with its options, by name and in the order in which they act."""
         keys = self.model_dump(by_alias=True)
-        return {name: one.from_keys(keys) for name, one in _methods_in_order().items() if one.is_switched_on(keys)}
+        switched_on = {name: one for name, one in _methods_in_order().items() if one.is_switched_on(keys)}
+        replaced = {name for one in switched_on.values() for name in one.replaces}
+        return {name: one.from_keys(keys) for name, one in switched_on.items() if name not in replaced}
+
+    @property
+    def fits(self) -> list[Fit]:
+        """What must be learned before it can decode."""
+        return [Fit(name, method.as_fitted()) for name, method in self.methods.items() if method.has_hook("fit")]
 
     # Which keys matter.
 
@@ -58,7 +75,7 @@ class Setting(_OurKeys):
 
     def effective(self) -> dict[str, Any]:
         """The search's keys and those of the methods that are on, with the values in force. Idle keys are left out."""
-        values = self.model_dump(include=set(BeamOptions.model_fields))
+        values = self.model_dump(include=SearchOptions.model_fields.keys() - self._idle_search_keys().keys())
         for method in self.methods.values():
             idle = method.idle_options()
             values |= {key: value for key, value in method.options_in_force().items() if key not in idle}
@@ -67,7 +84,7 @@ class Setting(_OurKeys):
     def idle_keys(self, keys: Iterable[str]) -> dict[str, str]:
         """For those of `keys` that can have no effect here, what they need, such as "`search` local"."""
         values = self.model_dump(by_alias=True)
-        needs: dict[str, str] = {}
+        needs = self._idle_search_keys()
         for method in METHODS.values():
             needs |= method.from_keys(values).idle_options()
             if not method.is_switched_on(values):
@@ -77,7 +94,16 @@ class Setting(_OurKeys):
                 needs |= {key: need for key in others if f"`{switch}`" not in needs.get(key, "")}
                 if method.needs_datastore and self.datastore is None:
                     needs |= dict.fromkeys(method.options(), "`datastore`")
+        for method in self.methods.values():
+            for name in method.replaces:
+                needs |= dict.fromkeys(
+                    METHODS[name].options(), f"the method {name}, which `{method.switch()}` replaces"
+                )
         return {key: needs[key] for key in keys if key in needs}
+
+    def _idle_search_keys(self) -> dict[str, str]:
+        needs = {} if self.datastore is not None else dict.fromkeys(STORE_KEYS, "`datastore`")
+        return needs | ({} if self.fits else {"fit_on": "a method that learns"})
 
     # What its methods ask for together. `Method` explains each.
 
@@ -89,6 +115,10 @@ class Setting(_OurKeys):
     @property
     def datasets(self) -> list[str]:
         return [name for method in self.methods.values() for name in method.datasets]
+
+    @property
+    def shows_examples(self) -> bool:
+        return any(method.has_hook("show") for method in self.methods.values())
 
     @property
     def draws_samples(self) -> bool:
@@ -125,6 +155,8 @@ class Setting(_OurKeys):
             raise ValueError(f"nbest {self.nbest} needs a beam of at least {self.nbest}, not {self.beam}")
         if self.beam % self.group_count:  # this also runs the validators of each method that is on
             raise ValueError(f"a beam of {self.beam} cannot be divided into {self.group_count} groups")
+        for fit in self.fits if self.fit_on is None else ():
+            raise ValueError(f"{fit.name} learns from sentence pairs, so it needs `fit_on`")
         return self
 
     # A plug-in's options are extras, which these make behave as fields do.

@@ -183,6 +183,19 @@ class Step:
         store, _ = self._predictions.stores[self._own_query.datastore]
         return store.actions.are_edits(self.neighbours.entries)
 
+    @cached_property
+    def neighbour_counts(self) -> Integers:
+        """[hypotheses, k]: the entries that a neighbour votes for: 1 unless some were merged, and 0 for no hit."""
+        store, _ = self._predictions.stores[self._own_query.datastore]
+        return store.entries.counts(self.neighbours.entries)
+
+    @property
+    def keys(self) -> NDArray[np.float32]:
+        """[hypotheses, width]: the decoder's state that is a datastore's query."""
+        if not self._predictions.keys.shape[1]:
+            raise ValueError("a method that reads the keys must say `needs_keys`")
+        return self._predictions.keys[self._live.slots]
+
     def by_prefix(self) -> tuple["Step", Integers]:
         """The step with one row for all hypotheses that have the same prefix, and each hypothesis's row in it.
 

@@ -15,6 +15,7 @@ from gecflow.experiments import (  # noqa: F401
     targeted,
     targeted_mix,
     tune,
+    winners,
 )
 from gecflow.experiments.shared import KINDS
 from gecflow.metrics.seeds import tested

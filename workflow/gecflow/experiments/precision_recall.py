@@ -24,7 +24,11 @@ class PrecisionRecall(Kind):
     methods: dict[Name, GridValues] = Field(
         min_length=1, description="A grid under each name. A line follows its last key."
     )
-    datastore: Name | None = Field(default=None, description="For the methods whose grid has one of the kNN keys.")
+    datastore: Name | dict[Name, Name] | None = Field(
+        default=None,
+        description="For the grids that have a key which needs one. Given by model, it leaves those grids out for "
+        "the other models.",
+    )
 
     title = "Each method over its grid"
     figure_note = "ERRANT's precision and recall at each point of a grid. A line follows the grid's last key."
@@ -36,8 +40,10 @@ class PrecisionRecall(Kind):
 
     def grids(self, model: str) -> Iterator[Grid]:
         for method, values in self.methods.items():
-            store = self.datastore if "`datastore`" in Setting().idle_keys(values).values() else None
-            yield Grid(f"methods.{method}", values, store, method)
+            needs_store = "`datastore`" in Setting().idle_keys(values).values()
+            store = next(iter(self.datastores_for(model)), None) if needs_store else None
+            if store or not (needs_store and isinstance(self.datastore, dict)):
+                yield Grid(f"methods.{method}", values, store, method)
 
     def systems(self, model: str, findings: Findings) -> Iterator[System]:
         yield plain_system(self.decoding)

@@ -1,6 +1,7 @@
 """Loading a checkpoint for inference."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from gecflow.files import sha256_of
 from gecflow.models.devices import check_int8, resolve_device, resolve_precision
 from gecflow.models.fairseq.checkpoint import FairseqCheckpoint
 from gecflow.models.family import GreedyOutput, Weights
+from gecflow.models.forcing import force
 from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.model_files import is_fairseq
 from gecflow.models.network.architecture import Architecture
@@ -20,6 +22,7 @@ from gecflow.models.network.transformer import Transformer
 from gecflow.models.subwords.prompt import Prompt, given_prompt
 from gecflow.models.subwords.prompted_vocabulary import PromptedVocabulary
 from gecflow.models.subwords.vocabulary import Vocabulary
+from gecflow.text.pair import Pair
 
 # A context of 128,000 tokens is no reason to try a line of that length, whose attention would not fit in memory.
 _LONGEST_PROMPT = 4096
@@ -59,6 +62,18 @@ class Model:
         if architecture.is_decoder_only:  # the source and the target share one context
             return min(architecture.max_positions // 2, _LONGEST_PROMPT)
         return architecture.max_positions - len(self.vocabulary.start) + 1
+
+    def encode(self, pair: Pair) -> tuple[list[int], list[int]]:
+        """The subwords that it reads, with its prompt, and those that it is to write."""
+        return self.vocabulary.encode_source(pair.source), self.vocabulary.encode_target(pair.target)
+
+    def log_probs(self, pairs: Iterable[tuple[str, str]]) -> list[float]:
+        """The log-probability of each target given its source, summed over its subwords and its end token."""
+        encoded = [self.encode(Pair(*pair)) for pair in pairs]
+        if (longest := max((len(side) for pair in encoded for side in pair), default=0)) > self.max_tokens:
+            raise GecflowError(f"{self.name}: a text has {longest} subwords, and the model reads {self.max_tokens}")
+        sources, targets = ([pair[side] for pair in encoded] for side in (0, 1))
+        return [float(one.log_probs.sum()) for one in force(self.network, self.vocabulary.start, sources, targets)]
 
 
 def load_model(

@@ -67,6 +67,8 @@ def _uses(plan: Plan, model: str, dataset: str) -> list[str]:
         uses += ["pre-training"] if spec.data == dataset else []
     experiments = [name for name, one in plan.study.experiments.items() if owner_of(model) in one.models]
     uses += ["examples"] * any(dataset in plan.datasets_read(name, owner_of(model)) for name in experiments)
+    fits = (fit for name in experiments for fit in plan.fits(name, owner_of(model)))
+    uses += ["fitting"] * any(fit.method.fit_on == dataset for fit in fits)
     stores = [store for owner, store in plan.used_datastores() if owner == model]
     return uses + (["datastore"] if any(dataset in plan.study.store_datasets(store) for store in stores) else [])
 

@@ -96,8 +96,7 @@ class Kind(Section):
     def datastores_for(self, model: str) -> list[str]:
         """Every store that its systems use. By default those of its key `datastores` or `datastore`, if it has one."""
         stores = getattr(self, "datastores", None) or getattr(self, "datastore", None) or []
-        if isinstance(stores, dict):
-            return list(stores.get(model, []))
+        stores = stores.get(model, []) if isinstance(stores, dict) else stores
         return [stores] if isinstance(stores, str) else list(stores)
 
     def grids(self, model: str) -> Iterator[Grid]:

@@ -83,6 +83,9 @@ class Layout:
     def datastore(self, model: str, store: str) -> Path:
         return self.artifacts / "datastores" / model / store
 
+    def fitted(self, model: str, title: str) -> Path:
+        return self.artifacts / "fitted" / model / f"{title}.safetensors"
+
     def decoded(self, experiment: str, model: str, set_name: str, shard: int | str) -> Path:
         return self.artifacts / "decoded" / experiment / model / set_name / f"{shard}.json.gz"
 

@@ -22,13 +22,14 @@ def describe(setting: Setting, tuned: Collection[str] = ()) -> str:
     """
     values, keys = setting.model_dump(by_alias=True), decoding_keys()
     given = {key: values[key] for key in keys if values.get(key, keys[key].default) != keys[key].default}
-    if setting.datastore:  # λ is what tells kNN systems apart, so it is named even at its default
+    if "knn" in setting.methods:  # λ is what tells kNN systems apart, so it is named even at its default
         given["lambda"] = setting.lambda_
     if setting.example_pairs:  # likewise
         given["examples_by"] = setting.examples_by
     left_out = tuned or setting.idle_keys(given)
     given = {key: value for key, value in given.items() if key not in left_out}
-    methods = list(_methods(given))
+    methods = [f"kNN with {given['datastore']}"] if "datastore" in given else []
+    methods += [*_methods(given), *(_key(key, given[key]) for key in ("k", "examples", "fit_on") if key in given)]
     if "nbest" in given and given["nbest"] == setting.beam:
         given.pop("beam", None)
     search = [f"beam={given['beam']}"] if "beam" in given else []
@@ -41,9 +42,7 @@ def describe(setting: Setting, tuned: Collection[str] = ()) -> str:
 def _methods(given: Mapping[str, Any]) -> Iterator[str]:
     for name in sorted(METHODS, key=lambda name: METHODS[name].order):
         (switch, option), *others = METHODS[name].options().items()
-        if switch == "datastore" and switch in given:
-            yield f"kNN with {given[switch]}"
-        elif given.get(switch) is True:
+        if given.get(switch) is True:
             yield name
         elif switch in given and METHODS[name].is_switched_on(given):  # `search` is the switch of several
             yield f"{given[switch]} {switch}" if option_type(option).choices else _key(switch, given[switch])
@@ -89,7 +88,7 @@ class Naming:
         if system.role is not Role.TUNED:
             return describe(setting)
         grid = self.grids.get(system.family or setting.datastore)
-        if grid is None:  # the config no longer has its tuner
+        if grid is None:  # it won among several grids, or the config no longer has its tuner
             return system.label
         tuned = [key for key, values in grid.values.items() if len(values) > 1]
         if grid.method and tuned:  # the config names this grid

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gecflow.correction import SYSTEM_FORMAT, SYSTEM_KIND, SYSTEM_PLUGINS
+from gecflow.correction import SYSTEM_FORMAT, SYSTEM_KIND, SYSTEM_PLUGINS, SYSTEM_WEIGHTS
 from gecflow.datastore.formats import read_store_manifest
 from gecflow.decoding.method import METHODS
 from gecflow.decoding.setting import Setting
@@ -50,6 +50,8 @@ def export_system(plan: Plan, name: str, set_name: str | None, out: Path) -> Non
             keys["datastore"] = _copy_store(plan.layout.datastore(run, setting.datastore), folder)
         for dataset in setting.datasets:  # the setting's name for it is then its path
             _copy([plan.layout.pairs(dataset)], folder / SYSTEM_PLUGINS, dataset)
+        for fit in setting.fits:
+            _copy([plan.layout.fitted(run, fit.title)], folder / SYSTEM_WEIGHTS, f"{fit.name}.safetensors")
         reads, writes = ("prose" if is_prose else "tokens" for is_prose in plan.prose_sides(run))
         options = study.wording(run) | {"reads": reads, "writes": writes}
         options |= {"language": language.code, "tokens": language.tokens} | _copy_model(plan, run, folder)

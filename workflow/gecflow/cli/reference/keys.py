@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from gecflow.decoding.method import METHODS, BeamOptions
+from gecflow.decoding.method import METHODS, SearchOptions
 from gecflow.experiments import KINDS
 from gecflow.results.kind import Kind
 from gecflow.study.config.schema import Study
@@ -46,9 +46,10 @@ def config_parts() -> Iterator[str]:
     yield f"## {_DECODING}"
     yield (
         "These go under an experiment's `decoding` or in a grid. They are also the arguments of `Setting`, and the "
-        "flags of `gecflow correct`. A method is off while its first key has its default."
+        "flags of `gecflow correct`. A method is off while its first key has its default, apart from `knn`, "
+        "which a datastore turns on."
     )
-    yield from _Keys(BeamOptions).parts("The search")
+    yield from _Keys(SearchOptions).parts("The search")
     for name, method in sorted(METHODS.items(), key=lambda named: named[1].order):
         yield from _Keys(method).parts(f"The method `{name}`", list(method.options()))
 

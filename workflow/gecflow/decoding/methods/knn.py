@@ -23,8 +23,6 @@ from gecflow.decoding.step import (
     without_repeats,
 )
 
-MAX_NEIGHBOURS = 1024
-
 
 class Votes(NamedTuple):
     """The model's candidates and then the neighbours' values. Each [hypotheses, candidates]."""
@@ -37,9 +35,7 @@ class Votes(NamedTuple):
 
 @METHODS.register("knn")
 class Knn(Method):
-    datastore: str | None = Field(default=None, description="The datastore whose examples are mixed with the model.")
     lambda_: float = Field(default=0.5, ge=0, le=1, alias="lambda", description="The neighbours' share λ of a step.")
-    k: int = Field(default=16, ge=1, le=MAX_NEIGHBOURS, description="The number of neighbours.")
     temperature: float = Field(default=100.0, gt=0, description="T, in a neighbour's weight exp(−distance / T).")
     retrieval: Literal["token", "action", "decision"] = Field(
         default="token",
@@ -53,22 +49,18 @@ class Knn(Method):
         default="nothing",
         description="What lowers λ at each step: the nearest neighbour's distance, the model's confidence, or both.",
     )
-    examples: Literal["voter", "search"] = Field(
-        default="voter",
-        description="An edit's example is a neighbour that voted for it, or a similar edit that is searched for "
-        "afterwards. The output is the same.",
-    )
 
     order = 10
+    needs_datastore = True
+    is_on_by_default = True
     # The mixture multiplies the probability of every token that no neighbour has by the same 1 − λ. None of those can
     # overtake another, so the beam's usual candidates are enough.
     candidate_count = 0
-    options_outside_search = ("examples",)
     options_by_row = ("lambda",)
 
     def propose(self, step: Step) -> Candidates:
         shared, rows = step.by_prefix()
-        weights = neighbour_weights(shared.neighbours.distances, self.temperature)
+        weights = neighbour_weights(shared.neighbours.distances, self.temperature) * shared.neighbour_counts
         if self.uses_actions:
             weights = weights * np.where(shared.neighbour_edits, self.edit_weight, 1)
         tally = tally_actions(shared, weights, self.retrieval) if self.uses_actions else tally_tokens(shared, weights)
@@ -88,7 +80,7 @@ class Knn(Method):
     @property
     def uses_actions(self) -> bool:
         """Whether it matters if a neighbour keeps or edits its own source."""
-        return self.datastore is not None and self.retrieval != "token"
+        return self.retrieval != "token"
 
     def idle_options(self) -> dict[str, str]:
         return {} if self.uses_actions else {"edit_weight": "`retrieval` action or decision"}
@@ -106,7 +98,7 @@ class Knn(Method):
         return self.uses_actions or self.lambda_by != "nothing"
 
 
-def neighbour_weights(distances: NDArray[np.float32], temperature: float) -> Floats:
+def neighbour_weights(distances: NDArray[np.floating], temperature: float) -> Floats:
     """exp(−distance / T) [hypotheses, k], scaled so that the nearest has 1. A missing hit has 0."""
     nearest = np.where(distances[:, :1] < np.inf, distances[:, :1], 0).astype(np.float64)
     return np.exp((nearest - distances) / temperature)
@@ -122,7 +114,7 @@ def interpolate(knn_probs: Floats, model_log_probs: Floats, lambdas: Floats) -> 
     return scores
 
 
-def tally_tokens(step: Step, weights: Floats) -> Votes:
+def tally_tokens(step: Step, weights: np.ndarray) -> Votes:
     """Each neighbour votes for its own value, which is offered once, by its nearest entry."""
     neighbours, cells = step.neighbours, np.arange(weights.size).reshape(weights.shape)
     nearest = cells[:, :1] + first_columns(neighbours.values)

@@ -28,15 +28,15 @@ def knn_systems(study: Materials, cell: Cell, synthetic: bool) -> list[str]:
     found = []
     for name, system in cell.systems.items():
         store = system.setting.datastore
-        if store and system.role is Role.FIXED and has_papers_settings(cell, name, datastore=store):
+        is_whole = store and not study.datastores[store].prunes
+        if is_whole and system.role is Role.FIXED and has_papers_settings(cell, name, datastore=store):
             found += [name] if all(one.is_synthetic == synthetic for one in _datasets(study, store)) else []
     return sorted(found, key=lambda name: cell.store_record(name).entries)
 
 
 def was_trained_on(study: Materials, model: str, store: str) -> bool:
     """Whether any stage of its training in this study had pairs of the same origin as the store's."""
-    specs = (study.models[name] for name in study.lineage(model))
-    trained_on = _origins(study.datasets[spec.data] for spec in specs if spec.data)
+    trained_on = _origins(study.datasets[name] for name in study.training_datasets(model))
     return not trained_on.isdisjoint(_origins(_datasets(study, store)))
 
 

@@ -27,10 +27,16 @@ def keeping_tokens(rows: Integers, copies: Integers) -> Integers:
     return np.where(rows == rows.min(1, keepdims=True), copies, PADDING)
 
 
-def editing_tokens(copy: Sequence[int], target: Sequence[int]) -> list[bool]:
-    """For each token of a target, whether it is an edit."""
-    copies, rows, edits = np.array([copy]), np.arange(len(copy))[None], []
-    for token in target:
-        edits.append(token not in keeping_tokens(rows, copies))
-        rows = next_rows(rows, copies, np.array([token]))
-    return edits
+def editing_tokens(copies: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]) -> list[list[bool]]:
+    """For each token of each target, whether it is an edit of its source, which is encoded as a target."""
+    sources, edits = _padded(copies), []
+    rows = np.tile(np.arange(sources.shape[1]), (len(sources), 1))
+    for tokens in _padded(targets).T:
+        edits.append((keeping_tokens(rows, sources) != tokens[:, None]).all(1))
+        rows = next_rows(rows, sources, tokens)
+    return [row[: len(target)] for row, target in zip(np.transpose(edits).tolist(), targets, strict=True)]
+
+
+def _padded(sentences: Sequence[Sequence[int]]) -> Integers:
+    longest = max(map(len, sentences))
+    return np.array([[*tokens, *[PADDING] * (longest - len(tokens))] for tokens in sentences], np.int64)

@@ -97,7 +97,7 @@ def _parameters(study: Materials, cells: list[Cell], system: str) -> dict[str, A
 def _axes(study: Materials, cells: list[Cell], system: str) -> dict[str, float]:
     """What scores are charted against. As parameters they would be text, which MLflow sorts and plots badly."""
     settings = {cell.set: [run.setting(system) for run in cell.runs] for cell in cells}
-    shares = {name: mean(one.lambda_ if one.datastore else 0.0 for one in own) for name, own in settings.items()}
+    shares = {name: mean(one.effective().get("lambda", 0.0) for one in own) for name, own in settings.items()}
     axes = {"lambda": mean(shares.values())} | {f"{name} lambda": share for name, share in shares.items()}
     axes |= {f"{cell.set} grid seconds": sum(run.costs["seconds"] for run in cell.runs) for cell in cells}
     store, *others = {setting.datastore for own in settings.values() for setting in own}

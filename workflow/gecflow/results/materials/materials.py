@@ -94,7 +94,7 @@ class Materials(Section):
         spec = self.datastores[store]
         if spec.data:
             return [spec.data]
-        return [name for member in spec.join or [] for name in self.store_datasets(member)]
+        return [name for member in spec.members for name in self.store_datasets(member)]
 
     def corpora_behind(self, datasets: Iterable[str | None]) -> list[str]:
         """Those whose text the datasets hold. Synthetic errors repeat words of the dataset that they imitate."""
@@ -115,6 +115,10 @@ class Materials(Section):
         """The model, the one that it continues, and so on."""
         continued = self.models[model].continues
         return [model, *(self.lineage(continued) if continued else [])]
+
+    def training_datasets(self, model: str) -> list[str]:
+        """Those of all its stages."""
+        return list(dict.fromkeys(filter(None, (self.models[name].data for name in self.lineage(model)))))
 
     def wording(self, model: str) -> dict[str, str | None]:
         """Its `prefix` and `prompt`. A model that gives neither has those of the model that it continues."""

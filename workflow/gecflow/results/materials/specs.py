@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from gecflow.datastore.index_options import IndexOptions
+from gecflow.datastore.index_options import IndexOptions, Pruning
 from gecflow.errors import GecflowError
 from gecflow.models.fairseq.recipe import FairseqRecipe
 from gecflow.models.recipe import Recipe, Scratch
@@ -170,7 +170,7 @@ class ModelSpec(Section):
 
 
 class DatastoreSpec(Section):
-    """The first `pairs` of a dataset; one store for each tag, with `per_tag`; or a `join` of other stores."""
+    """The first `pairs` of a dataset; one store for each tag, with `per_tag`; a `join` of others; or one pruned."""
 
     data: Name | None = Field(default=None, description="The dataset whose pairs it holds.")
     pairs: int | None = Field(
@@ -180,19 +180,28 @@ class DatastoreSpec(Section):
         default=None, gt=0, description="Make a store for each ERRANT tag, of so many pairs with that error alone."
     )
     join: Names | None = Field(default=None, description="Other stores to search as one, with no key computed again.")
+    prunes: Name | None = Field(default=None, description="Another store, of which this one keeps some entries.")
+    pruning: Pruning = Field(default=Pruning(), description="Which of them it keeps.")
     tags: Tags | None = Field(
         default=None, description="The tags to extract, or to take from a `per_tag` store in a join. By default all."
     )
     index: IndexOptions = Field(default=IndexOptions(), description="How it is searched.")
 
+    @property
+    def members(self) -> list[str]:
+        """The stores that it is made from."""
+        return [self.prunes] if self.prunes else self.join or []
+
     @model_validator(mode="after")
     def _check_source(self) -> Self:
-        if (self.data is None) == (self.join is None):
-            raise ValueError("give exactly one of `data` and `join`")
-        if (self.pairs and self.per_tag) or (self.join and (self.pairs or self.per_tag)):
-            raise ValueError("give at most one of `pairs`, `per_tag` and `join`")
-        if not self.index.keep_keys and (self.per_tag or self.join):
-            raise ValueError("`per_tag` and `join` stores always keep their keys")
+        if sum(source is not None for source in (self.data, self.join, self.prunes)) != 1:
+            raise ValueError("give exactly one of `data`, `join` and `prunes`")
+        if (self.pairs and self.per_tag) or (self.members and (self.pairs or self.per_tag)):
+            raise ValueError("give at most one of `pairs`, `per_tag`, `join` and `prunes`")
+        if not self.index.keep_keys and (self.per_tag or self.members):
+            raise ValueError("`per_tag`, `join` and `prunes` stores always keep their keys")
+        if self.pruning != Pruning() and not self.prunes:
+            raise ValueError("`pruning` needs `prunes`, the store to prune")
         if self.tags and not (self.per_tag or self.join):
             raise ValueError("`tags` needs `per_tag` or `join`")
         return self

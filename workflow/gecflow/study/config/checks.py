@@ -53,6 +53,7 @@ def _unknown_names(study: Study) -> Iterator[str]:
     for name, store in study.datastores.items():
         yield from unknown_names(f"datastores.{name}.data", [store.data], study.datasets, "dataset")
         yield from unknown_names(f"datastores.{name}.join", store.join or [], study.datastores, "datastore")
+        yield from unknown_names(f"datastores.{name}.prunes", [store.prunes], study.datastores, "datastore")
     for name, files in study.outputs.items():
         yield from unknown_names(f"outputs.{name}", files, study.sets, "set")
     yield from unknown_names("retokenize", study.retokenize or [], study.outputs, "output")
@@ -64,7 +65,7 @@ def _circles(study: Study) -> Iterator[str]:
     graphs = {
         "datasets": {name: [spec.like] if spec.like else [] for name, spec in study.datasets.items()},
         "models": {name: [spec.continues] if spec.continues else [] for name, spec in study.models.items()},
-        "datastores": {name: spec.join or [] for name, spec in study.datastores.items()},
+        "datastores": {name: spec.members for name, spec in study.datastores.items()},
         "experiments": {name: [*filter(None, [spec.reuses, spec.tuner])] for name, spec in study.experiments.items()},
     }
     for key, graph in graphs.items():
@@ -104,6 +105,8 @@ def _data_faults(study: Study) -> Iterator[str]:
     for name, store in study.datastores.items():
         if store.per_tag and not study.language_of_pairs(str(store.data)).is_english:
             yield f"datastores.{name}.per_tag: ERRANT's tags are for English words alone"
+        if store.prunes and ((source := study.datastores[store.prunes]).per_tag or not source.index.keep_keys):
+            yield f"datastores.{name}.prunes: {store.prunes} must be one store that keeps its raw keys"
         for member in store.join or []:
             extracted = study.datastores[member].tags
             if study.datastores[member].per_tag and extracted:

@@ -30,8 +30,9 @@ def unknown_names_in(study: Study, name: str) -> Iterator[str]:
     yield from unknown_names(f"{key}.sets", spec.sets, study.sets, "set")
     yield from unknown_names(f"{key}.reuses", [spec.reuses], study.experiments, "experiment")
     yield from unknown_names(f"{key}.tuned_by", [spec.tuner], study.experiments, "experiment")
-    if isinstance(by_model := getattr(spec, "datastores", None), dict):
-        yield from unknown_names(f"{key}.datastores", by_model, spec.models, "model")
+    for own in ("datastores", "datastore"):
+        if isinstance(by_model := getattr(spec, own, None), dict):
+            yield from unknown_names(f"{key}.{own}", by_model, spec.models, "model")
     for model in spec.models:
         yield from unknown_names(key, spec.datastores_for(model), study.datastores, "datastore")
     for set_name in spec.sets:
@@ -143,6 +144,9 @@ def _system_faults(study: Study, name: str, model: str) -> Iterator[str]:
             yield f"kind: {found.name} uses the datastore {found.setting.datastore}, which `datastores_for` omits"
         if (store := found.setting.datastore) and study.datastores[store].per_tag:
             yield f"datastores: {store} does not fit; only targeted experiments take a `per_tag` store"
+    is_per_tag = any(store and study.datastores[store].per_tag for store in stores)
+    if is_per_tag and study.experiments[name].decoding.fit_on:
+        yield "decoding.fit_on: a method cannot be fitted for the stores of single tags"
     is_english = all(study.language_of(one).is_english for one in study.experiments[name].sets)
     if not is_english and any("spelling" in system.setting.methods for system in systems):
         yield "sets: `spell` knows only English words"
@@ -153,9 +157,10 @@ def _system_faults(study: Study, name: str, model: str) -> Iterator[str]:
 def _prompting_faults(study: Study, name: str, model: str) -> Iterator[str]:
     settings = [system.setting for system in study.foreseen_systems(name, model)]
     datasets = [dataset for setting in settings for dataset in setting.datasets]
-    yield from unknown_names("decoding", datasets, study.datasets, "dataset")
+    to_fit_on = [setting.fit_on for setting in settings]
+    yield from unknown_names("decoding", [*datasets, *to_fit_on], study.datasets, "dataset")
     server, prompt = study.models[model].server, study.wording(model)
-    shows = any(method.has_hook("show") for setting in settings for method in setting.methods.values())
+    shows = any(setting.shows_examples for setting in settings)
     has_default_prompt = server and prompt == {"prefix": None, "prompt": None}
     if shows and not has_default_prompt and EXAMPLES not in (prompt["prompt"] or ""):
         yield f"models: the `prompt` of {model} needs {EXAMPLES}, to say where the examples go"

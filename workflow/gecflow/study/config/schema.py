@@ -29,9 +29,22 @@ class Study(Materials):
 
     def foreseen_systems(self, experiment: str, model: str) -> list[System]:
         """The systems that it will decode, as far as the config says: a grid's first point stands for its best."""
+        return self._systems(experiment, model, self._first_points(experiment, model), [])
+
+    def possible_settings(self, experiment: str, model: str) -> list[Setting]:
+        """Between them they have every method, dataset and fit that it may need, whichever points win on dev."""
+        tuner, firsts = self.tuner_of(experiment, model), self._first_points(experiment, model)
+        unlike = {
+            (grid.family, *point.setting.methods, *point.setting.datasets, *point.setting.fits): {grid.family: point}
+            for grid in (tuner.grids(model) if tuner else ())
+            for point in grid.systems(tuner.decoding if tuner else Setting())
+        }
+        outcomes = [firsts, *(winner | firsts | winner for winner in unlike.values())]  # the best grid comes first
+        return [system.setting for winners in outcomes for system in self._systems(experiment, model, winners, [])]
+
+    def _first_points(self, experiment: str, model: str) -> dict[str | None, System]:
         tuner = self.tuner_of(experiment, model)
-        firsts = {grid.family: next(grid.systems(tuner.decoding)) for grid in tuner.grids(model)} if tuner else {}
-        return self._systems(experiment, model, firsts, [])
+        return {grid.family: next(grid.systems(tuner.decoding)) for grid in tuner.grids(model)} if tuner else {}
 
     def systems_to_decode(self, experiment: str, run: str, set_name: str) -> list[System]:
         """Those that it decodes, once its tuner has chosen on dev and its datastores are built."""

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from gecflow.datastore.build import Parts, build_datastore, join_shards, write_trained_index
-from gecflow.datastore.formats import STORE_FORMAT, STORE_KIND, content_digest
+from gecflow.datastore.formats import OWN_SHARD, STORE_FORMAT, STORE_KIND, content_digest
+from gecflow.datastore.pruning import prune_datastore
 from gecflow.datastore.shard import Shard
-from gecflow.decoding.text_form import TextForm
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 from gecflow.manifest import MANIFEST, read_manifest
@@ -37,16 +37,27 @@ def add_index_part(plan: Plan, model: str, store: str, span: str) -> None:
 
 
 def make_datastore(plan: Plan, model: str, store: str) -> None:
-    spec, out = plan.study.datastores[store], plan.layout.datastore(model, store)
+    spec = plan.study.datastores[store]
     if spec.per_tag:
         facts = _make_targeted(plan, model, store)
     else:
-        shards, files = list(dict.fromkeys(_shards(plan, model, store, None))), plan.index_parts(model, store)
-        parts = Parts(plan.layout.trained_index(model, store), files) if files else None
-        join_shards(shards, out, spec.index, plan.study.seed, "cpu" if parts else plan.study.device, parts)
-        manifest = read_manifest(out / MANIFEST, STORE_KIND, STORE_FORMAT)
+        (_prune if spec.prunes else _join)(plan, model, store)
+        manifest = read_manifest(plan.layout.datastore(model, store) / MANIFEST, STORE_KIND, STORE_FORMAT)
         facts = {key: manifest[key] for key in (*_SIZES, "index", "fingerprint")}
     write_record(plan.layout.record("datastores", model, store), **facts)
+
+
+def _join(plan: Plan, model: str, store: str) -> None:
+    shards, files = list(dict.fromkeys(_shards(plan, model, store, None))), plan.index_parts(model, store)
+    parts, study = Parts(plan.layout.trained_index(model, store), files) if files else None, plan.study
+    out, device = plan.layout.datastore(model, store), "cpu" if parts else study.device
+    join_shards(shards, out, study.datastores[store].index, study.seed, device, parts)
+
+
+def _prune(plan: Plan, model: str, store: str) -> None:
+    spec, loaded = plan.study.datastores[store], load_model(**plan.inference_options(model))
+    source, out = (plan.layout.datastore(model, name) for name in (str(spec.prunes), store))
+    prune_datastore(loaded, source, out, spec.pruning, spec.index, plan.study.seed)
 
 
 def _make_targeted(plan: Plan, model_name: str, store: str) -> dict[str, Any]:
@@ -57,7 +68,7 @@ def _make_targeted(plan: Plan, model_name: str, store: str) -> dict[str, Any]:
     with atomic_path(plan.layout.datastore(model_name, store)) as folder:
         for tag in counts:
             name = Path(targeted_store(store, tag)).name
-            pairs = TextForm(*plan.prose_sides(model_name)).pairs(read_pairs(source / f"{name}.tsv"))
+            pairs = plan.text_form(model_name).pairs(read_pairs(source / f"{name}.tsv"))
             build_datastore(model, pairs, folder / name, spec.index, plan.study.seed)
             manifests.append(read_manifest(folder / name / MANIFEST, STORE_KIND, STORE_FORMAT))
         facts: dict[str, Any] = {key: round(sum(manifest[key] for manifest in manifests), 1) for key in _SIZES} | {
@@ -80,7 +91,9 @@ def _shards(plan: Plan, model: str, store: str, tags: list[str] | None) -> Itera
                 raise GecflowError(
                     f"datastores.{store}: its data has no pair for {tag}; join other tags, or give it more"
                 )
-            yield plan.layout.datastore(model, targeted_store(store, tag)) / "shard"
+            yield plan.layout.datastore(model, targeted_store(store, tag)) / OWN_SHARD
+    elif spec.prunes:
+        yield plan.layout.datastore(model, store) / OWN_SHARD
     elif spec.data:
         yield from plan.key_shards(model, store)
     else:

@@ -11,9 +11,9 @@ import torch
 
 from gecflow.datastore.store import Datastore
 from gecflow.decoding.decoder import Decoder
+from gecflow.decoding.fitting import load_weights
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.setting import Setting
-from gecflow.decoding.text_form import TextForm
 from gecflow.errors import GecflowError
 from gecflow.files import read_lines, sha256_of
 from gecflow.models.model import Model, load_model
@@ -106,12 +106,11 @@ def _decode(
     }
     for store in stores.values():
         store.load()
-    form = TextForm(*plan.prose_sides(model_name), language)
+    form = plan.text_form(model_name, language)
     datasets = {name: form.pairs(read_pairs(plan.layout.pairs(name))) for one in settings for name in one.datasets}
-    decoder, started = (
-        Decoder(model, stores, datasets=datasets, annotator=EditAnnotator(2_000, 2_000, language)),
-        perf_counter(),
-    )
+    weights = {fit: load_weights(plan.layout.fitted(model_name, fit.title)) for one in settings for fit in one.fits}
+    annotator = EditAnnotator(2_000, 2_000, language)
+    decoder, started = Decoder(model, stores, datasets=datasets, weights=weights, annotator=annotator), perf_counter()
     results = list(decoder.decode(form.sources(sources), settings))
     costs = Counter({"seconds": perf_counter() - started, "rows": decoder.rows_computed})
     for name, store in stores.items():

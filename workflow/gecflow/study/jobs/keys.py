@@ -5,7 +5,6 @@ from itertools import islice
 from pathlib import Path
 
 from gecflow.datastore.shard import write_shard
-from gecflow.decoding.text_form import TextForm
 from gecflow.models.model import load_model
 from gecflow.study.plan.plan import OPEN_END, Plan
 from gecflow.text.pair import Pair
@@ -24,7 +23,7 @@ def compute_key_shard(plan: Plan, model: str, dataset: str, span: str) -> None:
             yield from islice(file, count)
 
     tokenised = (Pair(*line.decode().removesuffix("\n").split("\t")) for line in lines())
-    form = TextForm(*plan.prose_sides(model), plan.study.language_of_pairs(dataset))
+    form = plan.text_form(model, plan.study.language_of_pairs(dataset))
     pairs, total = form.pairs(tokenised), sum(1 for _ in lines())
     write_shard(load_model(**plan.inference_options(model)), pairs, plan.layout.keys(model, dataset, span), total)
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from gecflow.decoding.text_form import TextForm
 from gecflow.errors import GecflowError
 from gecflow.models.training.loop import train
 from gecflow.results.materials.seeds import seed_of
@@ -48,6 +47,6 @@ def _pairs_file(plan: Plan, model: str, dataset: str) -> Iterator[Path]:
         yield path
         return
     with TemporaryDirectory() as folder:
-        form = TextForm(*plan.prose_sides(model), plan.study.language_of_pairs(dataset))
+        form = plan.text_form(model, plan.study.language_of_pairs(dataset))
         write_pairs(Path(folder, path.name), form.pairs(read_pairs(path)))
         yield Path(folder, path.name)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from gecflow.decoding.hypothesis import Hypothesis
 from gecflow.decoding.replies import unanswered
-from gecflow.decoding.text_form import TextForm
 from gecflow.files import atomic_path, read_lines, write_lines
 from gecflow.manifest import MANIFEST
 from gecflow.metrics.line_checks import check_lines
@@ -70,7 +69,7 @@ def _join_shards(plan: Plan, experiment: str, model: str, set_name: str) -> Deco
     decoded, source = Decoded.joined(plan.decoded_shards(experiment, model, set_name)), plan.layout.source(set_name)
     decoded.facts.pop("causes", None)
     sources, language = read_lines(source), plan.study.language_of(set_name)
-    form = TextForm(*plan.prose_sides(model), language)
+    form = plan.text_form(model, language)
     decoded.hypotheses = {name: form.outputs(lists, sources) for name, lists in decoded.hypotheses.items()}
     for name, lists in decoded.hypotheses.items():
         _warn_of_faults(f"{model}, {decoded.systems[name].label}, on {set_name}", lists, sources, source, language)

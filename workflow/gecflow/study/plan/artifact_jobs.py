@@ -57,7 +57,7 @@ def _dataset(plan: Plan, name: str) -> Job:
 
 @stage("profile", "dataset", f"{_JOBS}.datasets:learn_error_profile", repeats=True)
 def _profile(plan: Plan, dataset: str) -> Job:
-    return Job(inputs=[_pairs(plan, dataset)], writes=[plan.layout.profile(dataset)])
+    return Job(inputs=[pairs_of(plan, dataset)], writes=[plan.layout.profile(dataset)])
 
 
 @stage(
@@ -71,7 +71,7 @@ def _profile(plan: Plan, dataset: str) -> Job:
 def _extract_targeted(plan: Plan, store: str) -> Job:
     spec, layout = plan.study.datastores[store], plan.layout
     writes = [layout.targeted_pairs(store), layout.record("targeted", store)]
-    return Job({"per_tag": spec.per_tag, "tags": spec.tags}, [_pairs(plan, spec.data)], writes=writes)
+    return Job({"per_tag": spec.per_tag, "tags": spec.tags}, [pairs_of(plan, spec.data)], writes=writes)
 
 
 def whole_set(plan: Plan, name: str) -> Input:
@@ -86,7 +86,7 @@ def users_files(paths: Iterable[Path]) -> dict[str, str | None]:
     }
 
 
-def _pairs(plan: Plan, dataset: str | None) -> Input:
+def pairs_of(plan: Plan, dataset: str | None) -> Input:
     return Input(("dataset", str(dataset)), plan.layout.pairs(str(dataset)))
 
 
@@ -110,7 +110,7 @@ def _train(plan: Plan, model: str) -> Job:
     spec, layout = plan.study.models[model], plan.layout
     config: dict[str, Any] = {"recipe": spec.recipe, "scratch": spec.scratch, "seed": seed_of(plan.study, model)}
     config |= plan.study.language_of_pairs(str(spec.data)).settings
-    own = Job(config, [_pairs(plan, spec.data)], writes=[layout.model(model), layout.record("models", model)])
+    own = Job(config, [pairs_of(plan, spec.data)], writes=[layout.model(model), layout.record("models", model)])
     return own + _wording(plan, model) + _origin(plan, model)
 
 
@@ -118,7 +118,7 @@ def _train(plan: Plan, model: str) -> Job:
 def _bpe(plan: Plan, model: str) -> Job:
     spec = plan.study.models[model]
     config = {"merges": spec.fairseq and spec.fairseq.merges}
-    return Job(config, [_pairs(plan, spec.data), *_continued(plan, model)], writes=[plan.layout.segmented(model)])
+    return Job(config, [pairs_of(plan, spec.data), *_continued(plan, model)], writes=[plan.layout.segmented(model)])
 
 
 @stage("fairseq-preprocess", "model", f"{_JOBS}.fairseq:preprocess", is_costly=True)
@@ -233,7 +233,7 @@ def _keys(plan: Plan, model: str, dataset: str, span: str) -> Job:
     folder = plan.layout.keys(model, dataset, span)
     temporary = [folder / KEYS_FILE] if dataset in plan.passing_datasets else []
     config = plan.study.language_of_pairs(dataset).settings
-    return Job(config, [_pairs(plan, dataset)], writes=[folder], temporary=temporary) + using_model(plan, model)
+    return Job(config, [pairs_of(plan, dataset)], writes=[folder], temporary=temporary) + using_model(plan, model)
 
 
 @stage("train-index", "model datastore", f"{_JOBS}.datastores:train_store_index")
@@ -259,6 +259,8 @@ def _datastore(plan: Plan, model: str, store: str) -> Job:
     if spec.per_tag:
         pairs = Input(("extract-targeted", store), layout.targeted_pairs(store))
         return own + Job(inputs=[pairs]) + using_model(plan, model)
+    if spec.prunes:
+        return own + Job(inputs=whole_store(plan, model, spec.prunes)) + using_model(plan, model)
     if parts := plan.index_parts(model, store):
         made = [
             Input(("index-part", model, store, span), part)

@@ -1,14 +1,15 @@
-"""What decides each job that decodes or scores: one run of a model or outside system, on one set of one experiment."""
+"""What decides each job that fits, decodes or scores, for one run of a model or outside system."""
 
 from collections.abc import Collection, Iterator
 
-from gecflow.decoding.method import METHODS
+from gecflow.decoding.method import METHODS, Fit
 from gecflow.metrics.registry import METRICS
 from gecflow.results.kind import Kind
 from gecflow.results.materials.seeds import owner_of, runs_of
 from gecflow.results.systems import System
 from gecflow.study.config.ensembles import choosing_set, voters_of
 from gecflow.study.plan.artifact_jobs import (
+    pairs_of,
     scoring_with,
     training_job,
     users_files,
@@ -22,6 +23,20 @@ from gecflow.study.plan.plan import Plan
 _JOBS = "gecflow.study.jobs"
 # These keys of an experiment say which jobs it has, and do not change what one of them writes.
 _KEYS_OF_JOBS = {"models", "sets", "outside", "baseline", "reuses", "datastores", "seeds", "caption"}
+
+
+@stage("fit", "model title", f"{_JOBS}.fitting:fit_for_run", is_costly=True, keeps_warnings=True)
+def _fit(plan: Plan, run: str, title: str) -> Job:
+    (name, method), study = plan.fits_of_run(run)[title], plan.study
+    inputs = [pairs_of(plan, dataset) for dataset in (method.fit_on, *study.training_datasets(run))]
+    inputs += whole_store(plan, run, method.datastore) if method.datastore else []
+    config = {"method": method, **study.language_of_pairs(str(method.fit_on)).settings}
+    own = Job(config, inputs, classes=[METHODS[name]], writes=[plan.layout.fitted(run, title)])
+    return own + using_model(plan, run)
+
+
+def _fitted(plan: Plan, run: str, fits: Collection[Fit]) -> Job:
+    return Job(inputs=[Input(("fit", run, fit.title), plan.layout.fitted(run, fit.title)) for fit in fits])
 
 
 @stage("decode", "experiment model set shard", f"{_JOBS}.decode:decode_shard", is_costly=True, sees_its_stamp=True)
@@ -54,6 +69,7 @@ def _decode(plan: Plan, experiment: str, run: str, set_name: str, shard: str) ->
         job += Job({"decoding": sorted(spec.decoding.model_fields_set)}, [choices])
     if study.tuner_of(experiment, model) or any(study.datastores[store].per_tag for store in stores):
         job += Job(classes=[type(spec), type(study)])  # they name the systems only when the job runs
+    job += _fitted(plan, run, plan.fits(experiment, model))
     return job + _searching(
         plan, run, set_name, shard, plan.methods(experiment, model), plan.datasets_read(experiment, model)
     )
@@ -63,9 +79,8 @@ def decoding_one_setting(plan: Plan, run: str, set_name: str, shard: str, system
     """The part of a decoding job that decides one system's hypotheses, whichever experiment it is in."""
     store = system.setting.datastore
     stores = whole_store(plan, run, store.partition("/")[0]) if store else []  # a tag's store is named FAMILY/TAG
-    return Job({"setting": system.setting.as_decoded()}, stores) + _searching(
-        plan, run, set_name, shard, system.setting.methods, system.setting.datasets
-    )
+    own = Job({"setting": system.setting.as_decoded()}, stores) + _fitted(plan, run, system.setting.fits)
+    return own + _searching(plan, run, set_name, shard, system.setting.methods, system.setting.datasets)
 
 
 def method_classes(used: Collection[str]) -> list[type]:
@@ -78,7 +93,7 @@ def _searching(
 ) -> Job:
     source = Input(("set", set_name), plan.layout.source(set_name))
     config = {"shards": [shard, plan.study.sets[set_name].shards], **plan.study.language_of(set_name).settings}
-    pairs = [Input(("dataset", name), plan.layout.pairs(name)) for name in datasets]
+    pairs = [pairs_of(plan, name) for name in datasets]
     job, spec = Job(config, [source, *pairs], classes=method_classes(methods)), plan.study.models[run]
     if spec.server is None:
         return job + using_model(plan, run)

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gecflow.corpora.catalogue import Corpus, CorpusFile
-from gecflow.decoding.method import Method
+from gecflow.decoding.method import Fit, Method
+from gecflow.decoding.text_form import TextForm
 from gecflow.metrics.scorer import METRICS
 from gecflow.results.kind import Kind
 from gecflow.results.layout import (
@@ -24,6 +25,7 @@ from gecflow.results.layout import (
 )
 from gecflow.results.materials.seeds import owner_of, seed_of
 from gecflow.study.config.loading import load_study
+from gecflow.text.language import ENGLISH, Language
 
 OPEN_END = "end"
 
@@ -53,6 +55,7 @@ class Plan:
         for experiment, spec in self.study.experiments.items():
             models = [model for model in spec.models if set(spec.runs(self.study, model)) & set(runs)]
             used += [dataset for model in models for dataset in self.datasets_read(experiment, model)]
+            used += [fit.method.fit_on for model in models for fit in self.fits(experiment, model)]
         for name in used:
             used += filter(None, [name and self.study.datasets[name].like])
         return [name for name in self.study.datasets if name in used]
@@ -109,6 +112,9 @@ class Plan:
         machine = {"device": self.study.device, "precision": self.study.precision}
         return {"name": self.model_source(model), **machine, **self.loading_options(model)}
 
+    def text_form(self, model: str, language: Language = ENGLISH) -> TextForm:
+        return TextForm(*self.prose_sides(model), language)
+
     def prose_sides(self, model: str) -> tuple[bool, bool]:
         """Whether it reads prose, and whether it writes prose."""
         return self.study.reads_prose(model), self.study.writes_prose(model)
@@ -151,7 +157,7 @@ class Plan:
         keeping = {
             dataset
             for name, spec in self.study.datastores.items()
-            if spec.join or (spec.index.keep_keys and not spec.per_tag)
+            if spec.members or (spec.index.keep_keys and not spec.per_tag)
             for dataset in self._shard_datasets(name)
         }
         return [name for name in self.study.datasets if name not in keeping]
@@ -159,7 +165,7 @@ class Plan:
     def _shard_datasets(self, store: str) -> list[str]:
         spec = self.study.datastores[store]
         own = [spec.data] if spec.data and not spec.per_tag else []
-        return own + [name for member in spec.join or [] for name in self._shard_datasets(member)]
+        return own + [name for member in spec.members for name in self._shard_datasets(member)]
 
     def index_parts(self, model: str, store: str) -> list[Path]:
         """For a store on disk whose shards are known beforehand. Any other is indexed in one job."""
@@ -186,11 +192,18 @@ class Plan:
         """By the methods that its systems may turn on."""
         return sorted({dataset for _, method in self._methods(experiment, model) for dataset in method.datasets})
 
+    def fits(self, experiment: str, model: str) -> list[Fit]:
+        """What must be learned for any system that it may decode."""
+        methods = (one for one in self._methods(experiment, model) if one[1].has_hook("fit"))
+        return list(dict.fromkeys(Fit(name, method.as_fitted()) for name, method in methods))
+
+    def fits_of_run(self, run: str) -> dict[str, Fit]:
+        """By their titles."""
+        experiments = [name for name, spec in self.study.experiments.items() if owner_of(run) in spec.models]
+        return {fit.title: fit for name in experiments for fit in self.fits(name, owner_of(run))}
+
     def _find_methods(self, experiment: str, model: str) -> list[tuple[str, Method]]:
-        """Any point of the tuner's grid may win, and bring its methods along."""
-        tuner = self.study.tuner_of(experiment, model) and self.study.experiments[experiment].tuner
-        own = [one for system in self.foreseen_systems(experiment, model) for one in system.setting.methods.items()]
-        return own + (self._methods(tuner, model) if tuner else [])
+        return [one for setting in self.study.possible_settings(experiment, model) for one in setting.methods.items()]
 
     def _needs_copy_head(self, experiment: str, model: str) -> bool:
         return any(system.setting.needs_copy_head for system in self.foreseen_systems(experiment, model))

@@ -77,7 +77,7 @@ class _Sizes:
             return spec.per_tag * self.tags(store)
         if spec.data:
             return spec.pairs or self.dataset_pairs(spec.data)
-        return sum(map(self.store_pairs, spec.join or []))
+        return sum(map(self.store_pairs, spec.members))
 
     def tags(self, store: str) -> int:
         return len(self._study.datastores[store].tags or range(_TAGS))

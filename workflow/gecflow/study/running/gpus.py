@@ -32,7 +32,7 @@ def uses_gpu(plan: Plan, stage: str, *names: str) -> bool:
         return plan.study.models[names[1]].server is None
     if stage == "datastore":
         return not plan.index_parts(*names)  # merging parts only copies them
-    return stage in ("train", "fairseq-train", "gate", "keys", "train-index", "index-part")
+    return stage in ("train", "fairseq-train", "gate", "fit", "keys", "train-index", "index-part")
 
 
 def gpus_needed(plan: Plan, stage: str, *names: str) -> int:
