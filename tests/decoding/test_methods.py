@@ -108,7 +108,9 @@ def test_effective_keys_have_the_values_in_force():
     assert Setting(beam=4, k=3, beta=2).effective() == search
     diverse = {"search": "global", "strength": 0.7, "groups": 4}
     assert Setting(beam=4, search="global").effective() == search | diverse
-    assert Setting(datastore="a").effective().keys() == {*search, *Knn.options()} - {"edit_weight"}
+    assert Setting(datastore="a").effective().keys() == {*search, "datastore", "k", "examples", *Knn.options()} - {
+        "edit_weight"
+    }
 
 
 def test_idle_keys_say_what_they_need(method):

@@ -32,7 +32,7 @@ def open_study(tmp_path, monkeypatch):
     [
         ({"k": 3, "strength": 2}, [], "plain search"),
         ({"beam": 1}, [], "plain search, beam=1"),
-        ({"datastore": "essays", "k": 8, "keep_bias": 1}, [], "kNN with essays, λ=0.5, k=8, keep_bias=1"),
+        ({"datastore": "essays", "k": 8, "keep_bias": 1}, [], "kNN with essays, k=8, λ=0.5, keep_bias=1"),
         ({"search": "local", "beam": 10, "nbest": 10}, [], "local search, 10-best"),
         ({"spell": True, "nbest": 2}, [], "spelling, 2-best"),
         ({"datastore": "essays", "lambda": 0.1}, ["lambda", "k"], "kNN with essays, λ and k tuned on dev"),
@@ -68,7 +68,7 @@ def test_labels_and_a_caption_reach_the_tables_and_the_setting_stays_at_hand(ope
     assert figure_caption(study, results).startswith(f"{first.title}. Score against")
     assert [first.rows[place]["System"] for place in (0, -1)] == ["T5, plain search", "Ours"]
     assert "\nOurs,53.6" in first.to_csv() and "\nOurs & 53.65" in first.to_latex()
-    assert "datastore=authentic, λ=0.5, k=16, temperature=100" in settings.rows[-1]["Setting"]
+    assert "datastore=authentic, k=16, examples=voter, λ=0.5, temperature=100" in settings.rows[-1]["Setting"]
     assert signatures.rows[0]["Signature"].startswith("m2|beta:0.5")
 
 

@@ -31,7 +31,7 @@ def test_each_shipped_study_loads_and_the_full_ones_have_the_papers_experiments(
     study = load_study(path)
     kinds = {experiment.kind for experiment in study.experiments.values()}
     if study.papers or study.name == "demo":
-        assert kinds >= KINDS.keys() - {"models", "error-types", "lengths", "settings"}
+        assert kinds >= KINDS.keys() - {"models", "error-types", "lengths", "settings", "winners"}
     else:
         assert kinds & {"main", "precision-recall", "settings"}
 

@@ -3,10 +3,15 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from gecflow.cli.main import main
-from gecflow.files import read_lines
+from gecflow.files import read_lines, write_lines
 from gecflow.plugins import unload_plugins
+from tests.chat import completion, mock_server
+from tests.fairseq_models import random_2019_weights, save_2019
 from tests.workflow.jobs import CONFIG, run_study
+from tests.workflow.small_paper import SUBWORDS
 from tests.workflow.studies import make_study
 
 PLUGIN = """
@@ -38,6 +43,12 @@ experiments:
     {models: tiny, sets: dev, datastores: store, grid: {lambda: [0.9, 0.8]},
      decoding: {beam: 2, opener: true, example_pairs: pairs, shots: 1}}
   main: {models: tiny, sets: test, datastores: store, tuned_by: tune, lambdas: 0}
+"""
+ONE_MODEL = """
+name: mine
+sets: {test: {corpus: demo-test, sentences: [0, 3], metrics: gleu}}
+models: {one: MODEL}
+experiments: {models: {models: one, sets: test}}
 """
 
 
@@ -78,3 +89,26 @@ def test_an_exported_system_gives_the_studys_output_without_the_study(tmp_path, 
     assert main(["correct", "in.txt", "--tokenized", "--system", "moved"]) == 0
     assert capsys.readouterr().out.splitlines() == outputs["store-tuned"]
     assert Path("moved/files/own/export_helper.py").is_file()
+
+
+@pytest.mark.parametrize("kind", ["fairseq", "served"])
+def test_other_kinds_of_model_are_exported_too(tmp_path, monkeypatch, capsys, kind):
+    def answer(body):
+        return completion(body["messages"][-1]["content"].replace("e ", "e too ", 1))
+
+    with mock_server(answer) as (url, _):
+        model = {"fairseq": "{base: old/model.pt}", "served": f"{{base: any, server: '{url}', prompt: '{{source}}'}}"}
+        monkeypatch.chdir(make_study(tmp_path / "study", ONE_MODEL.replace("MODEL", model[kind])))
+        write_lines(Path("old/bpecodes"), ["#version: 0.2", "t h"])
+        for side in ("src", "trg"):
+            write_lines(Path(f"old/dict.{side}.txt"), [f"{subword} 1" for subword in SUBWORDS])
+        save_2019(Path("old/model.pt"), random_2019_weights(len(SUBWORDS) + 4, len(SUBWORDS) + 4))
+        layout = run_study(("page", "track", "overview", "table", "figure", "compare")).layout
+        expected = read_lines(layout.outputs("models", "one", "test") / "plain.txt")
+        assert expected != read_lines(shutil.copy(layout.source("test"), tmp_path / "in.txt"))
+        assert main(["export", "one", str(tmp_path / "system")]) == 0
+        monkeypatch.chdir(tmp_path)
+        shutil.rmtree("study")
+        capsys.readouterr()
+        assert main(["correct", "in.txt", "--tokenized", "--system", "system"]) == 0
+    assert capsys.readouterr().out.splitlines() == expected

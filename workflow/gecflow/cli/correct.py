@@ -6,7 +6,6 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import chdir
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -15,12 +14,9 @@ from typing import TYPE_CHECKING
 from gecflow.cli.decoding_options import add_decoding_flags, read_setting
 from gecflow.cli.model_options import add_model_options, open_model, read_text_form
 from gecflow.cli.options import Commands, add_language_options, complete_on_use, validated
-from gecflow.correction import SYSTEM_FORMAT, SYSTEM_KIND, SYSTEM_PLUGINS, SYSTEM_WEIGHTS
 from gecflow.errors import GecflowError
 from gecflow.files import iter_lines
-from gecflow.manifest import MANIFEST, read_manifest
 from gecflow.models.subwords.prompt import EXAMPLES
-from gecflow.plugins import load_plugin
 
 if TYPE_CHECKING:
     from gecflow.correction.corrector import Correction
@@ -67,30 +63,16 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None
         if EXAMPLES in (arguments.prompt or "") and not setting.shows_examples:
             raise GecflowError(f"nothing would fill in {EXAMPLES} in the prompt; give --example-pairs")
         return _correct(arguments, setting, {})
-    from gecflow.decoding.fitting import load_weights
-    from gecflow.decoding.setting import Setting
-
     for name, value in vars(arguments).items():
         if name not in _BESIDE_SYSTEM and value != parser.get_default(name):
             flag = name.rpartition(".")[2].replace("_", "-")
             raise GecflowError(f"--{flag} cannot go with --system, which gives the study's own output")
-    folder = arguments.system.resolve()
-    system = read_manifest(folder / MANIFEST, SYSTEM_KIND, SYSTEM_FORMAT)
-    options, keys = system["options"], system["setting"]
-    for holder, name in ((options, "model"), (options, "adapter_base"), (keys, "datastore")):
-        if holder.get(name) and "server" not in options:
-            holder[name] = str(folder / holder[name])
-    options |= {
-        name: path.absolute()
-        for name in ("file", "replies")
-        if (path := getattr(arguments, name)) not in (None, _STDIN)
-    }
-    with chdir(folder / SYSTEM_PLUGINS):
-        for plugin in system["plugins"]:
-            load_plugin(plugin)
-        setting = validated(Setting, keys)
-        weights = {fit.name: load_weights(folder / SYSTEM_WEIGHTS / f"{fit.name}.safetensors") for fit in setting.fits}
-        return _correct(argparse.Namespace(**vars(arguments) | options), setting, weights)
+    from gecflow.correction.exported import opened_system
+
+    given = {name: getattr(arguments, name) for name in ("file", "replies")}
+    paths = {name: path.absolute() for name, path in given.items() if path not in (None, _STDIN)}
+    with opened_system(arguments.system) as system:
+        return _correct(argparse.Namespace(**vars(arguments) | system.options | paths), system.setting, system.weights)
 
 
 def _correct(arguments: argparse.Namespace, setting: "Setting", weights: "dict[str, Weights]") -> None:

@@ -29,7 +29,8 @@ def describe(setting: Setting, tuned: Collection[str] = ()) -> str:
     left_out = tuned or setting.idle_keys(given)
     given = {key: value for key, value in given.items() if key not in left_out}
     methods = [f"kNN with {given['datastore']}"] if "datastore" in given else []
-    methods += [*_methods(given), *(_key(key, given[key]) for key in ("k", "examples", "fit_on") if key in given)]
+    methods += [_key("k", given["k"])] if "k" in given else []
+    methods += [*_methods(given), *(_key(key, given[key]) for key in ("examples", "fit_on") if key in given)]
     if "nbest" in given and given["nbest"] == setting.beam:
         given.pop("beam", None)
     search = [f"beam={given['beam']}"] if "beam" in given else []
