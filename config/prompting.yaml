@@ -1,9 +1,9 @@
 # A prompted model that is not trained: examples in its prompt, and choosing among its samples. Nothing is tuned.
 name: prompting
 about: >-
-  SmolLM2-360M-Instruct corrects the last 200 sentences of CoNLL-2013 from a prompt alone. Four examples chosen by BM25 raise its
-  F0.5 by 13 points, while random ones and those of the edit search make no clear difference. Samples at temperature 1 do worse than
-  greedy search: a fifth of them hold nothing like the sentence, and the others seldom agree on an edit.
+  SmolLM2-1.7B-Instruct corrects the last 200 sentences of CoNLL-2013 from a prompt alone. Four examples chosen by BM25 raise its
+  F0.5 by 19 points and random ones by 12, while those of the edit search make no clear difference. Neither the vote of four in eight
+  samples nor MBR can be told from greedy search, and asking for six votes leaves too few edits.
 caveats:
   - >-
     These are dev sentences, and the model is small and runs in int8. The examples come from JFLEG dev and the rest of CoNLL-2013, which
@@ -23,8 +23,8 @@ datasets:
 
 models:
   smollm2:
-    base: HuggingFaceTB/SmolLM2-360M-Instruct
-    revision: a10cc1512eabd3dde888204e902eca88bddb4951
+    base: HuggingFaceTB/SmolLM2-1.7B-Instruct
+    revision: 31b70e2e869a7173562077fd711b654946d38674
     prompt: "Fix the grammatical errors in each sentence, and change nothing else. Reply with the sentence alone.\n\n{examples}Sentence: {source}"
     reads: prose
 
@@ -52,11 +52,11 @@ experiments:
       mbr: {search: sample, beam: 8, mbr: true}
 
 labels:
-  smollm2: SmolLM2-360M
-  smollm2/plain: SmolLM2-360M, greedy search without examples
-  smollm2/random: SmolLM2-360M, random examples
-  smollm2/bm25: SmolLM2-360M, examples by BM25
-  smollm2/edits: SmolLM2-360M, examples by edit search
-  smollm2/vote-4: SmolLM2-360M, vote of 4 in 8 samples
-  smollm2/vote-6: SmolLM2-360M, vote of 6 in 8 samples
-  smollm2/mbr: SmolLM2-360M, MBR over 8 samples
+  smollm2: SmolLM2-1.7B
+  smollm2/plain: SmolLM2-1.7B, greedy search without examples
+  smollm2/random: SmolLM2-1.7B, random examples
+  smollm2/bm25: SmolLM2-1.7B, examples by BM25
+  smollm2/edits: SmolLM2-1.7B, examples by edit search
+  smollm2/vote-4: SmolLM2-1.7B, vote of 4 in 8 samples
+  smollm2/vote-6: SmolLM2-1.7B, vote of 6 in 8 samples
+  smollm2/mbr: SmolLM2-1.7B, MBR over 8 samples

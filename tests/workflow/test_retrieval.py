@@ -17,6 +17,7 @@ from tests.workflow.studies import make_study
 STUDY = """
 name: mine
 resamples: 20
+portable: true
 sets:
   dev: {corpus: demo-dev, sentences: [0, 4], role: dev, metrics: gleu}
   test: {corpus: demo-test, sentences: [0, 5], metrics: gleu, dev: dev}
@@ -85,6 +86,9 @@ def test_each_seed_is_fitted_once_and_its_winner_can_be_shipped(tmp_path, monkey
     weights.write_bytes(content[:-1])
     run_study()
     assert weights.read_bytes() == content
+
+    shutil.rmtree(layout.artifacts)  # as in a clone
+    assert not any(title.startswith(("train", "datastore", "fit", "decode")) for title in due())
 
     monkeypatch.chdir(tmp_path)
     shutil.rmtree("study")

@@ -94,11 +94,10 @@ class Setting(_OurKeys):
                 needs |= {key: need for key in others if f"`{switch}`" not in needs.get(key, "")}
                 if method.needs_datastore and self.datastore is None:
                     needs |= dict.fromkeys(method.options(), "`datastore`")
-        for method in self.methods.values():
-            for name in method.replaces:
-                needs |= dict.fromkeys(
-                    METHODS[name].options(), f"the method {name}, which `{method.switch()}` replaces"
-                )
+        for replacing in self.methods.values():
+            for name in replacing.replaces:
+                need = f"the method {name}, which `{replacing.switch()}` replaces"
+                needs |= dict.fromkeys(METHODS[name].options(), need)
         return {key: needs[key] for key in keys if key in needs}
 
     def _idle_search_keys(self) -> dict[str, str]:

@@ -53,7 +53,7 @@ class Adaptive(Method):
 
         def loss(weights: _Tensors, *batch: "Tensor") -> "Tensor":
             *inputs, is_right, model_probs = batch
-            shares, votes = self._mixture(weights | {"gap": torch.tensor(gap)}, *inputs)
+            shares, votes = self._mixture({**weights, "gap": torch.tensor(gap)}, *inputs)
             return -torch.lerp(model_probs, (votes * is_right).sum(1), shares[:, 0]).clamp(min=1e-12).log().mean()
 
         gap, data = _usual_gap(distances), (features, distances, counts, is_target, from_model.astype(np.float64))
@@ -120,7 +120,7 @@ class _Rescorer(Method):
             return -_rescored(weights, features, scores)[is_target].mean()
 
         start = _new_network("term", features[scores > -np.inf], 1)
-        return _minimise(loss, start, features, scores, is_target) | scales
+        return _minimise(loss, start, features, scores, is_target) | dict(scales)
 
     def propose(self, step: Step) -> Candidates:
         import torch
@@ -157,7 +157,7 @@ class Rescoring(_Rescorer):
         tally = tally_tokens(step, step.neighbour_counts)
         offered = _without_filling(tally)
         distances, edits = _distances(step), step.neighbour_edits[:, :, None]
-        votes = np.dstack([neighbour_weights(distances, part * scales["gap"]) for part in _TEMPERATURES])
+        votes = np.dstack([neighbour_weights(distances, part * float(scales["gap"])) for part in _TEMPERATURES])
         votes = votes * step.neighbour_counts[:, :, None]  # [hypotheses, k, temperatures]
         votes /= votes.sum(1, keepdims=True).clip(min=np.finfo(np.float64).tiny)
         is_value = offered.tokens[:, :, None] == step.neighbours.values[:, None, :]  # [hypotheses, candidates, k]
@@ -198,7 +198,8 @@ def _without_filling(tally: Votes) -> Candidates:
     """Most neighbours repeat a value, so moving the filling to the end saves most columns."""
     is_filling = tally.log_probs == -np.inf
     order = np.argsort(is_filling, axis=1, kind="stable")[:, : (~is_filling).sum(1).max()]
-    return Candidates(*(np.take_along_axis(one, order, 1) for one in (tally.tokens, tally.log_probs, tally.entries)))
+    tokens, log_probs, _, entries = Votes._make(np.take_along_axis(column, order, 1) for column in tally)
+    return Candidates(tokens, log_probs, entries)
 
 
 def _model_features(step: Step, offered: Candidates) -> Floats:
