@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from pydantic import ValidationError
 
 from gecflow import Corrector, Datastore, Decoder, GecflowError, Pair, Setting, build_datastore, load_model, load_plugin
@@ -159,7 +160,8 @@ def test_a_combiner_learns_to_trust_a_good_store_and_to_ignore_a_bad_one(tmp_pat
 
 def test_the_control_learns_to_keep_the_source_without_a_store(tiny):
     decoder = Decoder(tiny.model, datasets={"pairs": [Pair(pair.source, pair.source) for pair in HELD_OUT]})
-    lists = list(decoder.decode(SOURCES, [Setting(), Setting(rescoring_control=True, fit_on="pairs")]))
+    with torch.inference_mode():
+        lists = list(decoder.decode(SOURCES, [Setting(), Setting(rescoring_control=True, fit_on="pairs")]))
     assert [own[0].text for _, own in lists] == SOURCES != [plain[0].text for plain, _ in lists]
 
 

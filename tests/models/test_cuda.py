@@ -5,8 +5,11 @@ import json
 import pytest
 import torch
 
-from gecflow import Decoder, Pair, Setting, load_model
+from gecflow import Datastore, Decoder, Pair, Setting, build_datastore, load_model
+from gecflow.datastore.index_options import Pruning
+from gecflow.datastore.pruning import prune_datastore
 from gecflow.datastore.shard import compute_keys
+from gecflow.decoding.methods import combiners
 from gecflow.models.recipe import Lora, Recipe
 from gecflow.models.training.gate import measure_gate
 from gecflow.models.training.loop import train
@@ -91,3 +94,23 @@ def test_training_repeats_exactly(tmp_path, family):
     for name in ("one", "other"):
         train(tmp_path / "base", tmp_path / "pairs.tsv", tmp_path / name, recipe, prompt=PROMPT, device="cuda")
     assert (tmp_path / "one/model.safetensors").read_bytes() == (tmp_path / "other/model.safetensors").read_bytes()
+
+
+def test_scoring_pruning_and_fitting_equal_the_cpus(tmp_path, monkeypatch):
+    monkeypatch.setattr(combiners, "_UPDATES", 5)
+    save_tiny(tmp_path / "model")
+    scores, sizes = [], []
+    for device in ("cpu", "cuda"):
+        model = load_model(tmp_path / "model", device=device)
+        build_datastore(model, PAIRS[:2], tmp_path / "whole")
+        for by in ("known", "merging"):
+            prune_datastore(model, tmp_path / "whole", tmp_path / by, Pruning(by=by))
+        stores = {name: Datastore(tmp_path / name, model) for name in ("known", "merging")}
+        grid = [
+            Setting(datastore="known", adaptive=True, fit_on="p"),
+            Setting(datastore="merging", rescoring=True, fit_on="p"),
+        ]
+        (found,) = Decoder(model, stores, datasets={"p": PAIRS[2:]}).decode(["a b"], grid)
+        scores.append([*model.log_probs(PAIRS), *(own[0].score for own in found)])
+        sizes.append(list(map(len, stores.values())))
+    assert sizes[1] == sizes[0] and scores[1] == pytest.approx(scores[0], abs=1e-2)

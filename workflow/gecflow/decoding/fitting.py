@@ -95,7 +95,8 @@ def fit_method(fit: Fit, loaded: Loaded, pairs: Iterable[Pair], trained_on: Iter
     if len(unseen) < len(usable):
         log.warning("%s: left out %d pairs of the datastore or the training data", dataset, len(usable) - len(unseen))
     method = fit.method.with_loaded(loaded)
-    weights = method.fit(Fitting(unseen, method))
+    with torch.inference_mode(False):  # a program that only decodes may have turned gradients off
+        weights = method.fit(Fitting(unseen, method))
     if not (isinstance(weights, dict) and all(isinstance(name, str) for name in weights)):
         raise GecflowError(f"{describe(fit.name)}: `fit` must return a dictionary of arrays by name")
     arrays = {name: np.array(value, order="C") for name, value in weights.items()}
