@@ -1,8 +1,8 @@
-"""Fitting a method: what its `fit` is given, and the file that keeps what it has learned."""
+"""Fitting a method on teacher-forced steps, and the file that keeps what it has learned."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from gecflow.decoding.method import Fit, Loaded, Method, Weights, describe
+from gecflow.decoding.method import Fit, Fitting, Loaded, Method, Weights, describe
 from gecflow.decoding.predictions import Predictions
 from gecflow.decoding.prefix_tree import PrefixRequest, PrefixTree, Sentence
 from gecflow.decoding.search import candidate_count, model_candidates, query_of
@@ -18,7 +18,6 @@ from gecflow.decoding.step import Integers, LiveHypotheses, SourceTexts, Step
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 from gecflow.models.batch_sizes import run_in_batches, tokens_that_fit
-from gecflow.models.model import Model
 from gecflow.text.pair import Pair
 
 log = logging.getLogger(__name__)
@@ -26,61 +25,47 @@ log = logging.getLogger(__name__)
 _TOKENS_PER_BATCH = {"cpu": 4096, "cuda": 32768}
 
 
-@dataclass(frozen=True)
-class Fitting:
-    pairs: list[Pair]
-    _method: Method
+def _forced_steps(method: Method, pairs: Sequence[Pair]) -> Iterator[tuple[Step, Integers]]:
+    model = method.loaded.model
+    lengths = [max(map(len, model.encode(pair))) for pair in pairs]
+    budget = tokens_that_fit(model.network, _TOKENS_PER_BATCH[model.network.device.type], slots_per_token=2)
+    for _, steps in run_in_batches(model.network, partial(_steps_of_batch, method, pairs), lengths, budget):
+        yield from steps
 
-    def steps(self) -> Iterator[tuple[Step, Integers]]:
-        """The steps of a search that writes each pair's target, each with the tokens [hypotheses] that come next.
 
-        A step is what the method's hooks would see if no other method were on. The next token may be no candidate.
-        """
-        network = self._model.network
-        lengths = [max(map(len, self._model.encode(pair))) for pair in self.pairs]
-        budget = tokens_that_fit(network, _TOKENS_PER_BATCH[network.device.type], slots_per_token=2)
-        for _, steps in run_in_batches(network, self._steps_of, lengths, budget):
-            yield from steps
-
-    @property
-    def _model(self) -> Model:
-        return self._method.loaded.model
-
-    @torch.inference_mode()
-    def _steps_of(self, batch: list[int]) -> list[tuple[Step, Integers]]:
-        model, method, vocabulary = self._model, self._method, self._model.vocabulary
-        sentences, targets = [], []
-        for pair in (self.pairs[index] for index in batch):
-            source, target = model.encode(pair)
-            # With this limit the tree has a slot for every prefix, so a step stays valid while later ones are made.
-            limit = len(vocabulary.start) + len(target)
-            sentences.append(Sentence(pair.source, source, vocabulary.encode_target(pair.source)[:-1], limit))
-            targets.append(target)
-        query, count = query_of([method]), min(candidate_count(method, [method]), model.network.architecture.vocabulary)
-        predictions = Predictions(
-            count,
-            {query.datastore: (method.loaded.store, query.k)} if query else {},
-            max(len(one.copy) + 1 for one in sentences) if method.follows_source else 0,
-            model.network.architecture.width if method.needs_keys else 0,
-        )
-        tree = PrefixTree(model, sentences, predictions, draft_rows=0)
-        texts, no_tokens = SourceTexts([one.text for one in sentences], vocabulary), np.empty((len(batch), 0), np.int64)
-        options = {key: np.full(len(batch), method.options_in_force()[key]) for key in method.options_by_row}
-        live = LiveHypotheses(
-            tree.roots([query] if query else []), np.arange(len(batch)), no_tokens, np.zeros(len(batch))
-        )
-        steps = []
-        while True:
-            offered = model_candidates(predictions, live.slots, count, method.follows_source)
-            step = Step(offered, method.follows_source, 0, live, options, query, predictions, no_tokens, texts)
-            length = live.prefixes.shape[1]
-            tokens = np.array([targets[sentence][length] for sentence in live.sentences])
-            steps.append((step, tokens))
-            if not (going := [row for row, one in enumerate(live.sentences) if len(targets[one]) > length + 1]):
-                return steps
-            (slots,) = tree.extend([PrefixRequest(live.slots[going], tokens[going], query)])
-            prefixes = np.column_stack([live.prefixes, tokens])[going]
-            live = LiveHypotheses(slots, live.sentences[going], prefixes, live.totals[going])
+@torch.inference_mode()
+def _steps_of_batch(method: Method, pairs: Sequence[Pair], batch: list[int]) -> list[tuple[Step, Integers]]:
+    model, vocabulary = method.loaded.model, method.loaded.model.vocabulary
+    sentences, targets = [], []
+    for pair in (pairs[index] for index in batch):
+        source, target = model.encode(pair)
+        # With this limit the tree has a slot for every prefix, so a step stays valid while later ones are made.
+        limit = len(vocabulary.start) + len(target)
+        sentences.append(Sentence(pair.source, source, vocabulary.encode_target(pair.source)[:-1], limit))
+        targets.append(target)
+    query, count = query_of([method]), min(candidate_count(method, [method]), model.network.architecture.vocabulary)
+    predictions = Predictions(
+        count,
+        {query.datastore: (method.loaded.store, query.k)} if query else {},
+        max(len(one.copy) + 1 for one in sentences) if method.follows_source else 0,
+        model.network.architecture.width if method.needs_keys else 0,
+    )
+    tree = PrefixTree(model, sentences, predictions, draft_rows=0)
+    texts, no_tokens = SourceTexts([one.text for one in sentences], vocabulary), np.empty((len(batch), 0), np.int64)
+    options = {key: np.full(len(batch), method.options_in_force()[key]) for key in method.options_by_row}
+    live = LiveHypotheses(tree.roots([query] if query else []), np.arange(len(batch)), no_tokens, np.zeros(len(batch)))
+    steps = []
+    while True:
+        offered = model_candidates(predictions, live.slots, count, method.follows_source)
+        step = Step(offered, method.follows_source, 0, live, options, query, predictions, no_tokens, texts)
+        length = live.prefixes.shape[1]
+        tokens = np.array([targets[sentence][length] for sentence in live.sentences])
+        steps.append((step, tokens))
+        if not (going := [row for row, one in enumerate(live.sentences) if len(targets[one]) > length + 1]):
+            return steps
+        (slots,) = tree.extend([PrefixRequest(live.slots[going], tokens[going], query)])
+        prefixes = np.column_stack([live.prefixes, tokens])[going]
+        live = LiveHypotheses(slots, live.sentences[going], prefixes, live.totals[going])
 
 
 def fit_method(fit: Fit, loaded: Loaded, pairs: Iterable[Pair], trained_on: Iterable[Pair] = ()) -> Weights:
@@ -96,7 +81,7 @@ def fit_method(fit: Fit, loaded: Loaded, pairs: Iterable[Pair], trained_on: Iter
         log.warning("%s: left out %d pairs of the datastore or the training data", dataset, len(usable) - len(unseen))
     method = fit.method.with_loaded(loaded)
     with torch.inference_mode(False):  # a program that only decodes may have turned gradients off
-        weights = method.fit(Fitting(unseen, method))
+        weights = method.fit(Fitting(unseen, partial(_forced_steps, method, unseen)))
     if not (isinstance(weights, dict) and all(isinstance(name, str) for name in weights)):
         raise GecflowError(f"{describe(fit.name)}: `fit` must return a dictionary of arrays by name")
     arrays = {name: np.array(value, order="C") for name, value in weights.items()}

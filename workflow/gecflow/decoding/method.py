@@ -3,7 +3,7 @@
 docs/examples/new_word_penalty.py is a whole one.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeVar, Union, get_args, get_origin
@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 from pydantic.fields import FieldInfo
 
 from gecflow.decoding.hypothesis import Hypothesis
-from gecflow.decoding.step import Candidates, Floats, Step
+from gecflow.decoding.step import Candidates, Floats, Integers, Step
 from gecflow.errors import GecflowError
 from gecflow.hashes import digest
 from gecflow.plugins import Registry
@@ -22,7 +22,6 @@ from gecflow.text.pair import Pair
 
 if TYPE_CHECKING:
     from gecflow.datastore.store import Datastore
-    from gecflow.decoding.fitting import Fitting
     from gecflow.models.model import Model
     from gecflow.models.subwords.vocabulary import Vocabulary
 
@@ -89,6 +88,16 @@ class Prompting:
 
 
 @dataclass(frozen=True)
+class Fitting:
+    """What a method learns from."""
+
+    pairs: list[Pair]
+    # Gives the steps of a search that writes each pair's target, each with the tokens [hypotheses] that come next.
+    # A step is what the method's hooks would see if no other method were on. The next token may be no candidate.
+    steps: Callable[[], Iterator[tuple[Step, Integers]]]
+
+
+@dataclass(frozen=True)
 class Loaded:
     """What a method has to work with besides its options. Each part is an error if the setting lacks it."""
 
@@ -143,7 +152,7 @@ class Method(SearchOptions):
     def loaded(self) -> Loaded:
         return self._loaded
 
-    def fit(self, fitting: "Fitting") -> Weights:
+    def fit(self, fitting: Fitting) -> Weights:
         """Before decoding: arrays by name, learned from the pairs of `fit_on`. Hooks have them as `loaded.weights`."""
         raise NotImplementedError
 

@@ -10,15 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import Field
 
-from gecflow.decoding.method import METHODS, Method, Weights
+from gecflow.decoding.method import METHODS, Fitting, Method, Weights
 from gecflow.decoding.methods.knn import Votes, interpolate, neighbour_weights, tally_tokens
 from gecflow.decoding.step import NO_ENTRY, Booleans, Candidates, Floats, Step, first_columns, is_among
 from gecflow.errors import GecflowError
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-    from gecflow.decoding.fitting import Fitting
 
 _Tensors = Mapping[str, "Tensor"]
 
@@ -38,7 +36,7 @@ class Adaptive(Method):
     replaces = ("knn",)
     candidate_count = 0  # as in the fixed mixture
 
-    def fit(self, fitting: "Fitting") -> Weights:
+    def fit(self, fitting: Fitting) -> Weights:
         import torch
 
         columns = []
@@ -101,7 +99,7 @@ class _Rescorer(Method):
     order = 12  # before keep bias, which can then be tuned without fitting again
     candidate_count = 10
 
-    def fit(self, fitting: "Fitting") -> Weights:
+    def fit(self, fitting: Fitting) -> Weights:
         steps = list(fitting.steps())
         scales = self._scales([step for step, _ in steps])
         columns = []
