@@ -117,7 +117,7 @@ class Host:
     def decode(self, settings):
         """Sentences a second, and the results."""
         with (
-            patch.dict(local._TOKENS_PER_BATCH, cpu=local._TOKENS_PER_BATCH["cuda"]),
+            patch.dict(local.TOKENS_PER_BATCH, cpu=local.TOKENS_PER_BATCH["cuda"]),
             patch.dict(prefix_tree._ROWS_PER_BLOCK, cpu=prefix_tree._ROWS_PER_BLOCK["cuda"]),
             patch.object(predictions, "top_k", partial(self._clock.run, predictions.top_k)),
             ExitStack() as stack,

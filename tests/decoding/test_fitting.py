@@ -190,12 +190,12 @@ def test_only_what_decides_a_fit_makes_another():
         fits(fit_on=None)
 
 
-def test_pairs_of_the_store_and_of_training_are_not_fitted_on(tiny, caplog):
+def test_pairs_that_are_stored_trained_on_or_too_long_are_not_fitted_on(tiny, caplog):
     (fit,), loaded = Setting(adaptive=True, datastore="big", fit_on="p").fits, Loaded(tiny.model, tiny.stores["big"])
     clean = fit_method(fit, loaded, HELD_OUT[2:])
     with caplog.at_level(logging.WARNING):
-        mixed = fit_method(fit, loaded, [*STORED[:3], *HELD_OUT], trained_on=HELD_OUT[:2])
-    assert "left out 5 pairs" in caplog.text and all(np.array_equal(clean[name], mixed[name]) for name in clean)
+        mixed = fit_method(fit, loaded, [*STORED[:3], Pair("a " * 9000, "a"), *HELD_OUT], trained_on=HELD_OUT[:2])
+    assert "left out 6 pairs" in caplog.text and all(np.array_equal(clean[name], mixed[name]) for name in clean)
     with pytest.raises(GecflowError, match="p: has no pair to fit on"):
         fit_method(fit, loaded, STORED)
 

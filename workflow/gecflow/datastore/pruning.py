@@ -23,10 +23,9 @@ from gecflow.datastore.store import Datastore
 from gecflow.models.forcing import force
 from gecflow.models.model import Model
 from gecflow.models.network.kernels import top_k
+from gecflow.models.subwords.source_alignment import Integers
 from gecflow.progress import progress_bar
 from gecflow.transfers import to_device, to_host
-
-Integers = NDArray[np.int64]
 
 _PAIRS_PER_WINDOW = 512
 _DISTANCES_PER_BLOCK = 1 << 24

@@ -11,7 +11,6 @@ from time import monotonic
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from gecflow.batching import chunks
@@ -35,15 +34,15 @@ from gecflow.datastore.formats import (
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 from gecflow.manifest import MANIFEST, make_manifest, write_manifest
-from gecflow.models.batch_sizes import run_in_batches, tokens_that_fit
+from gecflow.models.forcing import forced_keys
 from gecflow.models.model import Model
+from gecflow.models.network.base import Sentences
 from gecflow.progress import progress_bar
 from gecflow.text.pair import Pair
 
 log = logging.getLogger(__name__)
 
 _PAIRS_PER_WINDOW = 512
-_TOKENS_PER_BATCH = {"cpu": 1024, "cuda": 32768}
 _HALF_MAGNITUDE, _HALF_INFINITY = 0x7FFF, 0x7C00  # float16's bits
 
 
@@ -132,30 +131,12 @@ def write_blocks(model: Model, blocks: Iterable[Block], folder: Path, facts: Map
         write_manifest(scratch / MANIFEST, manifest)
 
 
-@torch.inference_mode()
-def compute_keys(
-    model: Model, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]
-) -> list[NDArray[np.float16]]:
+def compute_keys(model: Model, sources: Sentences, targets: Sentences) -> list[NDArray[np.float16]]:
     """Each pair's keys [target tokens, width]."""
-    network, start = model.network, model.vocabulary.start
-    lengths = [max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)]
-
-    def keys_of(batch: list[int]) -> list[NDArray[np.float16]]:
-        inputs = [[*start, *targets[index][:-1]] for index in batch]
-        packed = network.teacher_forced_keys([sources[index] for index in batch], inputs).half().cpu()
-        return [rows[len(start) - 1 :].numpy() for rows in packed.split(list(map(len, inputs)))]
-
-    # A decoder-only model keeps the keys and values of both sides.
-    budget = tokens_that_fit(network, _TOKENS_PER_BATCH[network.device.type], slots_per_token=2)
-    keys: dict[int, NDArray[np.float16]] = {}
-    for batch, found in run_in_batches(network, keys_of, lengths, budget):
-        keys.update(zip(batch, found, strict=True))
-    return [keys[index] for index in range(len(sources))]
+    return forced_keys(model.network, model.vocabulary.start, sources, targets)
 
 
-def _finite_keys(
-    model: Model, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]
-) -> NDArray[np.float16]:
+def _finite_keys(model: Model, sources: Sentences, targets: Sentences) -> NDArray[np.float16]:
     keys = np.concatenate(compute_keys(model, sources, targets))
     if _largest_bits(keys).max() >= _HALF_INFINITY:
         raise GecflowError(
@@ -223,10 +204,6 @@ class Shard:
         """The distinct pairs that the entries at those places came from."""
         numbers = {int(np.searchsorted(self._ends[:, 0], place, side="right")) for place in places.tolist()}
         return list(map(self.stored_pair, sorted(numbers)))
-
-    def iter_pairs(self) -> Iterator[Pair]:
-        with open(self.folder / PAIRS_FILE, "rb") as file:
-            yield from (Pair(*line.decode().removesuffix("\n").split("\t")) for line in file)
 
     def stored_pair(self, number: int) -> StoredPair:
         if number >= self.pairs:

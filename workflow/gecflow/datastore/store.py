@@ -15,12 +15,12 @@ from torch.nn import functional
 from gecflow.datastore import KEYS_FILE
 from gecflow.datastore.entries import Actions, Entries
 from gecflow.datastore.exact import ExactIndex, Index, RerankedIndex
-from gecflow.datastore.formats import check_files, read_store_manifest
+from gecflow.datastore.formats import PAIRS_FILE, check_files, read_store_manifest
 from gecflow.datastore.recomputing import Recomputation
 from gecflow.datastore.shard import Shard
 from gecflow.errors import GecflowError
 from gecflow.models.model import Model
-from gecflow.text.pair import Pair
+from gecflow.text.pair import Pair, read_pairs
 from gecflow.transfers import Stopwatch, to_device, to_host
 
 log = logging.getLogger(__name__)
@@ -113,7 +113,7 @@ class Datastore:
         return self.entries.locate(int(entry))
 
     def pairs(self) -> Iterator[Pair]:
-        return (pair for shard in self.entries.shards for pair in shard.iter_pairs())
+        return (pair for shard in self.entries.shards for pair in read_pairs(shard.folder / PAIRS_FILE))
 
     def lists(self) -> Iterator[NDArray[np.int64]]:
         """The entries of each inverted list. A store that is searched exactly has one."""

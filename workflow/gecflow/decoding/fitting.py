@@ -3,53 +3,59 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
+from gecflow.decoding.local import TOKENS_PER_BATCH
 from gecflow.decoding.method import Fit, Fitting, Loaded, Method, Weights, describe
-from gecflow.decoding.predictions import Predictions
 from gecflow.decoding.prefix_tree import PrefixRequest, PrefixTree, Sentence
-from gecflow.decoding.search import candidate_count, model_candidates, query_of
+from gecflow.decoding.search import candidate_count, model_candidates, predictions_for, query_of
 from gecflow.decoding.step import Integers, LiveHypotheses, SourceTexts, Step
 from gecflow.errors import GecflowError
 from gecflow.files import atomic_path
 from gecflow.models.batch_sizes import run_in_batches, tokens_that_fit
+from gecflow.models.model import Model
 from gecflow.text.pair import Pair
 
 log = logging.getLogger(__name__)
 
-_TOKENS_PER_BATCH = {"cpu": 4096, "cuda": 32768}
+
+class _Lesson(NamedTuple):
+    sentence: Sentence
+    target: list[int]
+
+    @property
+    def length(self) -> int:
+        return max(len(self.sentence.source), len(self.target))
 
 
-def _forced_steps(method: Method, pairs: Sequence[Pair]) -> Iterator[tuple[Step, Integers]]:
-    model = method.loaded.model
-    lengths = [max(map(len, model.encode(pair))) for pair in pairs]
-    budget = tokens_that_fit(model.network, _TOKENS_PER_BATCH[model.network.device.type], slots_per_token=2)
-    for _, steps in run_in_batches(model.network, partial(_steps_of_batch, method, pairs), lengths, budget):
+def _lesson(model: Model, pair: Pair) -> _Lesson:
+    source, target = model.encode(pair)
+    # With this limit the tree has a slot for every prefix, so a step stays valid while later ones are made.
+    limit = len(model.vocabulary.start) + len(target)
+    return _Lesson(Sentence(pair.source, source, model.vocabulary.encode_target(pair.source)[:-1], limit), target)
+
+
+def _forced_steps(method: Method, lessons: Sequence[_Lesson]) -> Iterator[tuple[Step, Integers]]:
+    network, work = method.loaded.model.network, partial(_steps_of_batch, method, lessons)
+    budget = tokens_that_fit(network, TOKENS_PER_BATCH[network.device.type], slots_per_token=2)
+    for _, steps in run_in_batches(network, work, [lesson.length for lesson in lessons], budget):
         yield from steps
 
 
 @torch.inference_mode()
-def _steps_of_batch(method: Method, pairs: Sequence[Pair], batch: list[int]) -> list[tuple[Step, Integers]]:
+def _steps_of_batch(method: Method, lessons: Sequence[_Lesson], batch: list[int]) -> list[tuple[Step, Integers]]:
     model, vocabulary = method.loaded.model, method.loaded.model.vocabulary
-    sentences, targets = [], []
-    for pair in (pairs[index] for index in batch):
-        source, target = model.encode(pair)
-        # With this limit the tree has a slot for every prefix, so a step stays valid while later ones are made.
-        limit = len(vocabulary.start) + len(target)
-        sentences.append(Sentence(pair.source, source, vocabulary.encode_target(pair.source)[:-1], limit))
-        targets.append(target)
-    query, count = query_of([method]), min(candidate_count(method, [method]), model.network.architecture.vocabulary)
-    predictions = Predictions(
-        count,
-        {query.datastore: (method.loaded.store, query.k)} if query else {},
-        max(len(one.copy) + 1 for one in sentences) if method.follows_source else 0,
-        model.network.architecture.width if method.needs_keys else 0,
-    )
+    sentences, targets = zip(*(lessons[index] for index in batch), strict=True)
+    query, count = query_of([method]), candidate_count(method, [method])
+    stores = {query.datastore: method.loaded.store} if query else {}
+    predictions = predictions_for(model, stores, sentences, [(method, [method])])
     tree = PrefixTree(model, sentences, predictions, draft_rows=0)
     texts, no_tokens = SourceTexts([one.text for one in sentences], vocabulary), np.empty((len(batch), 0), np.int64)
     options = {key: np.full(len(batch), method.options_in_force()[key]) for key in method.options_by_row}
@@ -71,17 +77,18 @@ def _steps_of_batch(method: Method, pairs: Sequence[Pair], batch: list[int]) -> 
 def fit_method(fit: Fit, loaded: Loaded, pairs: Iterable[Pair], trained_on: Iterable[Pair] = ()) -> Weights:
     """Pairs that the store has, or that the model was `trained_on`, are left out: both are too sure of those."""
     model, dataset = loaded.model, fit.method.fit_on
-    tidied = (Pair(*(" ".join(side.split()) for side in pair)) for pair in pairs)
-    usable = [pair for pair in tidied if all(pair) and max(map(len, model.encode(pair))) <= model.max_tokens]
-    unseen = _without(usable, trained_on)
-    unseen = _without(unseen, loaded.store.pairs()) if fit.method.datastore else unseen
-    if not unseen:
-        raise GecflowError(f"{dataset}: has no pair to fit on that is outside the datastore and the training data")
-    if len(unseen) < len(usable):
-        log.warning("%s: left out %d pairs of the datastore or the training data", dataset, len(usable) - len(unseen))
+    given = [pair for pair in (Pair(*(" ".join(side.split()) for side in pair)) for pair in pairs) if all(pair)]
+    unseen = _without(given, chain(trained_on, loaded.store.pairs() if fit.method.datastore else ()))
+    usable = [(pair, lesson) for pair in unseen if (lesson := _lesson(model, pair)).length <= model.max_tokens]
+    faults = "in the datastore or the training data, or too long for the model"
+    if not usable:
+        raise GecflowError(f"{dataset}: has no pair to fit on, apart from any that are {faults}")
+    if len(usable) < len(given):
+        log.warning("%s: left out %d pairs that are %s", dataset, len(given) - len(usable), faults)
+    kept, lessons = zip(*usable, strict=True)
     method = fit.method.with_loaded(loaded)
     with torch.inference_mode(False):  # a program that only decodes may have turned gradients off
-        weights = method.fit(Fitting(unseen, partial(_forced_steps, method, unseen)))
+        weights = method.fit(Fitting(list(kept), partial(_forced_steps, method, lessons)))
     if not (isinstance(weights, dict) and all(isinstance(name, str) for name in weights)):
         raise GecflowError(f"{describe(fit.name)}: `fit` must return a dictionary of arrays by name")
     arrays = {name: np.array(value, order="C") for name, value in weights.items()}

@@ -17,7 +17,7 @@ from gecflow.models.model import Model
 
 log = logging.getLogger(__name__)
 
-_TOKENS_PER_BATCH = {"cpu": 4096, "cuda": 32768}
+TOKENS_PER_BATCH = {"cpu": 4096, "cuda": 32768}
 
 
 @dataclass
@@ -42,7 +42,7 @@ class LocalSearch:
         crowding = max(1.0, math.sqrt(sum(setting.beam for setting in searches) / 10))
         network = self.model.network
         # A source token has its own keys and values, and the tree keeps a few slots for it, more in a crowded pass.
-        budget = tokens_that_fit(network, int(_TOKENS_PER_BATCH[network.device.type] / crowding), 1 + 3 * crowding**2)
+        budget = tokens_that_fit(network, int(TOKENS_PER_BATCH[network.device.type] / crowding), 1 + 3 * crowding**2)
         prepared = {reading: sentence for reading in readings if (sentence := self._prepare(reading))}
         readable = list(prepared)
 

@@ -61,7 +61,7 @@ def search_batch(
     def render(sentence: int, tokens: tuple[int, ...]) -> str:
         return restore_words(texts[sentence], vocabulary.spell(texts[sentence]), vocabulary.decode(tokens))
 
-    predictions = _predictions(model, resources.datastores, settings, max(len(sentence.copy) for sentence in batch))
+    predictions = predictions_for(model, resources.datastores, batch, [(one, one.methods.values()) for one in settings])
     tree = PrefixTree(model, batch, predictions, shortcuts.draft_rows)
     roots = tree.roots([query for setting in settings if (query := query_of(setting.methods.values()))])
     searches = [
@@ -108,20 +108,23 @@ def _options_by_row(setting: Setting) -> dict[str, float]:
     return {key: method.options_in_force()[key] for method in setting.methods.values() for key in method.options_by_row}
 
 
-def _predictions(
-    model: Model, datastores: Mapping[str, Datastore], settings: Sequence[Setting], longest_copy: int
+def predictions_for(
+    model: Model,
+    datastores: Mapping[str, Datastore],
+    batch: Sequence[Sentence],
+    searches: Sequence[tuple[SearchOptions, Collection[Method]]],
 ) -> Predictions:
-    """Tables wide enough for the most demanding setting."""
-    width = max(candidate_count(one, one.methods.values()) for one in settings)
+    """Tables wide enough for the most demanding of the searches, each of which comes with its methods."""
+    width, shape = max(candidate_count(*search) for search in searches), model.network.architecture
+    methods = [method for _, own in searches for method in own]
     stores = {
-        name: (store, max(one.k for one in users))
+        name: (store, max(counts))
         for name, store in datastores.items()
-        if (users := [setting for setting in settings if setting.datastore == name])
+        if (counts := [method.k for method in methods if method.datastore == name])
     }
-    source_length = longest_copy + 1 if any(setting.follows_source for setting in settings) else 0
-    needs_keys = any(method.needs_keys for setting in settings for method in setting.methods.values())
-    shape = model.network.architecture
-    return Predictions(min(width, shape.vocabulary), stores, source_length, shape.width if needs_keys else 0)
+    longest = max(len(sentence.copy) + 1 for sentence in batch) if any(one.follows_source for one in methods) else 0
+    key_width = shape.width if any(method.needs_keys for method in methods) else 0
+    return Predictions(min(width, shape.vocabulary), stores, longest, key_width)
 
 
 class Search:

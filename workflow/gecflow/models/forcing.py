@@ -1,6 +1,6 @@
 """What a model makes of targets that it is given, and has not chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -8,13 +8,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from gecflow.models.batch_sizes import run_in_batches, tokens_that_fit
+from gecflow.models.batch_sizes import Result, run_in_batches, tokens_that_fit
 from gecflow.models.network.base import Network, Sentences
 from gecflow.transfers import to_device, to_host
 
 _TOKENS_PER_BATCH = {"cpu": 1024, "cuda": 32768}
 # The rows that go through the vocabulary's projection at once.
 _ROWS_PER_BLOCK = {"cpu": 64, "cuda": 2048}
+_Keys = NDArray[np.float16]
 
 
 class Forced(NamedTuple):
@@ -24,19 +25,41 @@ class Forced(NamedTuple):
     is_likeliest: NDArray[np.bool_]
 
 
-@torch.inference_mode()
 def force(network: Network, start: Sequence[int], sources: Sentences, targets: Sentences) -> list[Forced]:
     """Each target's tokens under teacher forcing. `start` is what the decoder is fed before its first choice."""
+    return _in_batches(_force_batch, network, start, sources, targets)
+
+
+def forced_keys(network: Network, start: Sequence[int], sources: Sentences, targets: Sentences) -> list[_Keys]:
+    """Each pair's keys [target tokens, width]."""
+    return _in_batches(_keys_of_batch, network, start, sources, targets)
+
+
+@torch.inference_mode()
+def _in_batches(
+    work: Callable[[Network, Sequence[int], Sentences, Sentences], list[Result]],
+    network: Network,
+    start: Sequence[int],
+    sources: Sentences,
+    targets: Sentences,
+) -> list[Result]:
     lengths = [max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)]
+    # A decoder-only model keeps the keys and values of both sides.
     budget = tokens_that_fit(network, _TOKENS_PER_BATCH[network.device.type], slots_per_token=2)
 
-    def work(batch: list[int]) -> list[Forced]:
-        return _force_batch(network, start, [sources[index] for index in batch], [targets[index] for index in batch])
+    def on_batch(batch: list[int]) -> list[Result]:
+        return work(network, start, [sources[index] for index in batch], [targets[index] for index in batch])
 
-    forced: dict[int, Forced] = {}
-    for batch, found in run_in_batches(network, work, lengths, budget):
-        forced.update(zip(batch, found, strict=True))
-    return [forced[index] for index in range(len(sources))]
+    results: dict[int, Result] = {}
+    for batch, found in run_in_batches(network, on_batch, lengths, budget):
+        results.update(zip(batch, found, strict=True))
+    return [results[index] for index in range(len(sources))]
+
+
+def _keys_of_batch(network: Network, start: Sequence[int], sources: Sentences, targets: Sentences) -> list[_Keys]:
+    inputs = [[*start, *target[:-1]] for target in targets]
+    packed = network.teacher_forced_keys(sources, inputs).half().cpu()
+    return [rows[len(start) - 1 :].numpy() for rows in packed.split(list(map(len, inputs)))]
 
 
 def _force_batch(network: Network, start: Sequence[int], sources: Sentences, targets: Sentences) -> list[Forced]:

@@ -36,8 +36,12 @@ def write_pairs(path: Path, pairs: Iterable[Pair]) -> None:
     write_lines(path, ("\t".join(" ".join(side.split()) for side in pair) for pair in pairs))
 
 
-def read_pairs(path: Path) -> Iterator[Pair]:
-    """Stream a file that `write_pairs` wrote. A user's file goes through `gecflow.iter_pairs`, which checks it."""
-    with open(path, encoding="utf-8", newline="\n") as file:
+def read_pairs(path: Path, offset: int = 0) -> Iterator[Pair]:
+    """Stream a file that `write_pairs` wrote, from the line that starts at that byte.
+
+    A user's file goes through `gecflow.iter_pairs`, which checks it.
+    """
+    with open(path, "rb") as file:
+        file.seek(offset)
         for line in file:
-            yield Pair(*line.removesuffix("\n").split("\t"))
+            yield Pair(*line.decode().removesuffix("\n").split("\t"))

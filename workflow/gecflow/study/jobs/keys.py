@@ -1,13 +1,12 @@
 """Computing one shard of a dataset's keys."""
 
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 from gecflow.datastore.shard import write_shard
 from gecflow.models.model import load_model
 from gecflow.study.plan.plan import OPEN_END, Plan
-from gecflow.text.pair import Pair
+from gecflow.text.pair import read_pairs
 
 _BYTES_PER_BLOCK = 1 << 20
 
@@ -16,15 +15,8 @@ def compute_key_shard(plan: Plan, model: str, dataset: str, span: str) -> None:
     start, stop = span.split("-")
     path, count = plan.layout.pairs(dataset), None if stop == OPEN_END else int(stop) - int(start)
     offset = offset_of_line(path, int(start))
-
-    def lines() -> Iterator[bytes]:
-        with open(path, "rb") as file:
-            file.seek(offset)
-            yield from islice(file, count)
-
-    tokenised = (Pair(*line.decode().removesuffix("\n").split("\t")) for line in lines())
-    form = plan.text_form(model, plan.study.language_of_pairs(dataset))
-    pairs, total = form.pairs(tokenised), sum(1 for _ in lines())
+    total = sum(1 for _ in islice(read_pairs(path, offset), count))
+    pairs = plan.text_form(model, plan.study.language_of_pairs(dataset)).pairs(islice(read_pairs(path, offset), count))
     write_shard(load_model(**plan.inference_options(model)), pairs, plan.layout.keys(model, dataset, span), total)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gecflow.corpora.catalogue import Corpus, CorpusFile
-from gecflow.decoding.method import Fit, Method
+from gecflow.decoding.method import Fit
 from gecflow.decoding.text_form import TextForm
 from gecflow.metrics.scorer import METRICS
 from gecflow.results.kind import Kind
@@ -35,7 +35,7 @@ class Plan:
         self.file, self.study = file, load_study(file)
         self.layout = Layout(self.study.name)
         # Many jobs ask for these, and a grid's settings take long to make.
-        self.foreseen_systems, self._methods = cache(self.study.foreseen_systems), cache(self._find_methods)
+        self.foreseen_systems, self._settings = cache(self.study.foreseen_systems), cache(self.study.possible_settings)
         self.needs_copy_head = cache(self._needs_copy_head)
 
     # Corpora and datasets
@@ -186,24 +186,20 @@ class Plan:
 
     def methods(self, experiment: str, model: str) -> set[str]:
         """The names of those that its systems may turn on."""
-        return {name for name, _ in self._methods(experiment, model)}
+        return {name for setting in self._settings(experiment, model) for name in setting.methods}
 
     def datasets_read(self, experiment: str, model: str) -> list[str]:
         """By the methods that its systems may turn on."""
-        return sorted({dataset for _, method in self._methods(experiment, model) for dataset in method.datasets})
+        return sorted({dataset for setting in self._settings(experiment, model) for dataset in setting.datasets})
 
     def fits(self, experiment: str, model: str) -> list[Fit]:
         """What must be learned for any system that it may decode."""
-        methods = (one for one in self._methods(experiment, model) if one[1].has_hook("fit"))
-        return list(dict.fromkeys(Fit(name, method.as_fitted()) for name, method in methods))
+        return list(dict.fromkeys(fit for setting in self._settings(experiment, model) for fit in setting.fits))
 
     def fits_of_run(self, run: str) -> dict[str, Fit]:
         """By their titles."""
         experiments = [name for name, spec in self.study.experiments.items() if owner_of(run) in spec.models]
         return {fit.title: fit for name in experiments for fit in self.fits(name, owner_of(run))}
-
-    def _find_methods(self, experiment: str, model: str) -> list[tuple[str, Method]]:
-        return [one for setting in self.study.possible_settings(experiment, model) for one in setting.methods.items()]
 
     def _needs_copy_head(self, experiment: str, model: str) -> bool:
         return any(system.setting.needs_copy_head for system in self.foreseen_systems(experiment, model))
