@@ -14,10 +14,11 @@ from gecflow.errors import GecflowError
 from gecflow.models.devices import check_int8
 from gecflow.models.int8.conversion import RowAttention, RowNorm, activate
 from gecflow.models.int8.products import Int8Linear, RectifiedLinear
+from gecflow.models.network import kernels
 from gecflow.models.network.architecture import ACTIVATION_NAMES, Architecture
-from gecflow.models.network.kernels import Linear
+from gecflow.models.network.kernels import Linear, pack_weights
 from gecflow.models.network.layers import ACTIVATIONS
-from gecflow.onednn import ConvolutionProduct, MatrixProduct, can_pack
+from gecflow.onednn import ConvolutionProduct, MatrixProduct, can_pack, pack
 from tests.models.test_model import SOURCES, TARGETS, stepwise
 from tests.tiny import DECODER_ONLY, WORDS, save_tiny
 
@@ -209,5 +210,17 @@ def test_int8_is_refused_on_a_gpu():
 def test_bfloat16_weights_are_packed_too():
     linear, given = Linear(64, 48, dtype=torch.bfloat16), torch.randn(5, 64).bfloat16()
     expected = given.float() @ linear.weight.float().T + linear.bias
+    pack_weights(linear)
     assert relative_errors(linear(given).float(), expected).max() < 0.01
-    assert linear._packed.is_mkldnn
+    assert linear.packed.is_mkldnn
+
+
+@pytest.mark.parametrize("family", ["bart", "llama"])
+def test_loading_in_int8_makes_no_second_copy_of_the_float_weights(tmp_path, family, monkeypatch):
+    save_tiny(tmp_path, family)
+    copied = []
+    monkeypatch.setattr(kernels, "pack", lambda weight: copied.append(weight) or pack(weight))
+    load_model(tmp_path, prompt=PROMPT, precision="int8")
+    assert not copied
+    load_model(tmp_path, prompt=PROMPT)
+    assert copied

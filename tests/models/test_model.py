@@ -6,7 +6,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from gecflow.errors import GecflowError
 from gecflow.models.model import load_model
-from gecflow.models.network.kernels import Linear, top_k
+from gecflow.models.network.kernels import Linear, pack_weights, top_k
 from gecflow.models.subwords.stand_ins import restore_words
 from tests.tiny import dense_pass, save_tiny
 
@@ -111,4 +111,6 @@ def test_top_k_equals_torchs(width):
 
 def test_packed_weights_give_the_plain_product():
     layer, rows = Linear(48, 100).requires_grad_(False), torch.randn(9, 48)
+    pack_weights(layer)
+    assert layer.packed.is_mkldnn
     assert torch.allclose(layer(rows), rows @ layer.weight.T + layer.bias, atol=1e-5)

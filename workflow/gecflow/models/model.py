@@ -18,6 +18,7 @@ from gecflow.models.loading.checkpoint import Checkpoint
 from gecflow.models.model_files import is_fairseq
 from gecflow.models.network.architecture import Architecture
 from gecflow.models.network.base import Network, Sentences
+from gecflow.models.network.kernels import pack_weights
 from gecflow.models.network.transformer import Transformer
 from gecflow.models.subwords.prompt import Prompt, given_prompt
 from gecflow.models.subwords.prompted_vocabulary import PromptedVocabulary
@@ -109,6 +110,8 @@ def load_model(
         from gecflow.models.int8.conversion import convert_to_int8  # imports Numba
 
         convert_to_int8(network)
+    else:
+        pack_weights(network)
     files, settings = checkpoint.weight_files, checkpoint.merge_settings
     model = Model(str(name), network, vocabulary, files, checkpoint.revision, settings, precision)
     if (length := len(vocabulary.encode_source(""))) >= model.max_tokens:

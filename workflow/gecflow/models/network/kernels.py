@@ -10,16 +10,21 @@ _BLOCK = 64
 
 
 class Linear(nn.Linear):
-    """For inference. Plain `linear` rearranges its weights on every call; here oneDNN does that once."""
+    """For inference. Plain `linear` rearranges its weights on every call; after `pack_weights`, oneDNN has done so."""
 
-    _packed: Tensor | None = None
+    packed: Tensor | None = None
 
     def forward(self, rows: Tensor) -> Tensor:
-        if len(rows) == 1 or not can_pack(self.weight):
+        if self.packed is None or len(rows) == 1:
             return functional.linear(rows, self.weight, self.bias)
-        if self._packed is None:
-            self._packed = pack(self.weight)
-        return packed_linear(rows, self._packed, self.bias)
+        return packed_linear(rows, self.packed, self.bias)
+
+
+def pack_weights(network: nn.Module) -> None:
+    """This holds each matrix a second time, so it is for a network that will not be converted or changed."""
+    for part in network.modules():
+        if isinstance(part, Linear) and can_pack(part.weight):
+            part.packed = pack(part.weight)
 
 
 def top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
