@@ -181,7 +181,8 @@ def test_the_pairs_that_are_left_out_are_counted(tmp_path, caplog):
         train(tmp_path / "base", tmp_path / "pairs.tsv", tmp_path / "out", recipe)
     manifest = json.loads((tmp_path / "out/manifest.json").read_text())
     assert (manifest["pairs"], manifest["left_out"]) == (10, {"max_words": 2, "unchanged_share": 4})
-    assert "of 10 pairs, `max_words` leaves out 2 that are too long, and `unchanged_share` 4 " in caplog.text
+    assert "of 10 pairs, `max_words` leaves out 2 that are too long" in caplog.messages
+    assert "of 10 pairs, `unchanged_share` leaves out 4 that have no correction" in caplog.messages
 
 
 @pytest.mark.parametrize(("lora", "umask", "mode"), [(None, 0o022, 0o644), (Lora(), 0o007, 0o660)])

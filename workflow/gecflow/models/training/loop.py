@@ -67,12 +67,9 @@ def train(
     transformers.logging.disable_progress_bar()
     pairs = list(read_pairs(pairs_file))
     chosen = TrainingPairs(pairs, recipe)
-    log.info(
-        "of %d pairs, `max_words` leaves out %d that are too long, and `unchanged_share` %d that have no correction",
-        len(pairs),
-        chosen.left_out["max_words"],
-        chosen.left_out["unchanged_share"],
-    )
+    for key, why in {"max_words": "are too long", "unchanged_share": "have no correction"}.items():
+        if chosen.left_out[key]:
+            log.info("of %d pairs, `%s` leaves out %d that %s", len(pairs), key, chosen.left_out[key], why)
     with TemporaryDirectory() as untrained:
         if isinstance(base, Scratch):
             _save_untrained(base, pairs, Path(untrained), seed)
