@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from gecflow.metrics.statistics import Statistics, load_statistics, save_statistics
 from gecflow.report.experiment import compare_experiment
@@ -180,3 +181,22 @@ def test_a_choice_that_loses_to_plain_search_on_dev_is_shown_to(plan):
     path.write_text(json.dumps(record | {"chosen": [{"method": "bias", "system": system}]}))
     (row,) = choices("", plan.study.results("precision-recall")).rows
     assert (row["Score"], row["Plain search"]) == pytest.approx((20, 30))
+
+
+def test_a_grids_line_follows_rising_values_and_a_method_keeps_its_style(monkeypatch):
+    study = STUDY[: STUDY.index("  new-methods")].replace("keep_bias: 1", "keep_bias: [0, -1, 2]")
+    study = study.replace("datastore: store", "datastore: {one: store}")
+    plan = made_up_plan(study.replace("papers: true", ""), METHODS)
+    for model in ("one", "two"):
+        path = plan.layout.statistics("precision-recall", model, "dev")
+        statistics = load_statistics(path)
+        for name in [key.removesuffix("/m2") for key in statistics]:
+            found = 50 + 10 * (int(name.removeprefix("bias-keep_bias")) if name.startswith("bias") else 0)
+            statistics[f"{name}/errant"] = Statistics("errant", "", np.array([(found, 1, 100 - found)] * 3))
+        save_statistics(path, statistics)
+    figures = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, path, **_: (figures.append(figure), path.touch()))
+    plan.study.experiments["precision-recall"].draw(plan.study.results("precision-recall"), Path("figure"))
+    one, two = ({line.get_label(): line for line in panel.lines} for panel in figures[0].axes)
+    assert list(one["bias"].get_xdata()) == pytest.approx([40, 50, 70])
+    assert "knn" not in two and one["voting"].get_marker() == two["voting"].get_marker()

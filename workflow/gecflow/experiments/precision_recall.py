@@ -55,20 +55,27 @@ class PrecisionRecall(Kind):
         return [choices("Settings chosen on dev", results)] if has_dev else []
 
     def draw(self, results: Results, stem: Path) -> None:
+        # A method looks the same in every panel, although a model may lack some grids.
+        stores = {grid.method: grid.datastore for model in self.models for grid in self.grids(model)}
+        style_of = dict(zip(stores, styles(results.study, stores.values()), strict=True))
         with panels(stem, len(self.models), len(self.sets), (5.2, 4.2)) as axes:
             for cell, panel in zip(results.cells, axes.flat, strict=True):
                 summaries = {system: cell.summary(system, "errant") for system in cell.systems}
                 points = {system: (summary["recall"], summary["precision"]) for system, summary in summaries.items()}
-                grids = list(self.grids(cell.model))
-                for grid, style in zip(grids, styles(results.study, (one.datastore for one in grids)), strict=True):
-                    *_, last_values = grid.values.values()
-                    for number, line in enumerate(chunks(grid.systems(self.decoding), len(last_values))):
+                for grid in self.grids(cell.model):
+                    for number, line in enumerate(self._lines(grid)):
                         recalls, precisions = zip(*(points[system.name] for system in line), strict=True)
                         label = None if number else grid.method
-                        panel.plot(recalls, precisions, ms=5, label=label, **style)
+                        panel.plot(recalls, precisions, ms=5, label=label, **style_of[grid.method])
                 panel.plot(*points[PLAIN], "*", color="black", ms=11, label=as_text(cell.label(PLAIN)))
                 panel.set(
                     title=f"{as_text(cell.model_name)} on {cell.set}",
                     xlabel="Recall (ERRANT)",
                     ylabel="Precision (ERRANT)",
                 )
+
+    def _lines(self, grid: Grid) -> Iterator[Sequence[System]]:
+        """Numbers rise along a line. In the config's order, which settles ties, it would run back and forth."""
+        *_, (key, values) = grid.values.items()
+        in_order = sorted(values) if all(isinstance(value, int | float) for value in values) else values
+        return chunks(grid._replace(values=grid.values | {key: in_order}).systems(self.decoding), len(values))
