@@ -1,13 +1,34 @@
 # The retrieval study: does a large synthetic store beat rivals that were tuned as well? docs/studies.md has its design,
 # and how to run it in units. config/README.md explains each key.
 name: retrieval
+about: >-
+  This study asks whether retrieval from 64,000 synthetic pairs beats plain search whose keep bias is tuned. For t5-small,
+  over three seeds, it shows no such gain. The best retrieval on dev is 2.2 points ahead on CoNLL-2014, level on JFLEG, and
+  1.3 and 2.3 behind on ZAEBUC and CWEB, the two sets that nobody had decoded. None of these differences is significant.
+  Training on the store's pairs instead, which gives t5-further, scores as retrieval does on CoNLL-2014 and 1.2 lower on
+  JFLEG. Skipping scores much as tuned kNN does on the learners' sets, and neither learned combiner does better there.
+  The one seed of flan-t5-base gains 1.0 on CoNLL-2014, which is not significant, and 0.6 on JFLEG, which is.
 caveats:
   - >-
     We had looked at CoNLL-2014 and JFLEG test with these methods, in a trial with one seed, before we designed this study.
     No system had decoded ZAEBUC test or CWEB test.
   - >-
     JFLEG dev is among Flan's training tasks, which may bias what flan-base is fitted to and chooses there. Keys and
-    decoding are in int8.
+    decoding are in int8, whose rounding differs between processors, and the spread over seeds includes that.
+  - >-
+    CWEB decides little. It has few errors, so its intervals are wide, and dev chose the grid's largest keep bias there.
+    The models also join words that CWEB splits at a hyphen, which counts as a wrong edit.
+labels:
+  t5-small/no-store: t5-small, keep bias tuned
+  t5-small/retrieval: t5-small, best retrieval on dev
+  t5-small/knn: t5-small, kNN with λ and temperature tuned
+  t5-small/skipping: t5-small, kNN with skipping and a keep bias
+  t5-small/adaptive: t5-small, adaptive kNN
+  t5-small/rescoring: t5-small, rescoring
+  t5-small/control: t5-small, rescoring without neighbours
+  t5-further/no-store: t5-further, keep bias tuned
+  flan-base/no-store: flan-base, keep bias tuned
+  flan-base/retrieval: flan-base, best retrieval on dev
 portable: true
 seeds: [0, 1, 2]
 precision: int8
