@@ -3,7 +3,7 @@
 name: retrieval
 about: >-
   This study asks whether retrieval from 64,000 synthetic pairs beats plain search whose keep bias is tuned. For t5-small,
-  over three seeds, it shows no such gain. The best retrieval on dev is 2.2 points ahead on CoNLL-2014, level on JFLEG, and
+  over three seeds, it cannot show that. The best retrieval on dev is 2.2 points ahead on CoNLL-2014, level on JFLEG, and
   1.3 and 2.3 behind on ZAEBUC and CWEB, the two sets that nobody had decoded. None of these differences is significant.
   Training on the store's pairs instead, which gives t5-further, scores as retrieval does on CoNLL-2014 and 1.2 lower on
   JFLEG. Skipping scores much as tuned kNN does on the learners' sets, and neither learned combiner does better there.
