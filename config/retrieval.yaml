@@ -77,7 +77,7 @@ models:
     revision: 7bcac572ce56db69c1ea7c8af255c5d7c9672fc2
     prefix: "Fix the grammar: "
     data: authentic
-    seeds: [0]
+    seeds: [0, 1]
     recipe:
       steps: 300
       batch_size: 8
