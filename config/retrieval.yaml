@@ -7,7 +7,7 @@ about: >-
   1.3 and 2.3 behind on ZAEBUC and CWEB, the two sets that nobody had decoded. None of these differences is significant.
   Training on the store's pairs instead, which gives t5-further, scores as retrieval does on CoNLL-2014 and 1.2 lower on
   JFLEG. Skipping scores much as tuned kNN does on the learners' sets, and neither learned combiner does better there.
-  The one seed of flan-t5-base gains 1.0 on CoNLL-2014, which is not significant, and 0.6 on JFLEG, which is.
+  Over two seeds, flan-t5-base gains 0.8 on CoNLL-2014 and 0.2 on JFLEG, and neither gain is significant.
 caveats:
   - >-
     We had looked at CoNLL-2014 and JFLEG test with these methods, in a trial with one seed, before we designed this study.
@@ -17,7 +17,7 @@ caveats:
     decoding are in int8, whose rounding differs between processors, and the spread over seeds includes that.
   - >-
     CWEB decides little. It has few errors, so its intervals are wide, and dev chose the grid's largest keep bias there.
-    The models also join words that CWEB splits at a hyphen, which counts as a wrong edit.
+    At a lower keep bias, t5-small also joins words that CWEB splits at a hyphen, which counts as a wrong edit.
 labels:
   t5-small/no-store: t5-small, keep bias tuned
   t5-small/retrieval: t5-small, best retrieval on dev
