@@ -106,6 +106,33 @@ print(psutil.Process().num_threads() - before)
     assert int(subprocess.check_output([sys.executable, "-c", program, tmp_path])) <= 0
 
 
+def test_the_loops_give_the_same_bits_newly_compiled_from_the_cache_and_for_another_processor(tmp_path):
+    program = """
+import hashlib, numpy as np
+from gecflow.models.int8 import loops
+rng = np.random.default_rng(0)
+drawn = lambda *shape: rng.standard_normal(shape, np.float32)
+rows, memory, out = drawn(200, 512), drawn(50, 8, 64), np.empty((200, 512), np.float32)
+heads, listed, weights = (200, 8, 64), rng.integers(50, size=(200, 37)), rng.integers(-127, 127, (512, 512), np.int8)
+for loop, *arguments in [
+    (loops.attend, rows.reshape(heads), (memory,), (memory,), (listed,), drawn(200, 8, 37), out.reshape(heads), 0.0),
+    (loops.normalise, rows, True, 1e-6, drawn(512), drawn(512), out),
+    (loops.activate, rows, 1.6, 0.07, out),
+    (loops.multiply_rectified, rows, weights, drawn(512), drawn(512), out),
+    (loops.rescale, out, drawn(512), drawn(200), drawn(512)),
+    (loops.quantise, rows, 127, out.view(np.uint8).reshape(-1, 512), drawn(200)),
+]:
+    loop(*arguments)
+    print(loop.__name__, hashlib.sha256(out).hexdigest())
+"""
+    empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second, generic = (
+        subprocess.check_output([sys.executable, "-c", program], env=empty_cache | more, text=True)
+        for more in ({}, {}, {"NUMBA_CPU_NAME": "generic"})
+    )
+    assert first == second == generic
+
+
 @torch.no_grad()
 def test_zeros_give_the_bias_and_what_is_not_finite_stays_so():
     linear, given = torch.nn.Linear(32, 4), torch.zeros(3, 32)
@@ -131,9 +158,10 @@ def test_activations_equal_pytorchs(name):
     assert torch.allclose(found, ACTIVATIONS[name](given.clone()), atol=5e-4 if name == "gelu" else 1e-5)
 
 
-def test_attention_over_two_memories_with_grouped_heads_equals_pytorchs():
+@pytest.mark.parametrize("width", [8, 64, 80])
+def test_attention_over_two_memories_with_grouped_heads_equals_pytorchs(width):
     torch.manual_seed(0)
-    query, keys, values = torch.randn(3, 4, 8), torch.randn(2, 9, 2, 8), torch.randn(2, 9, 2, 8)
+    query, keys, values = torch.randn(3, 4, width), torch.randn(2, 9, 2, width), torch.randn(2, 9, 2, width)
     index, bias = torch.randint(9, (2, 3, 5)), torch.randn(3, 4, 10)
     bias[0, :, 3:7] = -torch.inf
     found = RowAttention(list(index), bias).attend(query, *zip(keys, values, strict=True))

@@ -12,7 +12,9 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import prange
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
@@ -20,9 +22,11 @@ Floats = NDArray[np.float32]
 ZERO_POINT = 128
 # A number is spread over 2 ** MIXING_PASSES places. Each pass also doubles the row's squared length.
 MIXING_PASSES = 6
+_BLOCK = 32  # products that are summed at once; the widths of attention heads are mostly multiples of it
 
-# Sums may be reordered, so that they are vectorised. Infinity and NaN keep their meaning.
-_OPTIONS: dict[str, Any] = {"cache": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+# No fastmath: it lets the compiler order a sum one way in a loop that it has just compiled, and another way in the
+# copy that later runs load from the cache. The first run on a machine would give other outputs than the second.
+_OPTIONS: dict[str, Any] = {"cache": True, "error_model": "numpy"}
 _within_a_row, _over_rows = numba.njit(**_OPTIONS), numba.njit(parallel=True, **_OPTIONS)
 numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # type: ignore[attr-defined]  # PyTorch's threads
 _F = np.float32  # a bare constant would be a float64, and halve a loop's speed
@@ -121,14 +125,43 @@ def _exp(x: np.float32) -> np.float32:
     return series * np.int32((np.int32(twos) + 127) << 23).view(np.float32)  # 2 ** twos, from its exponent's bits
 
 
+@intrinsic
+def _dot_of_block(_typing: Any, left: Any, right: Any) -> Any:
+    """The dot product of the _BLOCK floats at each of two addresses, summed by adding one half to the other.
+
+    Numba can vectorise a sum only if it may reorder it, so this one is given to LLVM as vectors.
+    """
+
+    def generate(_context: Any, builder: Any, _signature: Any, addresses: Any) -> Any:
+        block, lane, width = ir.VectorType(ir.FloatType(), _BLOCK), ir.IntType(32), _BLOCK
+        sums = builder.fmul(*(builder.load(builder.inttoptr(one, block.as_pointer()), align=4) for one in addresses))
+        while width := width // 2:
+            halves = (ir.Constant(ir.VectorType(lane, width), [*range(first, first + width)]) for first in (0, width))
+            sums = builder.fadd(*[builder.shuffle_vector(sums, sums, half) for half in halves])
+        return builder.extract_element(sums, lane(0))
+
+    return numba.float32(left, right), generate
+
+
+@numba.njit("float32(float32[::1], float32[::1])", forceinline=True, **_OPTIONS)
+def _dot(left: Floats, right: Floats) -> np.float32:
+    """The signature refuses any other rows, whose addresses would be misread."""
+    total, in_blocks = _F(0), len(left) // _BLOCK * _BLOCK
+    for first in range(0, in_blocks, _BLOCK):
+        total += _dot_of_block(left[first:].ctypes.data, right[first:].ctypes.data)  # type: ignore[call-arg]
+    for column in range(in_blocks, len(left)):
+        total += left[column] * right[column]
+    return total
+
+
 @_within_a_row
 def _normalise(row: Floats, centres: bool, epsilon: np.float32, weight: Floats, bias: Floats, out: Floats) -> None:
-    mean, squares = row.sum() / _F(len(row)) if centres else _F(0), _F(0)
+    mean = row.sum() / _F(len(row)) if centres else _F(0)
     for column in range(len(row)):
-        squares += (row[column] - mean) * (row[column] - mean)
-    scale = _F(1) / np.sqrt(squares / _F(len(row)) + epsilon)
+        out[column] = row[column] - mean
+    scale = _F(1) / np.sqrt(_dot(out, out) / _F(len(row)) + epsilon)
     for column in range(len(row)):
-        out[column] = (row[column] - mean) * scale * weight[column] + bias[column]
+        out[column] = out[column] * scale * weight[column] + bias[column]
 
 
 @_within_a_row
@@ -185,9 +218,7 @@ def _attend(
             if bias[0, listed] > -np.inf:
                 key = keys[memory][place]
                 for head in range(heads):
-                    score, group = _F(0), group_of_head[head]
-                    for column in range(width):
-                        score += query[head, column] * key[group, column]
+                    score = _dot(query[head], key[group_of_head[head]])
                     if cap:
                         score = cap * np.tanh(score / cap)
                     weights[head, count] = score + bias[min(head, len(bias) - 1), listed]
@@ -209,12 +240,11 @@ def _attend(
 
 @_within_a_row
 def _softmax(scores: Floats) -> None:
-    highest, total = _F(-np.inf), _F(0)
+    highest = _F(-np.inf)
     for score in scores:
         highest = max(highest, score)
     for term in range(len(scores)):
         scores[term] = _exp(scores[term] - highest)
-        total += scores[term]
-    share = _F(1) / total
+    share = _F(1) / scores.sum()
     for term in range(len(scores)):
         scores[term] *= share
